@@ -1,0 +1,1 @@
+"""Files through the engine to tables."""

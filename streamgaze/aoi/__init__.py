@@ -1,0 +1,1 @@
+"""Areas of interest, and what gaze did among them."""

@@ -1,0 +1,21 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from streamgaze.study import Study
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+files_argument = click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
+study_option = click.option("--study", "study_path", type=EXISTING_FILE, help="The study file.")
+
+
+def load_study(path: Path | None) -> "Study":
+    """The study at `path`, or an empty one."""
+    from streamgaze.study import Study
+
+    return Study.load(path) if path else Study()

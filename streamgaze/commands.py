@@ -1,0 +1,83 @@
+"""Every input of the engine other than gaze. Each applies at its own `time_s`, and each is recorded."""
+
+from msgspec import DecodeError, Struct, convert, json
+
+from streamgaze.settings.aois import Aoi
+
+
+class _Command(Struct, tag=True, forbid_unknown_fields=True, omit_defaults=True):
+    time_s: float
+
+
+class StartTrial(_Command):
+    """Starts a trial, and ends the running one. Unnamed trials are numbered."""
+
+    trial: str | None = None
+    stimulus: str | None = None
+
+
+class EndTrial(_Command):
+    pass
+
+
+class SetParticipant(_Command):
+    """Ends the running trial, and forgets the last participant's pooled scores, responses and drift."""
+
+    participant: str | None = None
+
+
+class SetAois(_Command):
+    """Adds or moves AOIs by name until the trial ends; `replace` drops the others. Between trials, for the next."""
+
+    aois: list[Aoi]
+    replace: bool = False
+
+
+class Respond(_Command):
+    """A yes/no answer, and whether the right one was yes."""
+
+    signal: bool
+    response: bool
+
+
+class CheckDrift(_Command):
+    """The participant looked at this point for the `duration_s` before `time_s`."""
+
+    x_px: float
+    y_px: float
+    duration_s: float = 0.5
+    correct: bool = False
+
+
+class Note(_Command):
+    text: str
+
+
+class Idle(_Command):
+    """Time has reached `time_s` without samples."""
+
+
+class Lag(_Command):
+    """The service's clock reads `time_s`, and the newest of the samples that follow is `lag_s` old."""
+
+    lag_s: float
+
+
+class Finish(_Command):
+    """Ends the fixation and trial in progress. What follows may start at any time."""
+
+
+Command = StartTrial | EndTrial | SetParticipant | SetAois | Respond | CheckDrift | Note | Idle | Lag | Finish
+
+
+def parse_marker(text: str, time_s: float) -> Command:
+    """Read an LSL marker. One that is no command becomes a note, so that it is kept."""
+    word, *rest = text.split(maxsplit=2) or [""]
+    if word.lower() == "start_trial":
+        return StartTrial(time_s, *(part.strip() for part in rest))
+    if word.lower() == "end_trial":
+        return EndTrial(time_s)
+    try:
+        return convert({**json.decode(text, type=dict), "time_s": time_s}, Command)
+    except (DecodeError, RecursionError):
+        return Note(time_s, text)

@@ -1,0 +1,1 @@
+"""The experimenter's page: an ordinary client with a web server."""

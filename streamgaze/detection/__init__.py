@@ -1,0 +1,1 @@
+"""Samples to eye movements, and the quality of those samples."""

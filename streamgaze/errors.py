@@ -1,0 +1,45 @@
+"""Errors that a user can act on. Each message gives the fact, then the way out."""
+
+
+class StreamgazeError(Exception):
+    """The base of every error that streamgaze raises on purpose."""
+
+
+class StudyError(StreamgazeError):
+    """A study file is wrong, or lacks what the job needs."""
+
+
+class InputError(StreamgazeError):
+    """Samples or a command were not in a form that the engine takes."""
+
+
+class FileFormatError(StreamgazeError):
+    """A recording, table or AOI file can't be read, or can be read in more than one way."""
+
+
+class OutputError(StreamgazeError):
+    """A result can't be written where it was asked for."""
+
+
+class ModelError(StreamgazeError):
+    """A model file is damaged or comes from a newer version."""
+
+
+class ModelMismatchError(ModelError):
+    """A model was trained on other AOIs, or another kind of data, than it is given."""
+
+
+class TrainingError(StreamgazeError):
+    """The data can't support the model or comparison that was asked for."""
+
+
+class StreamError(StreamgazeError):
+    """An LSL stream can't be chosen or understood."""
+
+
+class DeviceError(StreamgazeError):
+    """A tracker or its SDK is absent, or refuses a setting."""
+
+
+class ServiceError(StreamgazeError):
+    """The live service can't start, doesn't answer, or refused a request."""

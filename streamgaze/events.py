@@ -1,0 +1,255 @@
+"""What the engine and the service tell their users. Events compare by value; a missing value is None."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Event(Struct, tag=True, gc=False):
+    """Something that happened at `time_s` and became known with the sample or marker stamped `detected_s`."""
+
+    time_s: float
+    detected_s: float
+
+
+# Eye movements
+
+
+class FixationStarted(Event):
+    """Gaze has settled. The position and AOI are those of the fixation so far."""
+
+    x_px: float
+    y_px: float
+    aoi: str | None = None
+    trial: str | None = None
+
+
+class Fixation(Event):
+    """A finished fixation: the samples with `time_s <= t < time_s + duration_s`."""
+
+    duration_s: float
+    x_px: float | None  # None only for a table of fixations without positions
+    y_px: float | None
+    pupil: float | None = None  # the mean, in the tracker's own unit
+    aoi: str | None = None
+    trial: str | None = None
+
+
+class Saccade(Event):
+    """The movement between two fixations. A direction of 0° is rightward and 90° is upward."""
+
+    duration_s: float
+    amplitude_deg: float
+    direction_deg: float
+    peak_velocity_deg_s: float
+
+
+class Blink(Event):
+    """A loss of gaze that was short enough to be a blink."""
+
+    duration_s: float
+
+
+class TrackingLost(Event):
+    """Gaze has been missing since `time_s`, for longer than a blink."""
+
+
+class TrackingResumed(Event):
+    """Gaze is back after a `TrackingLost`."""
+
+    lost_s: float
+
+
+class ClockJumped(Event):
+    """The stamps went back from `from_s` to `time_s`, and detection started afresh."""
+
+    from_s: float
+
+
+# Data quality
+
+
+class Quality(Event):
+    """The data's quality over the `duration_s` before `time_s`. `problem` says why it is poor, if it is."""
+
+    duration_s: float
+    samples: int
+    loss: float  # the share of the time without gaze, whether flagged or absent
+    rate_hz: float | None  # usable samples a second
+    rms_deg: float | None
+    sd_deg: float | None
+    off_screen: float | None  # a share of the usable samples
+    problem: str | None = None
+    lag_s: float | None = None
+
+
+class DriftChecked(Event):
+    """How far gaze was from a known target, and the correction in force afterwards."""
+
+    target_px: tuple[float, float]
+    accuracy_deg: float | None
+    corrected: bool
+    correction_px: tuple[float, float]
+    problem: str | None = None
+
+
+# Areas of interest
+
+
+class AoiEntered(Event):
+    aoi: str
+    trial: str | None
+
+
+class AoiExited(Event):
+    aoi: str
+    trial: str | None
+    dwell_s: float
+
+
+class Transition(Event):
+    """A finished fixation lay in another AOI than the last one that lay in any."""
+
+    from_aoi: str
+    to_aoi: str
+    trial: str | None
+
+
+class AoiMeasures(Struct, gc=False):
+    """One AOI in one trial. Times are None for a sequence without durations."""
+
+    fixations: int = 0
+    visits: int = 0
+    revisits: int = 0
+    dwell_s: float | None = None
+    mean_duration_s: float | None = None
+    first_duration_s: float | None = None
+    time_to_first_s: float | None = None
+
+
+class ScanMeasures(Struct, gc=False):
+    """How gaze moved among the AOIs, over a trial or a sliding window."""
+
+    fixations: int
+    transitions: dict[str, dict[str, int]]  # from, to, count; the diagonal holds the repeats
+    stationary_entropy_bits: float | None
+    transition_entropy_bits: float | None
+    toggles: int
+    toggle_rate_hz: float | None
+    coefficient_k: float | None
+
+
+# Scores
+
+
+class Score(Event):
+    """A model's verdict on the trial so far. While `label` is None, `undecided` says why."""
+
+    model: str
+    trial: str | None
+    n_fixations: int
+    probabilities: dict[str, float]
+    label: str | None
+    undecided: str | None = None
+
+
+class Reason(Struct, gc=False):
+    """A transition or feature that moved a score towards `label`, by `weight` in log odds."""
+
+    feature: str
+    label: str
+    weight: float
+
+
+class ParticipantScore(Event):
+    """A model's verdict over all of the participant's trials so far; for a strategy, the share of each."""
+
+    model: str
+    participant: str | None
+    n_trials: int
+    probabilities: dict[str, float]
+    label: str | None
+    undecided: str | None = None
+
+
+class StrategyChanged(Event):
+    model: str
+    trial: str | None
+    n_fixations: int
+    from_label: str
+    to_label: str
+
+
+class PatternMatched(Event):
+    """Gaze has just run through a pattern that sets the group `label` apart."""
+
+    model: str
+    trial: str | None
+    pattern: str
+    label: str
+
+
+class LearnerMeasured(Event):
+    """The signal-detection measures of the participant's responses so far."""
+
+    participant: str | None
+    n_responses: int
+    measures: dict[str, float | None]
+
+
+class Trigger(Event):
+    """A rule of the study fired. `values` holds what its conditions saw."""
+
+    name: str
+    trial: str | None
+    values: dict[str, float | str | None]
+
+
+# Trials
+
+
+class ParticipantSet(Event):
+    participant: str | None
+
+
+class TrialStarted(Event):
+    trial: str
+    stimulus: str | None
+    participant: str | None
+
+
+class TrialResult(Event):
+    """A trial's measures and scores up to `time_s`. The one sent as an event, at its end, is final."""
+
+    trial: str
+    stimulus: str | None
+    participant: str | None
+    start_s: float
+    aois: dict[str, AoiMeasures]  # only those that were looked at
+    scan: ScanMeasures
+    quality: Quality | None
+    scores: dict[str, Score]
+    reasons: dict[str, list[Reason]]
+
+
+class Noted(Event):
+    """A note from the experimenter, or a marker that means nothing else."""
+
+    text: str
+
+
+# The service
+
+
+class Status(Event):
+    """The state of the source or of the recording changed, or something needs the experimenter's eye."""
+
+    state: Literal["waiting", "connected", "stalled", "recovered", "restarted", "warning", "error", "stopped"]
+    message: str
+
+
+class Missed(Event):
+    """This client lost `count` events for good. None means that the number can't be known."""
+
+    count: int | None
+    message: str

@@ -1,0 +1,1 @@
+"""What models and comparisons compute from a trial's looks."""

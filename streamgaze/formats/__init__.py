@@ -1,0 +1,1 @@
+"""Recordings, tables, AOI files and LSL stream layouts."""

@@ -1,0 +1,1 @@
+"""streamgaze inside other programs."""

@@ -1,0 +1,28 @@
+"""The study file as a whole."""
+
+from streamgaze.settings.aois import AoiSettings
+from streamgaze.settings.base import Section
+from streamgaze.settings.decisions import Decisions
+from streamgaze.settings.detector import DetectorSettings, QualitySettings
+from streamgaze.settings.reading import FileSettings
+from streamgaze.settings.screen import Screen
+from streamgaze.settings.service import ServiceSettings
+from streamgaze.settings.source import Source
+from streamgaze.settings.triggers import TriggerSettings
+
+
+class StudySettings(Section, frozen=True):
+    """Paths are relative to the study file. `stimuli` maps a stimulus to its image, which fills the screen."""
+
+    screen: Screen | None = None
+    source: Source = Source()
+    stations: dict[str, Source] = {}
+    files: FileSettings = FileSettings()
+    detector: DetectorSettings = DetectorSettings()
+    quality: QualitySettings = QualitySettings()
+    aois: AoiSettings = AoiSettings()
+    stimuli: dict[str, str] = {}
+    models: dict[str, str] = {}
+    decisions: Decisions = Decisions()
+    triggers: dict[str, TriggerSettings] = {}
+    service: ServiceSettings = ServiceSettings()

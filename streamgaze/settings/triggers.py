@@ -1,0 +1,74 @@
+"""[triggers.NAME]: rules that tell a task when to adapt. They are data, never evaluated."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from streamgaze.settings.base import Coordinate, NonNegative, Positive, Section
+
+ScanMeasure = Literal["toggle_rate_hz", "stationary_entropy_bits", "transition_entropy_bits", "coefficient_k"]
+QualityMeasure = Literal["loss", "rate_hz", "rms_deg", "sd_deg", "off_screen", "lag_s"]
+
+# The key that names a condition's kind, and the keys that may go with it.
+_BOUNDS = ("above", "below", "hysteresis")
+_KINDS = {
+    "score": ("label", "above", "hysteresis"),
+    "changed": ("label",),
+    "pattern": ("label", "name"),
+    "dwell": ("after_s", "total"),
+    "unseen": ("after_s",),
+    "measure": (*_BOUNDS, "total"),
+    "learner": _BOUNDS,
+    "quality": _BOUNDS,
+    "all": (),
+    "any": (),
+    "not_": (),
+}
+_NEEDS = {"score": "label", "dwell": "after_s", "unseen": "after_s"}
+
+
+class Condition(Section, frozen=True, rename={"not_": "not"}):
+    score: str | None = None
+    changed: str | None = None
+    pattern: str | None = None
+    dwell: str | None = None
+    unseen: str | None = None
+    measure: ScanMeasure | None = None
+    learner: str | None = None
+    quality: QualityMeasure | None = None
+    all: "Annotated[list[Condition], Meta(min_length=1)] | None" = None
+    any: "Annotated[list[Condition], Meta(min_length=1)] | None" = None
+    not_: "Condition | None" = None
+    label: str | None = None
+    name: str | None = None
+    after_s: Positive | None = None
+    total: bool | None = None
+    above: Coordinate | None = None
+    below: Coordinate | None = None
+    hysteresis: NonNegative | None = None
+
+    def __post_init__(self) -> None:
+        given = [key for key in self.__struct_fields__ if getattr(self, key) is not None]
+        kinds = [key for key in given if key in _KINDS]
+        if len(kinds) != 1:
+            raise ValueError(f"a condition has exactly one of {', '.join(key.rstrip('_') for key in _KINDS)}")
+        kind = kinds[0]
+        if strays := [key for key in given if key not in (kind, *_KINDS[kind])]:
+            raise ValueError(f"{kind} takes {', '.join(_KINDS[kind]) or 'no other key'}, not {strays[0]}")
+        if kind in _NEEDS and _NEEDS[kind] not in given:
+            raise ValueError(f"{kind} needs {_NEEDS[kind]}")
+        if "below" in _KINDS[kind] and (self.above is None) == (self.below is None):
+            raise ValueError(f"{kind} needs either above or below")
+
+    @property
+    def kind(self) -> str:
+        return next(key for key in _KINDS if getattr(self, key) is not None)
+
+
+class TriggerSettings(Section, frozen=True):
+    """`hold_s` defaults to 0.5 where a condition can flicker, and to 0 for the others."""
+
+    when: Condition
+    hold_s: NonNegative | None = None
+    cooldown_s: NonNegative = 5.0
+    max_per_trial: Annotated[int, Meta(ge=1)] = 1
