@@ -1,0 +1,151 @@
+"""What every model is: plain data that a file can hold, and the live scorers that it makes."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from msgspec import Meta, Struct
+
+from streamgaze.events import Reason
+from streamgaze.looks import Look
+from streamgaze.settings.detector import DetectorSettings
+
+Label = Annotated[str, Meta(min_length=1)]
+
+
+class Validation(Struct, kw_only=True):
+    """How the model did on participants it had not seen. A method subclasses this to add its own figures."""
+
+    reliable: bool
+    summary: str = ""
+
+
+class Match(NamedTuple):
+    pattern: str
+    label: str
+
+
+class Scorer:
+    """One model following one trial. Its memory and its cost per look stay flat however long the trial runs."""
+
+    #: The index of the label in use right now, for a method that can tell it from the whole trial's.
+    current: int | None = None
+
+    def add(self, look: Look) -> Sequence[Match] | None:
+        """Take the next look, which may lie outside all AOIs. Returns the patterns that it completed, if any."""
+        raise NotImplementedError
+
+    def probabilities(self) -> list[float]:
+        """One plain float per label, under equal priors, also before any look. Reading changes nothing."""
+        raise NotImplementedError
+
+    def lacking(self) -> str | None:
+        """Why no label may be chosen yet, whatever the probabilities say."""
+        return None
+
+    def reasons(self) -> list[Reason]:
+        """The few transitions or features that moved the score most, the strongest first."""
+        return []
+
+
+class Pool:
+    """One model's verdict over a participant's trials: by default, the mean of the trials' log probabilities."""
+
+    def __init__(self, n_labels: int) -> None:
+        self.n_trials = 0
+        self.sums = [0.0] * n_labels
+
+    def add(self, scorer: Scorer) -> None:
+        """Take a finished trial that had sound data and enough of it."""
+        self.n_trials += 1
+        self.sums = [sum_ + math.log(max(p, 1e-12)) for sum_, p in zip(self.sums, scorer.probabilities(), strict=True)]
+
+    def probabilities(self) -> list[float]:
+        """Under equal priors, also before any trial."""
+        return softmax([sum_ / max(self.n_trials, 1) for sum_ in self.sums])
+
+
+class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True, dict=True):
+    """The fields of every model file. A method adds its arrays, and checks their shapes in `__post_init__`.
+
+    `roles` are those that a study must have. `detector` is None when something else detected the fixations.
+    `geometry` says whether positions were degrees, or a file's own numbers.
+    """
+
+    kind: ClassVar[str]
+
+    labels: list[Label]
+    validation: Validation
+    roles: list[str] = []
+    detector: DetectorSettings | None = None
+    geometry: bool = False
+
+    def __post_init__(self) -> None:
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("two labels are the same")
+
+    @property
+    def uses_positions(self) -> bool:
+        """Whether `geometry` binds: a model that reads roles alone serves with a screen or without."""
+        return False
+
+    def check_inputs(self) -> list[Any]:
+        """A few inputs, as JSON's own types, whose outputs the file keeps."""
+        raise NotImplementedError
+
+    def check_output(self, given: Any) -> list[float]:
+        raise NotImplementedError
+
+
+class GazeModel(Model, kw_only=True):
+    """A model that follows looks. One of the kind "patterns" gives matches, and no score."""
+
+    def scorer(self, stimulus: str | None) -> Scorer:
+        raise NotImplementedError
+
+    def pool(self) -> Pool:
+        return Pool(len(self.labels))
+
+    def check_stimulus(self) -> str | None:
+        """A stimulus that the model knows, if it is tied to some."""
+        return None
+
+    def check_inputs(self) -> list[Any]:
+        roles: Sequence[str | None] = self.roles or [None]
+        trials = []
+        for length in (1, 4, 9):
+            looks = []
+            for n in range(length):
+                role = roles[(n * n + length) % len(roles)]
+                looks.append([n / 2, 0.125 * (1 + n % 3), 3.0 * (n % 4) - 4, 2.0 * (n % 3) - 1, role, role])
+            trials.append({"stimulus": self.check_stimulus(), "looks": looks})
+        return trials
+
+    def check_output(self, given: Any) -> list[float]:
+        scorer = self.scorer(given["stimulus"])
+        matches = sum(len(scorer.add(Look(*look)) or ()) for look in given["looks"])
+        return [matches] if self.kind == "patterns" else scorer.probabilities()
+
+
+class ResponseModel(Model, kw_only=True):
+    """A model that scores the measures of a participant's yes/no responses."""
+
+    kind = "learners"
+
+    def probabilities(self, measures: dict[str, float | None], n_responses: int) -> list[float]:
+        """Under equal priors. A measure that can't be had yet is None."""
+        raise NotImplementedError
+
+    def lacking(self, measures: dict[str, float | None], n_responses: int) -> str | None:
+        return None
+
+    def check_output(self, given: Any) -> list[float]:
+        return self.probabilities(given["measures"], given["n_responses"])
+
+
+def softmax(logs: Sequence[float]) -> list[float]:
+    """Probabilities from their logarithms, given up to a constant."""
+    top = max(logs)
+    weights = [math.exp(log - top) for log in logs]
+    total = sum(weights)
+    return [weight / total for weight in weights]
