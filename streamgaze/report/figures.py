@@ -1,0 +1,134 @@
+"""Pictures for reports: matplotlib without pyplot, in one style, as inline SVG."""
+
+import io
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib import cycler, style
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+INK, SOFT, FAINT = "#1c2430", "#5b6675", "#c9cfd8"
+# Okabe and Ito's colours come first: readers with colour blindness can tell them apart.
+PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#6a4c93", "#8c6d31", "#9bb319", "#444c56"]
+
+_STYLE = {
+    "axes.edgecolor": FAINT,
+    "axes.labelcolor": SOFT,
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "grid.color": "#eceff3",
+    "legend.frameon": False,
+    "lines.linewidth": 1.8,
+    "lines.markersize": 4.5,
+    "svg.fonttype": "none",  # text stays text, and the browser finds a font for any script
+    "svg.hashsalt": "streamgaze",
+    "text.color": INK,
+    "text.parse_math": False,  # a name may hold dollar signs
+    "xtick.color": FAINT,
+    "xtick.labelcolor": SOFT,
+    "ytick.color": FAINT,
+    "ytick.labelcolor": SOFT,
+}
+
+
+@dataclass
+class Picture:
+    """`legend` maps names to colours, and is set above the picture as ordinary text."""
+
+    caption: str
+    half: bool = False
+    legend: dict[str, str] = field(default_factory=dict)
+    axes: list[Axes] = field(default_factory=list)
+    svg: str = ""
+
+
+@contextmanager
+def drawing(
+    caption: str,
+    *,
+    panels: int = 1,
+    columns: int = 3,
+    height_in: float = 3.0,
+    half: bool = False,
+    legend: dict[str, str] | None = None,
+    **shared: Any,
+) -> Iterator[Picture]:
+    """Yield a picture to draw on the `axes` of. It is finished when the block ends.
+
+    `height_in` is that of a row of panels. Two `half` pictures sit side by side. `shared` is `sharex` or `sharey`.
+    """
+    columns = min(columns, panels)
+    rows = -(-panels // columns)
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(Glyph .* missing|Matplotlib currently does not support)")
+        figure = Figure(figsize=(4.6 if half else 9.5, rows * height_in), layout="constrained")
+        axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+        for spare in axes[panels:]:
+            spare.remove()
+        picture = Picture(caption, half, legend or {}, axes[:panels])
+        yield picture
+        text = io.StringIO()
+        figure.savefig(text, format="svg", dpi=130, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    svg = text.getvalue()
+    picture.svg, picture.axes = svg[svg.index("<svg") :], []
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    return {name: PALETTE[n % len(PALETTE)] for n, name in enumerate(names)}
+
+
+def short(name: str, most: int = 18) -> str:
+    """A name cut in the middle, so that it can't squeeze the panel that it labels."""
+    name = " ".join(name.split())
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2 - 1) :]}"
+
+
+def heat_map(
+    axes: Axes,
+    values: ArrayLike,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    colour: str = PALETTE[0],
+    top: float | None = None,
+) -> None:
+    """A matrix from white at 0 to `colour` at `top`. A small one shows its numbers."""
+    matrix = np.asarray(values)
+    top = top or float(np.nanmax(matrix, initial=0)) or 1.0
+    shades = LinearSegmentedColormap.from_list("", ["#f7f9fb", colour])
+    axes.imshow(matrix, cmap=shades, vmin=0, vmax=top, interpolation="none")
+    size = 8 if max(matrix.shape) <= 12 else 6
+    axes.set_xticks(range(len(columns)), [short(name, 14) for name in columns], rotation=90, size=size)
+    axes.set_yticks(range(len(rows)), [short(name, 14) for name in rows], size=size)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    if max(matrix.shape) <= 10:
+        for (row, column), value in np.ndenumerate(matrix):
+            if value >= 0.05 * top:
+                text = f"{value:.2f}".removeprefix("0") if isinstance(value, float) else str(value)
+                shade = "white" if value > 0.7 * top else INK
+                axes.text(column, row, text, ha="center", va="center", size=7, color=shade, in_layout=False)
+
+
+def sequence_plot(
+    axes: Axes, sequence: Sequence[str | None], names: Sequence[str], colour: str = PALETTE[0], most: int = 300
+) -> None:
+    """The AOI of each of the first `most` fixations, with `names` from the top down. Others leave no dot."""
+    row_of = {name: row for row, name in enumerate(names)}
+    points = [(n, row_of[name]) for n, name in enumerate(sequence[:most], 1) if name in row_of]
+    if points:
+        axes.plot(*zip(*points, strict=True), "o-", color=colour, lw=0.8, ms=3 if len(points) < 80 else 1.5)
+    axes.set_yticks(range(len(names)), [short(name, 14) for name in names], size=8 if len(names) <= 12 else 6)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.locator_params(axis="x", integer=True, nbins=5)
+    axes.grid(axis="y")
