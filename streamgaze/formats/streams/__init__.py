@@ -1,0 +1,1 @@
+"""Gaze streams, live on LSL or stored in XDF: what they say of themselves, and how to read them."""

@@ -1,0 +1,165 @@
+"""A stream's raw channels to pixels from the top left."""
+
+from math import nan
+
+import numpy as np
+from msgspec import Struct
+
+from streamgaze.errors import StreamError
+from streamgaze.formats.streams.description import StreamDescription
+from streamgaze.formats.streams.mapping import channel_numbers, mapping_for, profiles
+from streamgaze.gaze import Floats, Samples
+from streamgaze.settings.screen import Screen
+from streamgaze.settings.source import Channels, Source
+
+
+class Eye(Struct, frozen=True, omit_defaults=True):
+    """Channel numbers."""
+
+    x: int
+    y: int
+    valid: int | None = None
+
+
+class Layout(Struct, frozen=True, omit_defaults=True):
+    """How one stream is read on one screen. Recordings store it, so its fields are a file format."""
+
+    profile: str
+    left: Eye  # or the only one
+    right: Eye | None = None
+    pupil: int | None = None
+    right_pupil: int | None = None
+    distance_mm: int | None = None
+    counter: int | None = None
+    run_id: int | None = None
+    to_px: tuple[float, float, float, float] = (1.0, 0.0, 1.0, 0.0)  # x's scale and shift, then y's
+    min_valid: float = 0.5
+    missing: float | None = None
+    zero_is_missing: bool = False
+    scene_camera: bool = False
+    own_clock: bool = False
+    caution: str | None = None  # for the experimenter to see on connecting
+
+    def point(self, values: list[float]) -> tuple[float, float, float, float, float, float]:
+        """One sample as x_px, y_px, right_x_px, right_y_px, pupil and distance_mm, with NaN for what is absent."""
+        x, y = self._point_of(self.left, values)
+        right_x, right_y = self._point_of(self.right, values) if self.right else (nan, nan)
+        pupil = nan if self.pupil is None else values[self.pupil]
+        other = nan if self.right_pupil is None else values[self.right_pupil]
+        # Trackers write a lost pupil as NaN, 0 or a negative number.
+        pupil = ((pupil + other) / 2 if other > 0 else pupil) if pupil > 0 else other if other > 0 else nan
+        return x, y, right_x, right_y, pupil, nan if self.distance_mm is None else values[self.distance_mm]
+
+    def samples(self, time_s: Floats, raw: np.ndarray) -> Samples:
+        """Rows of (n_samples, n_channels), each read as `point` reads it."""
+        x, y = self._columns_of(self.left, raw)
+        right_x, right_y = self._columns_of(self.right, raw) if self.right else (None, None)
+        pupils = [_column(raw, number) for number in (self.pupil, self.right_pupil) if number is not None]
+        pupil = None
+        if pupils:
+            first, last = (np.where(column > 0, column, nan) for column in (pupils[0], pupils[-1]))
+            pupil = np.where(np.isnan(first), last, np.where(np.isnan(last), first, (first + last) / 2))
+        distance_mm = None if self.distance_mm is None else _column(raw, self.distance_mm)
+        return Samples(time_s, x, y, right_x, right_y, pupil, distance_mm)
+
+    def _point_of(self, eye: Eye, values: list[float]) -> tuple[float, float]:
+        x, y = values[eye.x], values[eye.y]
+        if (
+            (eye.valid is not None and not values[eye.valid] >= self.min_valid)
+            or (self.missing is not None and self.missing in (x, y))
+            or (self.zero_is_missing and x == 0 == y)
+        ):
+            return nan, nan
+        x_scale, x_shift, y_scale, y_shift = self.to_px
+        return x * x_scale + x_shift, y * y_scale + y_shift
+
+    def _columns_of(self, eye: Eye, raw: np.ndarray) -> tuple[Floats, Floats]:
+        x, y = _column(raw, eye.x), _column(raw, eye.y)
+        lost = np.zeros(len(raw), bool) if eye.valid is None else ~(_column(raw, eye.valid) >= self.min_valid)
+        if self.missing is not None:
+            lost |= (x == self.missing) | (y == self.missing)
+        if self.zero_is_missing:
+            lost |= (x == 0) & (y == 0)
+        x_scale, x_shift, y_scale, y_shift = self.to_px
+        return np.where(lost, nan, x * x_scale + x_shift), np.where(lost, nan, y * y_scale + y_shift)
+
+
+def _column(raw: np.ndarray, number: int) -> Floats:
+    return raw[:, number].astype(np.float64)
+
+
+def layout_for(description: StreamDescription, source: Source, screen: Screen | None) -> Layout:
+    """Work out how to read a stream, or raise StreamError with the lines that the study file needs."""
+    profile, channels = mapping_for(description, source)
+    numbers = channel_numbers(channels, description)
+    _check_frame(description.name, channels, screen)
+    left, right = (
+        Eye(numbers[f"{side}x"], numbers[f"{side}y"], numbers.get(f"{side}valid")) if f"{side}x" in numbers else None
+        for side in ("", "right_")
+    )
+    assert left
+    return Layout(
+        profile,
+        left,
+        right,
+        *(numbers.get(key) for key in ("pupil", "right_pupil", "distance_mm", "counter", "run_id")),
+        to_px=_to_px(description, channels, screen),
+        min_valid=channels.min_valid,
+        missing=channels.missing,
+        zero_is_missing=channels.zero_is_missing,
+        scene_camera=channels.scene_camera,
+        own_clock=channels.own_clock,
+        caution=profiles()[profile].caution if profile in profiles() else _size_caution(description, screen),
+    )
+
+
+def _check_frame(name: str, channels: Channels, screen: Screen | None) -> None:
+    if screen is None or screen.is_scene_camera == channels.scene_camera:
+        return
+    if channels.scene_camera:
+        raise StreamError(
+            f"The stream {name!r} gives gaze in a scene camera's image, which moves with the head, so screen AOIs "
+            "need a surface mapping. With Pupil Core, define the screen as a surface and use `streamgaze drive pupil "
+            "--surface NAME`. For eye movements without AOIs, describe the camera instead:\n\n"
+            "[screen]\nsize_px = [1600, 1200]\nfield_of_view_deg = [103, 77]  # a Neon's"
+        )
+    raise StreamError(
+        f"The stream {name!r} gives gaze on a screen, but the study's [screen] describes a scene camera. "
+        "Give size_mm and distance_mm there, or set scene_camera = true in [source.channels]."
+    )
+
+
+def _to_px(stream: StreamDescription, channels: Channels, screen: Screen | None) -> tuple[float, float, float, float]:
+    if screen is None:
+        if (channels.units, channels.origin) == ("pixels", "top left"):
+            return 1.0, 0.0, 1.0, 0.0
+        raise StreamError(
+            f"The stream {stream.name!r} can't be read without the screen's size. Add it to the study file:\n\n"
+            "[screen]\nsize_px = [1920, 1080]\n"
+            + ("field_of_view_deg = [103, 54]" if channels.scene_camera else "size_mm = [528, 297]\ndistance_mm = 600")
+        )
+    width, height = screen.size_px
+    # A tracker may count other pixels across the same screen than the experiment does.
+    across, down = (1, 1) if channels.units == "normalized" else _display_size(stream, "px") or screen.size_px
+    x_shift, y_shift = {"top left": (0.0, 0.0), "bottom left": (0.0, height), "centre": (width / 2, height / 2)}[
+        channels.origin
+    ]
+    return width / across, float(x_shift), (-height if y_shift else height) / down, float(y_shift)
+
+
+def _display_size(stream: StreamDescription, unit: str) -> tuple[float, float] | None:
+    try:
+        width, height = (float(stream.text(f"streamgaze/{side}_{unit}")) for side in ("width", "height"))
+    except ValueError:
+        return None
+    return (width, height) if 0 < width < 1e9 and 0 < height < 1e9 else None
+
+
+def _size_caution(stream: StreamDescription, screen: Screen | None) -> str | None:
+    told = _display_size(stream, "mm")
+    if not (told and screen and screen.size_mm) or np.allclose(told, screen.size_mm, rtol=0.05):
+        return None
+    return (
+        f"The tracker is set up for a display of {told[0]:.0f} x {told[1]:.0f} mm, but the study's size_mm is "
+        f"{screen.size_mm[0]:.0f} x {screen.size_mm[1]:.0f}. Correct the one that is wrong."
+    )

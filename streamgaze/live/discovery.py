@@ -1,0 +1,62 @@
+"""Which of the streams on LSL a station reads."""
+
+import json
+import socket
+from typing import TYPE_CHECKING
+
+from streamgaze.errors import StreamError
+from streamgaze.formats.streams.description import StreamDescription
+from streamgaze.settings.source import Source
+
+if TYPE_CHECKING:
+    from pylsl import StreamInfo
+
+USUAL_CAUSES = """\
+- The tracker's driver or LSL app isn't running, or hasn't started to stream. Try `streamgaze drive --help`.
+- A firewall blocks LSL: allow UDP 16571, and TCP and UDP 16572 to 16604, on both machines.
+- The machines are on different subnets, or a VPN or guest Wi-Fi drops multicast. List the other machine under
+  KnownPeers in lsl_api.cfg.
+- An lsl_api.cfg (see the LSLAPICFG variable) sets another SessionID, or keeps LSL on one machine."""
+
+
+def is_local(info: "StreamInfo") -> bool:
+    return bool(info.hostname().lower() == socket.gethostname().lower())
+
+
+def choose_stream(infos: "list[StreamInfo]", source: Source) -> "StreamInfo | None":
+    """The one stream that fits, or None while there is none.
+
+    Anyone on the network can publish a stream, so one from another machine is read only if the study names it.
+    """
+    if source.driver or not source.stream:
+        infos = [info for info in infos if is_local(info)]
+    if wanted := source.stream_name:
+        infos = [info for info in infos if wanted.lower() in (info.name().lower(), info.source_id().lower())]
+        infos = [info for info in infos if wanted in (info.name(), info.source_id())] or infos
+    gaze = [info for info in infos if StreamDescription.from_xml(info.as_xml()).is_gaze]
+    fitting = gaze or (infos if wanted else [])
+    # A resolver remembers a producer's last run for some seconds after it has restarted.
+    newest = {
+        (info.name(), info.hostname(), info.source_id() or info.uid()): info
+        for info in sorted(fitting, key=lambda info: info.created_at())
+    }
+    if len(newest) > 1:
+        raise _several(list(newest.values()))
+    return next(iter(newest.values()), None)
+
+
+def _several(infos: "list[StreamInfo]") -> StreamError:
+    names, ids = [info.name() for info in infos], [info.source_id() for info in infos]
+    lines = []
+    for info in infos:
+        about = f"{info.name()!r} on {info.hostname()!r}"
+        if names.count(info.name()) == 1:
+            lines.append(f"stream = {json.dumps(info.name(), ensure_ascii=False)}  # on {info.hostname()!r}")
+        elif info.source_id() and ids.count(info.source_id()) == 1:
+            lines.append(f"stream = {json.dumps(info.source_id(), ensure_ascii=False)}  # {about}")
+        else:
+            lines.append(f"# {about} has no name or source id of its own: rename it in its producer")
+    return StreamError(
+        f"{len(infos)} gaze streams fit. Stop the others, or add one of these lines to the study file:\n\n[source]\n"
+        + "\n".join(sorted(lines))
+    )
