@@ -1,0 +1,1 @@
+"""Telling groups of viewers apart: the estimators, their calibration and their validation."""

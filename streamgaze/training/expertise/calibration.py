@@ -1,0 +1,66 @@
+"""From held-out evidence to probabilities that mean what they say."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from streamgaze.models.expertise import Calibration
+from streamgaze.training.expertise.folds import Floats, Ints, balanced_weights, labels_of_people
+from streamgaze.training.expertise.prefixes import Cuts
+
+_OFFSET_PENALTY = 0.5
+_LEAST_CORRELATION = 0.1
+
+
+def fit_scale(evidence: Floats, y: Ints, people: Ints) -> tuple[float, Floats, float]:
+    """The scale and offsets that make (n, n_labels) evidence into log probabilities, and the loss that is left.
+
+    The scale is never negative. The targets are Platt's, counted in participants, so that a few people who happen
+    to be separable give no certainty.
+    """
+    n_labels = evidence.shape[1]
+    centred = evidence - evidence.mean(axis=1, keepdims=True)
+    spread = float(np.abs(centred).mean()) or 1.0
+    centred, weights = centred.T / spread, balanced_weights(y, people)
+    others = 1 / (np.bincount(labels_of_people(y, people)).mean() + n_labels)
+    targets = weights * np.where(np.arange(n_labels)[:, None] == y, 1 - (n_labels - 1) * others, others)
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(line[0] * centred + line[1:, None], axis=0)
+        excess = np.exp(logs) * weights - targets
+        gradient = np.r_[(excess * centred).sum(), excess.sum(axis=1) + 2 * _OFFSET_PENALTY * line[1:]]
+        return _OFFSET_PENALTY * line[1:] @ line[1:] - (targets * logs).sum(), gradient
+
+    bounds = [(0, None)] + [(None, None)] * n_labels
+    best = minimize(loss, np.zeros(1 + n_labels), jac=True, bounds=bounds, method="L-BFGS-B")
+    return float(best.x[0] / spread), best.x[1:], float(best.fun)
+
+
+def calibrate(evidence: Floats, y: Ints, people: Ints, cuts: Cuts) -> Calibration:
+    """From (n_viewings, n_cuts, n_labels) evidence, each row of it from a model that had not seen its participant."""
+    lines = [fit_scale(evidence[:, cut], y, people) for cut in range(len(cuts.at))]
+    return Calibration(
+        timed=cuts.timed,
+        cuts=list(cuts.at),
+        scales=[scale for scale, _, _ in lines],
+        offsets=[offsets.tolist() for _, offsets, _ in lines],
+        correlation=error_correlation(evidence[:, -1], y, people),
+    )
+
+
+def error_correlation(evidence: Floats, y: Ints, people: Ints) -> float:
+    """The correlation between two trials of one participant, once the group's mean is taken out.
+
+    It is pulled towards 1, where more trials add no confidence, as if two more participants had shown that.
+    """
+    errors = evidence - evidence.mean(axis=1, keepdims=True)
+    for label in np.unique(y):
+        errors[y == label] -= errors[y == label].mean(axis=0)
+    n_trials = np.bincount(people)
+    squares = np.bincount(people, (errors**2).sum(axis=1))
+    products = sum(np.bincount(people, column) ** 2 for column in errors.T) - squares
+    several = n_trials > 1
+    if not squares[several].sum():
+        return 1.0
+    found = (products[several] / (n_trials * (n_trials - 1))[several]).sum() / (squares / n_trials)[several].sum()
+    return float(np.clip((found * several.sum() + 2) / (several.sum() + 2), _LEAST_CORRELATION, 1))
