@@ -1,15 +1,75 @@
 """[detector] and [quality]: how samples become fixations, and when they are too poor to judge."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from streamgaze.settings.base import Positive, Section, Share
+from msgspec import Meta, structs
+
+from streamgaze.settings.base import NonNegative, Positive, Section, Share
+
+# The detector's buffers have a fixed size, which these bounds respect at 2000 Hz.
+_Window = Annotated[float, Meta(ge=0, le=0.2)]
+_Span = Annotated[float, Meta(ge=0, le=0.5)]
+
+_PLAIN = {
+    "eye": "average",
+    "gap_fill_s": 0.0,
+    "median_samples": 1,
+    "window_s": 0.02,
+    "smoothing": False,
+    "threshold_deg_s": 30.0,
+    "noise_factor": 0.0,
+    "merge_s": 0.0,
+    "merge_deg": 0.0,
+    "settle_s": 0.0,
+    "min_duration_s": 0.1,
+    "min_blink_s": 0.075,
+    "max_blink_s": 0.5,
+}
+_PRESETS: dict[str, dict[str, Any]] = {
+    "fixed": _PLAIN,
+    "tobii": _PLAIN | {"median_samples": 3, "merge_s": 0.075, "merge_deg": 0.5, "min_duration_s": 0.06},
+    "adaptive": _PLAIN
+    | {
+        "gap_fill_s": 0.075,
+        "smoothing": True,
+        "threshold_deg_s": 20.0,
+        "noise_factor": 3.0,
+        "merge_s": 0.04,
+        "merge_deg": 0.4,
+        "min_duration_s": 0.04,
+    },
+}
 
 
 class DetectorSettings(Section, frozen=True):
+    """A preset, and the settings that depart from it. docs/detector.md explains each."""
+
     preset: Literal["adaptive", "tobii", "fixed"] = "adaptive"
+    eye: Literal["average", "left", "right", "both"] | None = None
+    gap_fill_s: _Span | None = None
+    median_samples: Literal[1, 3, 5, 7, 9] | None = None
+    window_s: _Window | None = None
+    smoothing: bool | None = None
+    threshold_deg_s: Annotated[float, Meta(gt=0, le=1000)] | None = None
+    noise_factor: Annotated[float, Meta(ge=0, le=100)] | None = None
+    merge_s: _Span | None = None
+    merge_deg: Annotated[float, Meta(ge=0, le=45)] | None = None
+    settle_s: _Window | None = None
+    min_duration_s: Annotated[float, Meta(ge=0, le=1)] | None = None
+    min_blink_s: NonNegative | None = None
+    max_blink_s: NonNegative | None = None
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting's value in force. Two sections detect alike when these are equal."""
+        given = structs.asdict(self)
+        return {name: value if given[name] is None else given[name] for name, value in _PRESETS[self.preset].items()}
 
 
 class QualitySettings(Section, frozen=True):
+    window_s: Annotated[float, Meta(ge=0.5, le=600)] = 2.0
     max_loss: Share = 0.4
+    max_rms_deg: Positive = 1.5
+    max_off_screen: Share = 0.5
+    min_rate_hz: NonNegative = 15.0
     max_lag_s: Positive = 0.5
     max_correction_deg: Positive = 2.0

@@ -1,0 +1,197 @@
+"""The online detector: samples in, eye movements and data quality out. It knows nothing of trials."""
+
+from bisect import bisect_left
+from math import inf, nan
+from struct import Struct
+
+import numpy as np
+
+from streamgaze.commands import CheckDrift
+from streamgaze.detection import state as layout
+from streamgaze.detection.drift import LONGEST_CHECK_S, check_drift
+from streamgaze.detection.geometry import Geometry
+from streamgaze.detection.kernel import compiled
+from streamgaze.detection.quality import QualityMeter, Totals
+from streamgaze.detection.state import BLOCK, FIXATION, MASK, PUSH, QUALITY, SACCADE, STARTED, TOLERANCE_S, State
+from streamgaze.events import (
+    Blink,
+    ClockJumped,
+    DriftChecked,
+    Event,
+    Fixation,
+    FixationStarted,
+    Quality,
+    Saccade,
+    TrackingLost,
+    TrackingResumed,
+)
+from streamgaze.gaze import Samples
+from streamgaze.settings.detector import DetectorSettings, QualitySettings
+from streamgaze.settings.screen import Screen
+
+_EYES = {"average": layout.NEITHER, "left": layout.LEFT, "right": layout.RIGHT, "both": layout.BOTH}
+_put_sample = Struct("7d").pack_into
+_EVENT = Struct(f"{layout.EVENT_NUMBERS}d")
+
+
+def warm_up() -> None:
+    """Compile the kernel or load it from the cache, so that the first sample doesn't wait."""
+    compiled()
+
+
+class Detector:
+    """Its events depend on the samples and their order, never on how they were split over calls."""
+
+    def __init__(self, screen: Screen, settings: DetectorSettings, quality: QualitySettings) -> None:
+        self._geometry = Geometry(screen)
+        self._max_correction_deg = quality.max_correction_deg
+        self._correction_px = 0.0, 0.0
+        values = settings.resolved()
+        self._meter = QualityMeter(quality, values["max_blink_s"])
+
+        state = self._state = State(**values | {"eye": _EYES[values["eye"]]})
+        state.centre_x, state.centre_y = self._geometry.centre_px
+        state.tan_per_x, state.tan_per_y = self._geometry.tan_per_px
+        state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
+        state.interval_s, state.limit_s = 1 / 60, 0.15  # until two stamps tell
+        self._record = np.frombuffer(state, layout.LAYOUT)
+        self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]
+        self._inbox_bytes, self._outbox_bytes = self._inbox.data, self._record["outbox"][0].data.cast("B")
+        self._stale_columns = set(range(7))
+        self._advance = compiled()
+        self.finish()
+
+    def push_one(
+        self,
+        time_s: float,
+        x_px: float,
+        y_px: float,
+        right_x_px: float = nan,
+        right_y_px: float = nan,
+        pupil: float = nan,
+        distance_mm: float = nan,
+    ) -> list[Event]:
+        _put_sample(self._inbox_bytes, 0, time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
+        count = self._advance(self._record, PUSH, 0, 1, inf)
+        return self._events(count) if count else []
+
+    def push(self, samples: Samples, first: int = 0, until_s: float = inf) -> tuple[list[Event], int]:
+        """Take the rows from `first`, and stop before one stamped `until_s` or later. Also returns the next row."""
+        s = samples
+        columns = s.time_s, s.x_px, s.y_px, s.right_x_px, s.right_y_px, s.pupil, s.distance_mm
+        events: list[Event] = []
+        while count := max(0, min(len(samples) - first, BLOCK)):
+            # Copying gives the kernel one type and layout, whatever came. Row 0 belongs to push_one.
+            for number, column in enumerate(columns):
+                if column is not None:
+                    self._inbox[1 : 1 + count, number] = column[first : first + count]
+                    self._stale_columns.add(number)
+                elif number in self._stale_columns:
+                    self._inbox[1:, number] = nan
+                    self._stale_columns.remove(number)
+            events += self._events(self._advance(self._record, PUSH, 1, 1 + count, until_s))
+            if self._state.next_row == 1:
+                break
+            first += self._state.next_row - 1
+        return events, first
+
+    def interrupt(self, time_s: float) -> list[Event]:
+        """Time has reached `time_s` without samples, which ends the fixation in progress."""
+        return self._events(self._advance(self._record, layout.INTERRUPT, 0, 0, time_s))
+
+    def finish(self) -> list[Event]:
+        """End the fixation in progress. The next sample may have any stamp; the noise level and rate are kept."""
+        events = self._events(self._advance(self._record, layout.FINISH, 0, 0, nan))
+        self._meter.restart()
+        return events
+
+    def current(self) -> Fixation | None:
+        """The fixation whose start has been told, as far as it is known."""
+        events = self._events(self._advance(self._record, layout.DESCRIBE, 0, 0, nan))
+        return next((event for event in events if isinstance(event, Fixation)), None)
+
+    def latest(self) -> tuple[float, float, float] | None:
+        """The stamp and position of the last usable sample, with the eyes combined and drift corrected."""
+        state, (shift_x, shift_y) = self._state, self._correction_px
+        return (state.gaze_s, state.gaze_x + shift_x, state.gaze_y + shift_y) if state.gaze_s < inf else None
+
+    @property
+    def last_s(self) -> float | None:
+        """The last accepted stamp; None before the first and after `finish`."""
+        return self._state.last_s if self._state.last_s < inf else None
+
+    @property
+    def discarded(self) -> int:
+        """How many samples were refused, for a stamp that was no number or a little out of order."""
+        return self._state.discarded
+
+    def totals_at(self, time_s: float) -> Totals:
+        """The totals over the samples before `time_s`, which may lie up to a second back. `finish` forgets the past."""
+        state, rows = self._state, self._rows_between(-inf, time_s)
+        if rows:
+            stamp_s, x, _, interval_s, limit_s, *totals = self._log[rows[-1] & MASK].tolist()
+            if x == x:  # the last sample lasts until the next was due
+                totals[3] += time_s - stamp_s if time_s - stamp_s <= limit_s + TOLERANCE_S else interval_s
+            return Totals(*totals)
+        if rows.start == state.logged:
+            return Totals(
+                state.logged, state.usable, state.off_screen, state.seen_s, state.steady, state.steps, state.spread
+            )
+        _, x, y, _, _, samples, usable, off_screen, *rest = self._log[rows.start & MASK].tolist()
+        outside = abs(x - state.centre_x) > state.centre_x or abs(y - state.centre_y) > state.centre_y
+        return Totals(samples - 1, usable - (x == x), off_screen - outside, *rest)
+
+    def quality_between(self, start: Totals, end: Totals, start_s: float, end_s: float, detected_s: float) -> Quality:
+        return self._meter.between(start, end, start_s, end_s, detected_s)
+
+    def check_drift(self, command: CheckDrift) -> DriftChecked:
+        """Measure accuracy at a target. A correction shifts the positions of later events, and no sample."""
+        rows = self._rows_between(command.time_s - min(command.duration_s, LONGEST_CHECK_S), command.time_s)
+        gaze = self._log[np.arange(rows.start, rows.stop) & MASK, layout.X : layout.Y + 1]
+        detected_s = max(command.time_s, self._state.last_s)  # a NaN in second place loses
+        checked = check_drift(
+            command,
+            gaze[~np.isnan(gaze[:, 0])],
+            self._correction_px,
+            self._geometry,
+            self._max_correction_deg,
+            detected_s,
+        )
+        self._correction_px = checked.correction_px
+        return checked
+
+    def forget_drift(self) -> None:
+        self._correction_px = 0.0, 0.0
+
+    def _rows_between(self, start_s: float, end_s: float) -> range:
+        """The numbers of the logged samples with `start_s <= t < end_s`."""
+        rows = range(max(self._state.log_start, self._state.logged - layout.RING), self._state.logged)
+        first, stop = (
+            bisect_left(rows, edge_s - TOLERANCE_S, key=lambda row: self._log.item(row & MASK, layout.TIME))
+            for edge_s in (start_s, end_s)
+        )
+        return rows[first:stop]
+
+    def _events(self, count: int) -> list[Event]:
+        events: list[Event] = []
+        shift_x, shift_y = self._correction_px
+        for kind, time_s, now_s, a, b, c, d, e, f, g in _EVENT.iter_unpack(self._outbox_bytes[: count * _EVENT.size]):
+            if kind == STARTED:
+                events.append(FixationStarted(time_s, now_s, b + shift_x, c + shift_y))
+            elif kind == FIXATION:
+                events.append(Fixation(time_s, now_s, a, b + shift_x, c + shift_y, d if d == d else None))
+            elif kind == SACCADE:
+                events.append(Saccade(time_s, now_s, a, b, c, d))
+            elif kind == QUALITY:
+                if quality := self._meter.rolling(time_s, (a, b, c, d, e, f, g)):
+                    events.append(quality)
+            elif kind == layout.BLINK:
+                events.append(Blink(time_s, now_s, a))
+            elif kind == layout.LOST:
+                events.append(TrackingLost(time_s, now_s))
+            elif kind == layout.RESUMED:
+                events.append(TrackingResumed(time_s, now_s, a))
+            else:
+                self._meter.restart()
+                events.append(ClockJumped(time_s, now_s, a))
+        return events

@@ -1,0 +1,28 @@
+"""Pixels to degrees of visual angle and back, for an eye in front of the screen's centre or a pinhole camera."""
+
+from math import atan, degrees, radians, tan
+
+from streamgaze.settings.screen import Screen
+
+
+class Geometry:
+    """Angles count from the centre, rightward and downward like pixels."""
+
+    def __init__(self, screen: Screen) -> None:
+        width_px, height_px = screen.size_px
+        if screen.field_of_view_deg is not None:
+            width, height = (2 * tan(radians(angle / 2)) for angle in screen.field_of_view_deg)
+        else:
+            assert screen.size_mm is not None and screen.distance_mm is not None
+            width, height = (side / screen.distance_mm for side in screen.size_mm)
+        self.centre_px = width_px / 2, height_px / 2
+        self.tan_per_px = width / width_px, height / height_px
+        self.px_per_deg = radians(1) / self.tan_per_px[0], radians(1) / self.tan_per_px[1]  # at the centre
+
+    def to_deg(self, x_px: float, y_px: float) -> tuple[float, float]:
+        (centre_x, centre_y), (scale_x, scale_y) = self.centre_px, self.tan_per_px
+        return degrees(atan((x_px - centre_x) * scale_x)), degrees(atan((y_px - centre_y) * scale_y))
+
+    def to_px(self, x_deg: float, y_deg: float) -> tuple[float, float]:
+        (centre_x, centre_y), (scale_x, scale_y) = self.centre_px, self.tan_per_px
+        return centre_x + tan(radians(x_deg)) / scale_x, centre_y + tan(radians(y_deg)) / scale_y

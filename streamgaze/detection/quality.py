@@ -1,0 +1,68 @@
+"""Data quality between two moments, from the kernel's running totals."""
+
+from collections import deque
+from math import degrees, sqrt
+from typing import NamedTuple
+
+from streamgaze.events import Quality
+from streamgaze.settings.detector import QualitySettings
+
+
+class Totals(NamedTuple):
+    """Counters over all samples so far. Only the difference between two of them means anything."""
+
+    samples: float
+    usable: float
+    off_screen: float
+    seen_s: float  # the time with gaze
+    steady: float  # the samples inside fixations, over which the next two are summed
+    steps: float  # squared steps from one sample to the next, in radians
+    spread: float  # squared distances from the fixation's centre, in radians
+
+
+class QualityMeter:
+    """Turns totals into `Quality` events, for a trial or over the rolling window."""
+
+    def __init__(self, settings: QualitySettings, max_blink_s: float) -> None:
+        self._settings = settings
+        self._max_blink_s = max_blink_s
+        self._marks: deque[tuple[float, tuple[float, ...]]] = deque()
+
+    def restart(self) -> None:
+        self._marks.clear()
+
+    def rolling(self, time_s: float, totals: tuple[float, ...]) -> Quality | None:
+        """The quality of the window that ends now. The first call after a restart only marks the start."""
+        marks, quality = self._marks, None
+        if marks:
+            oldest_s = time_s - self._settings.window_s - 0.2503  # marks lie half a second apart, give or take a sample
+            while marks[0][0] < oldest_s and len(marks) > 1:
+                marks.popleft()
+            start_s, start = marks[0]
+            quality = self.between(start, totals, start_s, time_s, time_s)
+        marks.append((time_s, totals))
+        return quality
+
+    def between(
+        self, start: tuple[float, ...], end: tuple[float, ...], start_s: float, end_s: float, detected_s: float
+    ) -> Quality:
+        limits, duration_s = self._settings, end_s - start_s
+        samples, usable, steady = int(end[0] - start[0]), end[1] - start[1], end[4] - start[4]
+        if usable <= 0 or duration_s <= 0:
+            return Quality(end_s, detected_s, duration_s, samples, 1.0, None, None, None, None, "no gaze was tracked")
+        lost_s = duration_s - (end[3] - start[3])
+        loss = min(lost_s / duration_s, 1.0) if lost_s > 1e-5 else 0.0
+        rate_hz, off_screen = usable / duration_s, (end[2] - start[2]) / usable
+        rms_deg = sd_deg = problem = None
+        if steady > 0:
+            rms_deg, sd_deg = degrees(sqrt((end[5] - start[5]) / steady)), degrees(sqrt((end[6] - start[6]) / steady))
+
+        if loss > limits.max_loss and lost_s > self._max_blink_s:  # one blink never spoils a short span
+            problem = f"{loss:.0%} of the gaze was lost"
+        elif off_screen > limits.max_off_screen:
+            problem = f"{off_screen:.0%} of the gaze was off the screen"
+        elif rms_deg is not None and rms_deg > limits.max_rms_deg:
+            problem = f"the gaze is noisy, at {rms_deg:.1f}° RMS"
+        elif usable + 1 < limits.min_rate_hz * (duration_s - min(lost_s, self._max_blink_s)):
+            problem = f"only {rate_hz:.0f} samples a second have gaze"
+        return Quality(end_s, detected_s, duration_s, samples, loss, rate_hz, rms_deg, sd_deg, off_screen, problem)

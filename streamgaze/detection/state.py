@@ -1,0 +1,71 @@
+"""All that the kernel knows, in one block of constant size that Python and numba both see."""
+
+from ctypes import Structure, c_double, c_int64
+from typing import Any
+
+import numpy as np
+
+TOLERANCE_S = 2e-6  # times this close are equal, so that adding a constant to all stamps changes nothing
+
+RING = 4096  # two seconds at 2000 Hz
+MASK = RING - 1
+BLOCK = 2048  # samples handed over in one call
+ROOM = 1024  # events; the kernel returns when a quarter is used, as one sample can bring many
+
+# Columns of `inbox`, in the order of `Samples`, are: time, x, y, right x, right y, pupil, distance.
+# Columns of `log`, a row per accepted sample: its stamp and position, how long it lasts, and the running totals.
+TIME, X, Y, INTERVAL, LIMIT, SAMPLES, USABLE, OFF_SCREEN, SEEN, STEADY, STEPS, SPREAD = range(12)
+# Further columns of `track`, a row per usable or filled-in sample. Sums run over the rows before.
+SUM_X, SUM_Y, SUM_PUPIL, PUPILS, SPEED = range(3, 8)
+# A row of `outbox` is a kind and the numbers of that event.
+STARTED, FIXATION, SACCADE, QUALITY, BLINK, LOST, RESUMED, JUMPED = range(8)
+EVENT_NUMBERS = 10
+
+# What a call of the kernel is for.
+PUSH, INTERRUPT, FINISH, DESCRIBE = range(4)
+# Which eyes a sample has, or the `eye` setting asks for.
+NEITHER, LEFT, RIGHT, BOTH = range(4)
+
+
+def _floats(names: str) -> list[tuple[str, Any]]:
+    return [(name, c_double) for name in names.split()]
+
+
+def _integers(names: str) -> list[tuple[str, Any]]:
+    return [(name, c_int64) for name in names.split()]
+
+
+class State(Structure):
+    _fields_ = [
+        # Settings and screen
+        *_floats("gap_fill_s window_s threshold_deg_s noise_factor merge_s merge_deg settle_s min_duration_s"),
+        *_floats("min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm"),
+        *_integers("eye median_samples smoothing"),
+        # The clock: `limit_s` is the longest step between stamps that leaves no row out
+        *_floats("last_s interval_s limit_s quality_due_s"),
+        *_integers("logged log_start rate_due discarded next_row"),
+        # The eyes: half the way from left to right, and what hides a jump when one returns
+        *_floats("half_x half_y shift_x shift_y nearness"),
+        *_integers("eyes has_right"),
+        # The last usable sample, and the loss since
+        *_floats("gaze_s gaze_x gaze_y lost_since_s"),
+        *_integers("lost_told"),
+        # Running totals
+        *_floats("usable off_screen seen_s steady steps spread"),
+        # The track: rows up to `tracked` are in, up to `filtered` are smoothed, up to `judged` are classified
+        *_integers("stretch tracked filtered judged half adapt_due noise_count is_open"),
+        *_floats("sum_pupil pupils noise limit"),
+        # The fixation in progress, the slow run that may join it, and the saccade before
+        *_integers("first after run told has_previous"),
+        *_floats("onset_s end_s base_x base_y base_pupil base_pupils peak previous_s previous_x previous_y"),
+        *_floats("now_s"),
+        *_integers("events"),
+        ("raw", c_double * 16 * 2),
+        ("inbox", c_double * 7 * (1 + BLOCK)),
+        ("log", c_double * 12 * RING),
+        ("track", c_double * 8 * RING),
+        ("outbox", c_double * EVENT_NUMBERS * ROOM),
+    ]
+
+
+LAYOUT = np.dtype(State)
