@@ -1,0 +1,66 @@
+"""What every reader gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from streamgaze.commands import Command
+from streamgaze.errors import StudyError
+from streamgaze.gaze import Fixations, Samples
+from streamgaze.settings.screen import Screen
+from streamgaze.settings.study import StudySettings
+
+Item = Samples | Fixations | Command
+Kind = Literal["samples", "fixations", "sequences", "responses"]
+
+
+class Recording(ABC):
+    """A file of gaze or responses. `screen` is set only if the file gives all of it; `size_px` may be known alone."""
+
+    format: str
+    kind: Kind = "samples"
+    screen: Screen | None = None
+    size_px: tuple[float, float] | None = None
+    scene_camera: bool = False
+    study_json: str | None = None
+
+    def __init__(self, path: Path, settings: StudySettings) -> None:
+        self.path, self.settings = path, settings
+
+    def items(self) -> Iterator[Item]:
+        """What to feed the engine, in order: pixels from the top left, seconds on the file's clock."""
+        self._check_screen()
+        return self._items(in_pixels=True)
+
+    def unconverted_items(self) -> Iterator[Item]:
+        """The same with positions in any unit, which is enough for counting and needs no study."""
+        return self._items(in_pixels=False)
+
+    @abstractmethod
+    def _items(self, in_pixels: bool) -> Iterator[Item]: ...
+
+    @property
+    def participant(self) -> str:
+        """Whose gaze it is if the file doesn't say."""
+        return Path(self.path.name.removesuffix(".gz")).stem
+
+    def _check_screen(self) -> None:
+        screen = self.settings.screen or self.screen
+        if self.scene_camera and not (screen and screen.is_scene_camera):
+            width, height = self.size_px or ("WIDTH", "HEIGHT")
+            raise StudyError(
+                f"{self.path} has gaze in a scene camera's image, which moves with the head. To use a screen or its "
+                "AOIs, a surface mapping is needed: export gaze on a surface from the tracker's software. For "
+                "fixations in the camera's image, describe the camera in the study file instead:\n"
+                f"[screen]\nsize_px = [{width}, {height}]\nfield_of_view_deg = [HORIZONTAL, VERTICAL]"
+            )
+        if screen and self.size_px and self.settings.files.check_size:
+            (width, height), (own_width, own_height) = screen.size_px, self.size_px
+            # Some programs give the last pixel's number, others the count.
+            if abs(width - own_width) > 1 or abs(height - own_height) > 1:
+                raise StudyError(
+                    f"{self.path} was recorded at {own_width:g} x {own_height:g} px, but the study's screen has "
+                    f"{width:g} x {height:g}. Correct [screen] size_px or, if the file is wrong, set "
+                    "[files] check_size = false."
+                )

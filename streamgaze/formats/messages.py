@@ -1,0 +1,89 @@
+"""Trials as an experiment's messages mark them."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from streamgaze.commands import Command, EndTrial, StartTrial
+from streamgaze.settings.reading import FileSettings
+
+# The conventions of EyeLink Data Viewer, OpenSesame and our own markers.
+TRIAL_START = r"^TRIALID\b\s*(?P<trial>.*)|^start_trial\b\s*(\S*)\s*(?P<stimulus>.*)"
+TRIAL_END = r"^(TRIAL_RESULT|stop_trial|end_trial)\b"
+IMAGE = re.compile(r"^!V IMGLOAD \w+ (.+?\.\w{3,4})(?:\s|$)")
+# As PyGaze logs them; the other readers use the same words for their stretches of recording.
+RECORDING_START, RECORDING_END = "start_recording", "stop_recording"
+
+
+class Message(NamedTuple):
+    time_s: float
+    text: str
+
+
+def trials_in(messages: list[Message], files: FileSettings, own_start: str | None = None) -> list[Command]:
+    """StartTrial and EndTrial by the study's patterns, else the format's own, the usual ones, or each recording."""
+    if files.trial_start:
+        return _marked(messages, files.trial_start, files.trial_end, files.stimulus)
+    for start in filter(None, (TRIAL_START, own_start, f"^{RECORDING_START}$")):
+        if any(re.search(start, message.text) for message in messages):
+            end = f"^{RECORDING_END}$" if RECORDING_START in start else TRIAL_END
+            return _marked(_within_recordings(messages), start, files.trial_end or end, files.stimulus)
+    return []
+
+
+def _marked(messages: Iterable[Message], start: str, end: str | None, stimulus: str | None) -> list[Command]:
+    commands: list[Command] = []
+    trial: StartTrial | None = None
+    # A stimulus may be named before the first trial starts, as when it is drawn before recording, or after its
+    # trial ends, as EyeLink's trial variables are. Whichever the first one does, all are taken to do.
+    named_ahead, ahead = False, None
+    for time_s, text in messages:
+        if found := re.search(start, text):
+            own = (found.groupdict().get("stimulus") or "").strip()
+            trial = StartTrial(time_s, _captured(found, "trial"), own or ahead)
+            commands.append(trial)
+            ahead = None
+        elif end and re.search(end, text) and commands and commands[-1] is trial:
+            commands.append(EndTrial(time_s))
+        if name := _stimulus_in(text, stimulus):
+            named_ahead |= trial is None
+            if trial and trial.stimulus is None and (commands[-1] is trial or not named_ahead):
+                trial.stimulus = name
+            elif named_ahead:
+                ahead = name
+    return commands
+
+
+def _stimulus_in(text: str, pattern: str | None) -> str | None:
+    if pattern:
+        return (_captured(found, "stimulus") or found[0]) if (found := re.search(pattern, text)) else None
+    return PureWindowsPath(found[1]).name if (found := IMAGE.match(text)) else None
+
+
+def _captured(found: re.Match[str], name: str) -> str | None:
+    """The group of that name, else the first unnamed group that took part."""
+    unnamed = (found[n] for n in range(1, found.re.groups + 1) if n not in found.re.groupindex.values())
+    return (found.groupdict().get(name) or next(filter(None, unnamed), "")).strip() or None
+
+
+def _within_recordings(messages: list[Message]) -> list[Message]:
+    """Move what is said while the tracker rests to the edge of its recording, so that a trial isn't mostly rest."""
+    if not any(message.text == RECORDING_START for message in messages):
+        return messages
+    moved: list[Message] = []
+    resting: list[str] | None = []
+    stopped_s = None
+    for time_s, text in messages:
+        if text == RECORDING_START:
+            moved += [Message(time_s, said) for said in [*(resting or ()), text]]
+            resting = None
+        elif resting is None:
+            moved.append(Message(time_s, text))
+            if text == RECORDING_END:
+                resting, stopped_s = [], time_s
+        elif stopped_s is not None and not resting and not re.search(TRIAL_START, text):
+            moved.append(Message(stopped_s, text))
+        else:
+            resting.append(text)
+    return moved

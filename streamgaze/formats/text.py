@@ -1,0 +1,165 @@
+"""Text files as people and spreadsheets save them: where the header is, and how numbers are written."""
+
+import csv
+import gzip
+import io
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from streamgaze.errors import FileFormatError
+
+MAX_LINE_CHARS = 1 << 20
+MAX_HEADER_LINE = 300
+BLOCK_CHARS = 1 << 22
+UTF8 = "utf-8-sig"
+MISSING = ("", ".", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-1.#ind", "-1.#ind00", "1.#qnan")
+# What a spreadsheet would run; a plain signed number is harmless.
+FORMULA = r"(?s)^'*(?:[=@\t\r]|[-+].*[^\d.])"
+GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever keeps its bytes from being read."""
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, UnicodeError, csv.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise FileFormatError(f"Can't read {path}: {cause}. Copy or export it again.") from error
+
+
+def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if zipped else path.open("rb")
+
+
+def first_bytes(path: Path) -> bytes:
+    with reading(path), open_bytes(path) as file:
+        return file.read(8)
+
+
+def blocks(path: Path, encoding: str = UTF8, skip_lines: int = 0, quoted: bool = False) -> Iterator[str]:
+    """The text in runs of whole lines. With `quoted`, a line break within quotes ends no block."""
+    with reading(path), _open_text(path, encoding) as file:
+        for _ in range(skip_lines):
+            file.readline()
+        while text := file.read(BLOCK_CHARS):
+            rest = [file.readline(MAX_LINE_CHARS)]
+            size, open_quote = len(rest[0]), quoted and (text.count('"') + rest[0].count('"')) % 2
+            while open_quote and rest[-1] and size < MAX_LINE_CHARS:
+                rest.append(file.readline(MAX_LINE_CHARS))
+                size, open_quote = size + len(rest[-1]), rest[-1].count('"') % 2 == 0
+            if size >= MAX_LINE_CHARS:
+                raise FileFormatError(f"{path} has a row of over a million characters. Look for an unclosed quote.")
+            yield unicodedata.normalize("NFC", "".join([text, *rest]))
+
+
+def first_lines(path: Path, encoding: str = UTF8, count: int = 2 * MAX_HEADER_LINE) -> list[str]:
+    with reading(path), _open_text(path, encoding) as file:
+        text = file.read(MAX_LINE_CHARS)
+    if not text.strip():
+        raise FileFormatError(f"{path} is empty. Export it again.")
+    if "\0" in text[:4]:
+        raise FileFormatError(
+            f'{path} is not UTF-8 text. Save it as UTF-8 or, for a recording, set [files] encoding = "utf-16".'
+        )
+    return text.split("\n", count)[:count]
+
+
+def _open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+    # Stray bytes are common in trackers' messages, which we mostly ignore; `name_in` refuses them in names.
+    return io.TextIOWrapper(open_bytes(path), encoding, errors="replace")
+
+
+def name_in(path: Path, cell: str | None) -> str | None:
+    """A cell as a participant's, trial's or area's name."""
+    if cell and "\ufffd" in cell:
+        raise FileFormatError(f"{path}: {cell!r} is not UTF-8 text. Save the file as UTF-8, or set [files] encoding.")
+    name = (cell or "").strip().strip("\0")
+    return (name[1:] if name.startswith("'") and re.match(FORMULA, name) else name) or None
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a name as a formula, with an apostrophe that `name_in` takes off again."""
+    return f"'{cell}" if re.match(FORMULA, cell) else cell
+
+
+def key_of(name: str) -> str:
+    """A column's name without case, spaces or punctuation: `Onset (ms)` and `onset_ms` are one."""
+    return re.sub(r"[\W_]", "", name.casefold().replace("μ", "u").replace("\ufffd", "u"))
+
+
+@dataclass(frozen=True)
+class Header:
+    """A line that may name a table's columns. Lines count from 1."""
+
+    names: list[str]
+    separator: str = ","
+    line: int = 0
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key_of(name) for name in self.names]
+
+    def find(self, *patterns: str) -> list[int]:
+        """The columns that fit the first pattern that any fits. Patterns are matched to keys, without their spaces."""
+        for pattern in patterns:
+            fits = re.compile(pattern.replace(" ", "")).fullmatch
+            if found := [column for column, key in enumerate(self.keys) if fits(key)]:
+                return found
+        return []
+
+    def only(self, path: Path, *patterns: str) -> int | None:
+        found = self.find(*patterns)
+        if len(found) > 1:
+            raise FileFormatError(f"{path} has {len(found)} columns named {self.names[found[0]]!r}. Keep one.")
+        return found[0] if found else None
+
+
+def headers(lines: list[str]) -> Iterator[Header]:
+    """Each of the first lines, split at whichever separator gives it most cells."""
+    for number, line in enumerate(lines[:MAX_HEADER_LINE], 1):
+        if any(map(str.isalpha, line)) and len(line) < csv.field_size_limit():
+            line = line.replace("\0", "")
+            splits = [(next(csv.reader([line], delimiter=mark, skipinitialspace=True)), mark) for mark in ",\t;|"]
+            names, separator = max(splits, key=lambda split: len(split[0]))
+            yield Header([name.strip() for name in names], separator, number)
+
+
+def lacking(path: Path, candidates: Iterable[Header], wanted: Iterable[str]) -> FileFormatError:
+    """Say which of the wanted columns the likeliest header lacks."""
+    keys = {name: key_of(name) for name in wanted}
+    best = max(candidates, key=lambda header: len(set(keys.values()) & set(header.keys)), default=Header([]))
+    missing = [name for name, key in keys.items() if key not in best.keys]
+    return FileFormatError(
+        f"{path} has no column {', '.join(missing)}. It needs {', '.join(keys)}, and has {shown(best.names)}."
+    )
+
+
+def shown(names: list[str]) -> str:
+    listed = ", ".join(name[:40] for name in names[:12] if name.isprintable())
+    return listed + (", ..." if len(names) > 12 else "") or "no header"
+
+
+def check_decimal_commas(path: Path, cells: Iterable[str]) -> None:
+    """Refuse numbers whose commas might group thousands, rather than read 1,234 as 1.234."""
+    marked = list(cells)
+    commas, points = ([cell for cell in marked if mark in cell] for mark in ",.")
+    if commas and points:
+        raise FileFormatError(
+            f"{path} has numbers with a comma ({commas[0]}) and with a point ({points[0]}). "
+            "Save it without thousands separators."
+        )
+    if commas and all(re.match(GROUPED, cell) for cell in commas):
+        raise FileFormatError(
+            f"{path}: the comma in {commas[0]} may mark decimals or thousands. Save it with decimal points and "
+            "no thousands separators or, for a recording, set [files] decimal_comma = true."
+        )
