@@ -19,13 +19,12 @@ from streamgaze.formats.dialect import PLAIN, Dialect, mapped
 from streamgaze.formats.messages import Message
 from streamgaze.formats.rows import Table
 from streamgaze.formats.text import Header
-from streamgaze.formats.trials import Key, Piece, in_order, plan_trials, rows_of
+from streamgaze.formats.trials import MAX_TIME_S, Key, Piece, in_order, plan_trials, rows_of
 from streamgaze.formats.units import PER_SECOND, ToPixels, to_pixels
 from streamgaze.formats.vendors import VENDORS
 from streamgaze.gaze import Fixations, Floats, Samples
 from streamgaze.settings.study import StudySettings
 
-MAX_TIME_S = 1e11
 _KEYS = ("participant", "trial", "stimulus", "recording", "section")
 
 

@@ -1,16 +1,42 @@
 """Opening a recording in any format, recognised by its content."""
 
 from pathlib import Path
+from xml.etree import ElementTree
 
+from streamgaze.errors import FileFormatError
+from streamgaze.formats import text, xdf
 from streamgaze.formats.base import Recording
+from streamgaze.formats.labrecorder import XdfRecording
+from streamgaze.formats.session_reader import SessionRecording
 from streamgaze.settings.study import StudySettings
 
 __all__ = ["Recording", "open_recording"]
+
+_NOT_EXPORTS = {
+    b"SR_RESEA": "an EyeLink EDF file. Convert it with SR Research's edf2asc",
+    b"PK\x03\x04": "a workbook or a zip archive. Save the table in it as CSV or TSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV or TSV",
+}
 
 
 def open_recording(path: Path | str, settings: StudySettings | None = None) -> Recording:
     """Read just enough of the file to say what it is; `items()` streams the rest."""
     path, settings = Path(path), settings or StudySettings()
+    start = text.first_bytes(path)
+    for magic, what in _NOT_EXPORTS.items():
+        if start.startswith(magic):
+            raise FileFormatError(f"{path} is {what}.")
+    if start.startswith(xdf.MAGIC):
+        return _open_xdf(path, settings)
+    # Imported only now, because polars is slow to load and XDF doesn't need it.
     from streamgaze.formats.delimited import TableRecording
 
     return TableRecording(path, settings)
+
+
+def _open_xdf(path: Path, settings: StudySettings) -> Recording:
+    with xdf.decoding(path):
+        if (first := next(xdf.chunks(path, set()), None)) is None:
+            raise FileFormatError(f"{path} ends within its header, before any gaze. Copy it again.")
+        own = ElementTree.fromstring(first.content).find("streamgaze") if first.tag == xdf.Tag.FILE_HEADER else None
+        return XdfRecording(path, settings) if own is None else SessionRecording(path, settings, own)

@@ -16,6 +16,7 @@ from streamgaze.gaze import Fixations, Floats, Samples
 
 # Trackers' stamps step back by a few ms now and then; the detector deals with that.
 RESTART_S = 0.2
+MAX_TIME_S = 1e11
 
 
 class Key(NamedTuple):
@@ -72,7 +73,7 @@ def in_order(
         restarts |= name == participant
 
         if plan:
-            items = _planned(gaze, plan.get(run.number, []))
+            items = merged((data for _, data in gaze if not isinstance(data, Message)), plan.get(run.number, []))
         elif isinstance(first.data, Samples):
             items = _keyed_samples(gaze, keyed)
         else:
@@ -148,12 +149,12 @@ def _keyed_fixations(pieces: Iterable[Piece], keyed: bool, restarts: bool) -> It
         zero_within_s = zero_within_s if restarts else 0.0
 
 
-def _planned(pieces: Iterable[Piece], commands: list[Command]) -> Iterator[Item]:
+def merged(blocks: Iterable[Samples | Fixations], commands: list[Command]) -> Iterator[Item]:
+    """Gaze on one clock, with each command ahead of the gaze from its time on, and then the ending."""
     waiting, end = deque(sorted(commands, key=lambda command: command.time_s)), _End()
     marks = [command for command in waiting if isinstance(command, StartTrial | EndTrial)]
     last_s = waiting[-1].time_s if waiting else -np.inf
-    for _, gaze in pieces:
-        assert not isinstance(gaze, Message)
+    for gaze in blocks:
         times = _times(end.after(gaze))
         assert times is not None
         reached, start = np.maximum.accumulate(times), 0

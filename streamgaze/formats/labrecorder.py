@@ -1,0 +1,149 @@
+"""XDF files that another program recorded: one gaze stream, and markers on any number of others."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from streamgaze.commands import Command, EndTrial, SetParticipant, StartTrial, parse_marker
+from streamgaze.errors import FileFormatError, StreamError, StudyError
+from streamgaze.formats import xdf
+from streamgaze.formats.base import Item, Recording
+from streamgaze.formats.clock_offsets import ClockOffsets
+from streamgaze.formats.messages import Message, trials_in
+from streamgaze.formats.streams.description import StreamDescription
+from streamgaze.formats.streams.layout import Eye, Layout, layout_for
+from streamgaze.formats.streams.mapping import mapping_for
+from streamgaze.formats.trials import MAX_TIME_S, in_order, merged, no_trials
+from streamgaze.formats.xdf import Tag
+from streamgaze.gaze import Samples
+from streamgaze.settings.screen import Screen
+from streamgaze.settings.study import StudySettings
+
+
+class XdfRecording(Recording):
+    """Opening reads all but the gaze: streams may be declared anywhere, and their clocks need every offset."""
+
+    format = "XDF"
+
+    def __init__(self, path: Path, settings: StudySettings) -> None:
+        super().__init__(path, settings)
+        self._streams: dict[int | None, xdf.Stream] = {}
+        self._offsets: dict[int | None, list[tuple[float, float]]] = defaultdict(list)
+        self._markers: dict[int | None, list[tuple[float, list[str]]]] = {}
+        filled = set()
+        for tag, number, content in xdf.chunks(path, self.notes):
+            if tag == Tag.STREAM_HEADER:
+                self._streams[number] = xdf.Stream(content)
+                if self._has_markers(self._streams[number].description):
+                    self._markers[number] = []
+            elif tag == Tag.CLOCK_OFFSET:
+                self._offsets[number].append(struct.unpack("<dd", content))
+            elif tag == Tag.SAMPLES:
+                filled.add(number)
+                if number in self._markers:
+                    self._markers[number] += self._streams[number].texts(content)
+        if settings.source.markers and not self._markers:
+            self.notes.add(f"The study's marker stream, {settings.source.markers!r}, is not in the file.")
+        self._gaze = self._choose_gaze(filled)
+        self._description = self._streams[self._gaze].description
+        try:
+            self.scene_camera = mapping_for(self._description, settings.source)[1].scene_camera
+        except StreamError:
+            self.notes.add("The gaze channels are unknown, so losses are counted in the first two.")
+
+    def _has_markers(self, stream: StreamDescription) -> bool:
+        if (named := self.settings.source.markers) is not None:
+            return bool(named) and named in (stream.name, stream.source_id)
+        return stream.channel_format == "string" or stream.type.lower() in ("marker", "markers")
+
+    def _choose_gaze(self, filled: set[int | None]) -> int | None:
+        streams = {number: stream.description for number, stream in self._streams.items()}
+        named = [
+            n for n, stream in streams.items() if self.settings.source.stream_name in (stream.name, stream.source_id)
+        ]
+        found = named or [number for number, stream in streams.items() if stream.is_gaze]
+        found = [number for number in found if number in filled] or found[:1]
+        if len(found) == 1:
+            return found[0]
+        listed = "; ".join(
+            f"{stream.name!r} (type {stream.type!r}, source id {stream.source_id!r})" for stream in streams.values()
+        )
+        raise FileFormatError(
+            f"{self.path} has {'several gaze streams' if found else 'no gaze stream'}. "
+            f"Its streams are: {listed or 'none'}. "
+            'To read one as gaze, give its name or source id in the study file:\n[source]\nstream = "NAME"'
+        )
+
+    def _items(self, in_pixels: bool) -> Iterator[Item]:
+        with xdf.decoding(self.path):
+            layout, commands = self._layout(in_pixels), self._commands()
+        has_trials = any(isinstance(command, StartTrial) for command in commands)
+        if in_pixels and has_trials and layout.own_clock:
+            raise StudyError(
+                f"The gaze in {self.path} is stamped on the tracker's own clock, so its markers can't be placed. "
+                'To read it as one trial, add to the study file:\n[source]\nmarkers = ""'
+            )
+        if in_pixels and self.settings.source.markers and not self._markers:
+            raise StudyError(
+                f"{self.path} has no marker stream {self.settings.source.markers!r}. Correct [source] markers."
+            )
+        return self._in_order(self._samples(layout), commands, has_trials)
+
+    def _in_order(self, gaze: Iterator[Samples], commands: list[Command], has_trials: bool) -> Iterator[Item]:
+        if (first := next(gaze, None)) is None:
+            yield from in_order(self, [])
+            return
+        start_s = min([float(first.time_s[0]), *(command.time_s for command in commands)])
+        yield SetParticipant(start_s, self.participant)
+        if not has_trials:
+            named = [c for c in commands if isinstance(c, SetParticipant)]
+            commands = [c for c in commands if not isinstance(c, SetParticipant | EndTrial)]
+            yield from [SetParticipant(start_s, named[0].participant)] if named else []
+            commands.append(StartTrial(float(first.time_s[0]), "1"))
+        yield from merged(chain([first], gaze), commands)
+
+    def _layout(self, in_pixels: bool) -> Layout:
+        if in_pixels:
+            return layout_for(self._description, self.settings.source, self.settings.screen)
+        any_screen = Screen((1, 1), field_of_view_deg=(1, 1)) if self.scene_camera else Screen((1, 1), (1, 1), 1)
+        try:
+            return layout_for(self._description, self.settings.source, any_screen)
+        except StreamError:
+            return Layout("unknown", Eye(0, min(1, len(self._description.channels) - 1)))
+
+    def _samples(self, layout: Layout) -> Iterator[Samples]:
+        stream, clock = xdf.Stream(self._description.xml.encode()), ClockOffsets(self._offsets[self._gaze])
+        with xdf.decoding(self.path):
+            own = (
+                c.content for c in xdf.chunks(self.path, self.notes) if (c.tag, c.stream) == (Tag.SAMPLES, self._gaze)
+            )
+            for content in chain(own, [None]):
+                if content is not None:
+                    stream.hold(content)
+                if content is None or stream.is_full:
+                    time_s, raw = stream.take()
+                    if not (stamped := np.abs(time_s) < MAX_TIME_S).all():
+                        self.notes.add("Samples without a usable stamp are left out.")
+                    if stamped.any():
+                        yield layout.samples(clock.applied(time_s[stamped]), raw[stamped])
+
+    def _commands(self) -> list[Command]:
+        codes = {str(code): said for code, said in self.settings.source.marker_codes.items()}
+        messages: list[Message] = []
+        for number, markers in self._markers.items():
+            markers = [(time_s, values[0]) for time_s, values in markers if values and abs(time_s) < MAX_TIME_S]
+            times = ClockOffsets(self._offsets[number]).applied(np.array([time_s for time_s, _ in markers]))
+            messages += map(Message, times.tolist(), (codes.get(said.strip(), said) for _, said in markers))
+        messages.sort(key=lambda message: message.time_s)
+        commands, files = [parse_marker(said, time_s) for time_s, said in messages], self.settings.files
+        patterns = files.trial_start or files.trial_end or files.stimulus
+        if patterns or not any(isinstance(command, StartTrial) for command in commands):
+            if trials := trials_in(messages, files):
+                return [command for command in commands if not isinstance(command, StartTrial | EndTrial)] + trials
+            if files.trial_start:
+                raise no_trials(self)
+        return commands

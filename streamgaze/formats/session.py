@@ -1,0 +1,211 @@
+"""Writing a live session as XDF. docs/recording.md describes the format."""
+
+import json
+import os
+import re
+import struct
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
+
+import msgspec
+import numpy as np
+
+from streamgaze.commands import Command, Idle, Lag, Note
+from streamgaze.errors import OutputError
+from streamgaze.formats import xdf
+from streamgaze.formats.streams.description import StreamDescription
+from streamgaze.formats.streams.layout import Layout
+from streamgaze.formats.xdf import Tag
+from streamgaze.gaze import Floats
+
+VERSION = 1
+COMMANDS, MARKERS, OFFSETS = 1, 2, 3  # stream ids; those of gaze follow
+MAX_UNWRITTEN_BYTES = 1 << 27
+_BOUNDARY_EVERY = 200  # flushes; other readers find their way past damage by these
+_OWN_STREAMS = {
+    COMMANDS: ("commands", "Commands", "string", ("command", "samples_before")),
+    MARKERS: ("markers", "Markers", "string", ("marker",)),
+    OFFSETS: ("clock offsets", "ClockOffsets", "double64", ("offset_s",)),
+}
+
+
+@dataclass
+class _Footer:
+    count: int = 0
+    first_s: float = 0.0
+    last_s: float = 0.0
+
+
+class SessionWriter:
+    """Keeps what the engine takes, in its order. Only `flush` and `close` touch the disk, or fail."""
+
+    def __init__(self, path: Path, study_json: str, station: str) -> None:
+        self.path = Path(path)
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self.path.open("xb", buffering=0)
+        except OSError as error:
+            raise OutputError(f"Can't record to {path}: {error.strerror}. Give a new file in another place.") from error
+        self._unwritten = bytearray(xdf.MAGIC + xdf.chunk_bytes(Tag.FILE_HEADER, _file_header(study_json, station)))
+        self._footers: dict[int, _Footer] = {}
+        for name, kind, channel_format, labels in _OWN_STREAMS.values():
+            self._add_stream(_own_header(name, kind, channel_format, labels))
+        self._type: np.dtype | None = None
+        self._singles: list[tuple[int, float, list[float]]] = []
+        self._arrays: list[np.ndarray] = []
+        self._commands: list[tuple[Command, int]] = []
+        self._markers: list[tuple[float, str]] = []
+        self._offsets: list[tuple[float, float]] = []
+        self._offset_s: float | None = None
+        self._stored = self._in_arrays = self._dropped = self._batches = 0
+        with suppress(OutputError):  # the next flush reports it
+            self.flush()
+
+    def begin_stream(self, description: StreamDescription, layout: Layout) -> None:
+        """Call it before the first sample, and again whenever the source changes."""
+        self._encode()
+        info = ElementTree.fromstring(description.xml)
+        ElementTree.SubElement(info, "streamgaze_layout").text = json.dumps(msgspec.to_builtins(layout))
+        self._type, self._offset_s = xdf.sample_type(description), None
+        self._add_stream(ElementTree.tostring(info, encoding="unicode"))
+
+    def sample(self, time_s: float, values: list[float], offset_s: float = 0.0) -> None:
+        """Raw channels, with the stamp that the engine took. `offset_s` had been added to the source's stamp."""
+        self._singles.append((8, time_s, values))
+        if offset_s != self._offset_s:
+            self._new_offset(time_s, offset_s)
+
+    def samples(self, time_s: Floats, raw: np.ndarray, offset_s: float = 0.0) -> None:
+        """The same for (n_samples, n_channels), which are copied."""
+        if not len(time_s):
+            return
+        rows = np.empty(len(time_s), self._type)
+        rows["stamp_bytes"], rows["time_s"], rows["values"] = 8, time_s, raw
+        self._gather_singles()
+        self._arrays.append(rows)
+        self._in_arrays += len(rows)
+        if offset_s != self._offset_s:
+            self._new_offset(float(time_s[0]), offset_s)
+
+    def command(self, command: Command) -> None:
+        self._commands.append((command, self._stored + self._in_arrays + len(self._singles)))
+
+    def marker(self, time_s: float, text: str) -> None:
+        """An LSL marker as it came. It is only for the record: what it meant goes through `command`."""
+        self._markers.append((time_s, text))
+
+    def flush(self) -> None:
+        """Hand everything to the system. What doesn't fit on the disk waits in memory for the next call."""
+        self._encode()
+        try:
+            while self._unwritten:
+                del self._unwritten[: self._file.write(self._unwritten[: 1 << 20])]
+        except OSError as error:
+            fate = f"{self._dropped} samples are lost" if self._dropped else "nothing is lost yet"
+            raise OutputError(f"Can't write to {self.path}: {error.strerror}. Free space now; {fate}.") from error
+
+    def close(self) -> None:
+        if self._file.closed:
+            return
+        try:
+            with self._file:
+                self.flush()
+                self._encode()
+                for stream, footer in self._footers.items():
+                    self._unwritten += xdf.chunk_bytes(Tag.STREAM_FOOTER, _footer(footer), stream)
+                self.flush()
+                os.fsync(self._file.fileno())
+        except (OutputError, OSError) as error:
+            raise OutputError(
+                f"Couldn't finish {self.path}: {error.__cause__ or error}. Its last {len(self._unwritten)} bytes are "
+                "lost, and the rest can be read. Free space before the next session."
+            ) from error
+
+    def __enter__(self) -> "SessionWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _new_offset(self, time_s: float, offset_s: float) -> None:
+        self._offset_s = offset_s
+        self._offsets.append((time_s, offset_s))
+
+    def _gather_singles(self) -> None:
+        if self._singles:
+            self._arrays.append(np.array(self._singles, self._type))
+            self._in_arrays += len(self._singles)
+            self._singles = []
+
+    def _add_stream(self, header: str) -> None:
+        stream = len(self._footers) + 1
+        self._footers[stream] = _Footer()
+        self._unwritten += xdf.chunk_bytes(Tag.STREAM_HEADER, header.encode(), stream)
+        # All stamps are on the service's clock already, which this tells other readers.
+        self._unwritten += xdf.chunk_bytes(Tag.CLOCK_OFFSET, struct.pack("<dd", 0, 0), stream)
+
+    def _encode(self) -> None:
+        self._gather_singles()
+        if len(self._unwritten) > MAX_UNWRITTEN_BYTES:
+            self._dropped += self._in_arrays
+            self._commands = [(c, self._stored) for c, _ in self._commands if not isinstance(c, Lag | Idle)]
+            self._arrays, self._in_arrays = [], 0
+        elif self._dropped:
+            time_s = float(self._arrays[0]["time_s"][0]) if self._arrays else self._footers[len(self._footers)].last_s
+            note = Note(time_s, f"{self._dropped} samples were not recorded: the disk was full")
+            self._commands, self._dropped = [(note, self._stored), *self._commands], 0
+        # Commands go first, so that a file cut anywhere has all those that belong among its samples.
+        self._add_texts(COMMANDS, [(c.time_s, _command_json(c), str(before)) for c, before in self._commands])
+        if self._arrays:
+            content = b"".join(rows.tobytes() for rows in self._arrays)
+            span_s = self._arrays[0]["time_s"][0], self._arrays[-1]["time_s"][-1]
+            self._add_samples(len(self._footers), self._in_arrays, content, *span_s)
+            self._batches += 1
+            if self._batches % _BOUNDARY_EVERY == 0:
+                self._unwritten += xdf.chunk_bytes(Tag.BOUNDARY, xdf.BOUNDARY)
+        self._add_texts(MARKERS, self._markers)
+        for time_s, offset_s in self._offsets:
+            self._add_samples(OFFSETS, 1, struct.pack("<Bdd", 8, time_s, offset_s), time_s, time_s)
+        self._stored += self._in_arrays
+        self._arrays, self._in_arrays, self._commands, self._markers, self._offsets = [], 0, [], [], []
+
+    def _add_texts(self, stream: int, samples: list[tuple[float, str]] | list[tuple[float, str, str]]) -> None:
+        if samples:
+            content = b"".join(xdf.text_sample_bytes(*sample) for sample in samples)
+            self._add_samples(stream, len(samples), content, samples[0][0], samples[-1][0])
+
+    def _add_samples(self, stream: int, count: int, content: bytes, first_s: float, last_s: float) -> None:
+        self._unwritten += xdf.chunk_bytes(Tag.SAMPLES, xdf.length_bytes(count) + content, stream)
+        footer = self._footers[stream]
+        self._footers[stream] = _Footer(footer.count + count, footer.first_s if footer.count else first_s, last_s)
+
+
+def _command_json(command: Command) -> str:
+    # Unlike msgspec, the standard library keeps NaN apart from None.
+    return json.dumps(msgspec.to_builtins(command, enc_hook=lambda number: number.item()), separators=(",", ":"))
+
+
+def _file_header(study_json: str, station: str) -> bytes:
+    # JSON has another spelling for the few characters that XML can't hold.
+    study = re.sub("[\ud800-\udfff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):x}", study_json)
+    own = f"<version>{VERSION}</version><station>{escape(json.dumps(station))}</station><study>{escape(study)}</study>"
+    return f'<?xml version="1.0"?><info><version>1.0</version><streamgaze>{own}</streamgaze></info>'.encode()
+
+
+def _own_header(name: str, kind: str, channel_format: str, labels: tuple[str, ...]) -> str:
+    channels = "".join(f"<channel><label>{label}</label></channel>" for label in labels)
+    return (
+        f"<info><name>streamgaze {name}</name><type>{kind}</type><channel_count>{len(labels)}</channel_count>"
+        f"<nominal_srate>0</nominal_srate><channel_format>{channel_format}</channel_format>"
+        f"<desc><channels>{channels}</channels></desc></info>"
+    )
+
+
+def _footer(footer: _Footer) -> bytes:
+    return (
+        f"<info><first_timestamp>{footer.first_s}</first_timestamp><last_timestamp>{footer.last_s}</last_timestamp>"
+        f"<sample_count>{footer.count}</sample_count></info>"
+    ).encode()
