@@ -11,6 +11,7 @@ from streamgaze.events import (
     Score,
     StrategyChanged,
 )
+from streamgaze.features.responses import Responses
 from streamgaze.looks import Look
 from streamgaze.models.base import GazeModel, Model, ResponseModel, Scorer
 from streamgaze.settings.decisions import Decisions
@@ -110,10 +111,11 @@ class Scoring:
     def new_participant(self, participant: str | None) -> None:
         self._participant = participant
         self._pools = {judge.name: model.pool() for judge, model in self._gaze}
-        self._responses = None
+        self._responses = Responses()
 
     def begin_trial(self, trial: str | None, stimulus: str | None, start_s: float) -> TrialScoring:
-        return TrialScoring(trial, [(judge, model.scorer(stimulus)) for judge, model in self._gaze])
+        scorers = [(judge, model.next_scorer(stimulus, self._pools[judge.name])) for judge, model in self._gaze]
+        return TrialScoring(trial, scorers)
 
     def end_trial(
         self, scores: dict[str, Score], trial_scoring: TrialScoring, time_s: float, detected_s: float
@@ -132,10 +134,6 @@ class Scoring:
         return events
 
     def respond(self, command: Respond, trial: str | None) -> list[Event]:
-        from streamgaze.features.responses import Responses
-
-        if self._responses is None:
-            self._responses = Responses()
         self._responses.add(command.signal, command.response)
         time_s, measures, count = command.time_s, self._responses.measures(), self._responses.count
         events: list[Event] = [LearnerMeasured(time_s, time_s, self._participant, count, measures)]

@@ -103,6 +103,10 @@ class GazeModel(Model, kw_only=True):
     def scorer(self, stimulus: str | None) -> Scorer:
         raise NotImplementedError
 
+    def next_scorer(self, stimulus: str | None, pool: Pool) -> Scorer:
+        """A scorer that may read, and never change, what `pool` holds of the participant's earlier trials."""
+        return self.scorer(stimulus)
+
     def pool(self) -> Pool:
         return Pool(len(self.labels))
 

@@ -12,13 +12,18 @@ import msgspec
 from streamgaze.errors import ModelError, ModelMismatchError
 from streamgaze.files import written_whole
 from streamgaze.models.base import Model
+from streamgaze.models.kmeans import KMeansModel
+from streamgaze.models.strategy import MarkovModel
 from streamgaze.settings.detector import DetectorSettings
 from streamgaze.settings.screen import Screen
 
 FORMAT = "streamgaze-model"
 VERSION = 1
 MAX_BYTES = 200_000_000
-METHODS: list[type[Model]] = []
+METHODS: list[type[Model]] = [
+    MarkovModel,
+    KMeansModel,
+]
 
 _WAY_OUT = "Restore it from a copy, or train it again."
 
@@ -68,6 +73,18 @@ def save_model(model: Model, path: Path | str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def renamed(model: Model, names: dict[str, str]) -> Model:
+    """The same model, with some of its clusters' names changed from a key of `names` to its value."""
+    if model.kind not in ("strategy", "learners"):
+        raise ModelError("This model's labels are those of its training data. Change them there, and train it again.")
+    if unknown := [old for old in names if old not in model.labels]:
+        raise ModelError(f"The model has no cluster {unknown[0]!r}. Its clusters are: {', '.join(model.labels)}.")
+    labels = [names.get(label, label) for label in model.labels]
+    if not all(labels) or len(set(labels)) < len(labels):
+        raise ModelError("Each cluster needs a name of its own, and none may be empty.")
+    return msgspec.structs.replace(model, labels=labels)
+
+
 def check_fit(
     model: Model, name: str, roles: list[str], screen: Screen | None, detector: DetectorSettings | None
 ) -> None:
@@ -89,8 +106,8 @@ def check_fit(
             f"The model {name} was trained on positions of no known unit, so it serves only data without a screen. "
             "Train it again with a study that has a [screen]."
         )
-    if model.detector is not None and detector is not None and model.detector != detector:
-        trained, given = msgspec.structs.asdict(model.detector), msgspec.structs.asdict(detector)
+    if model.detector is not None and detector is not None and model.detector.resolved() != detector.resolved():
+        trained, given = model.detector.resolved(), detector.resolved()
         changes = [f"{key} = {value!r}, not {given[key]!r}" for key, value in trained.items() if value != given[key]]
         raise ModelMismatchError(
             f"The model {name} was trained on fixations detected with {'; '.join(changes)}. "

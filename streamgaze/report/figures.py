@@ -1,7 +1,9 @@
 """Pictures for reports: matplotlib without pyplot, in one style, as inline SVG."""
 
 import io
+import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -92,6 +94,12 @@ def short(name: str, most: int = 18) -> str:
     """A name cut in the middle, so that it can't squeeze the panel that it labels."""
     name = " ".join(name.split())
     return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2 - 1) :]}"
+
+
+def most_used(counts: Counter[str | None], most: int) -> list[str]:
+    """The `most` commonest names, in the order that a person would list them: 2 before 10."""
+    names = [name for name, _ in counts.most_common(most + 1) if name is not None][:most]
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))
 
 
 def heat_map(

@@ -1,0 +1,182 @@
+"""The pictures of the strategy report. Most follow those of Kucharský et al. (2020)."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.ticker import PercentFormatter
+
+from streamgaze.looks import Viewing
+from streamgaze.models.strategy import START, StrategyModel, StrategyValidation, step_name
+from streamgaze.report.figures import (
+    FAINT,
+    INK,
+    PALETTE,
+    SOFT,
+    Picture,
+    colours,
+    drawing,
+    heat_map,
+    most_used,
+    sequence_plot,
+    short,
+)
+from streamgaze.report.stimulus import Scene
+from streamgaze.study import Study
+from streamgaze.training.clusters import centres
+from streamgaze.training.steps import Steps
+from streamgaze.training.strategy import Strategies
+
+Members = dict[str, pl.DataFrame]  # the trial table's rows of each cluster
+
+_EXAMPLES = 3
+_MOST_PARTICIPANTS = 120
+
+
+def telling_steps(model: StrategyModel, most: int = 4) -> list[list[str]]:
+    """For each cluster, the moves that it takes far more readily than the other clusters do."""
+    chains = np.array(model.chains)
+    if len(chains) == 1:
+        return [[]]
+    others = (chains.sum(axis=0) - chains) / (len(chains) - 1)
+    moves = np.array([source not in (START, target) for source, target in model.steps])
+    telling = moves * chains * np.log(chains / others)
+    return [[step_name(*model.named_steps[n]) for n in np.argsort(-row)[:most] if row[n] > 0] for row in telling]
+
+
+def transition_maps(model: StrategyModel, viewings: Sequence[Viewing], members: Members) -> Picture:
+    roles = most_used(Counter(look.role for viewing in viewings for look in viewing.looks), 25)
+    place = {role: n for n, role in enumerate(roles)}
+    matrices = np.zeros((len(members), len(roles), len(roles)))
+    for matrix, own in zip(matrices, members.values(), strict=True):
+        if len(own):
+            steps = Steps.of([viewings[n] for n in own["number"]], model.repeats)
+            centre = centres(steps, np.ones((len(steps), 1)))[:, 0]
+            rows = np.array([place.get(role, -1) for role in steps.roles] + [-1])  # the last is for START
+            source, target = rows[steps.source], rows[steps.target]
+            kept = (source >= 0) & (target >= 0)
+            matrix[source[kept], target[kept]] = centre[kept]
+    caption = "Each cluster's mean transition matrix: from the AOI of a row, the share of steps to that of a column."
+    if len(roles) < len(model.roles):
+        caption += f" The {len(roles)} most visited of {len(model.roles):,} AOIs are shown."
+    columns = 2 if len(members) in (2, 4) or len(roles) > 12 else 3
+    with drawing(caption, panels=len(members), columns=columns, height_in=4.0 if columns == 2 else 3.2) as picture:
+        for axes, matrix, (label, colour) in zip(picture.axes, matrices, colours(members).items(), strict=True):
+            heat_map(axes, matrix, roles, roles, colour, top=matrices.max())
+            axes.set_title(short(label, 30))
+    return picture
+
+
+def typical_trials(
+    model: StrategyModel, viewings: Sequence[Viewing], members: Members, study: Study
+) -> list[Picture | None]:
+    """Sequence plots and, where there are positions, scanpaths of the trials nearest to each centre."""
+    legend = colours(members)
+    examples = [
+        (row * _EXAMPLES + column, viewings[number], legend[label])
+        for row, (label, own) in enumerate(members.items())
+        for column, number in enumerate(own.sort("relative_distance")["number"][:_EXAMPLES])
+    ]
+    roles = most_used(Counter(look.role for _, viewing, _ in examples for look in viewing.looks), 20)
+    shape = {"panels": _EXAMPLES * len(members), "columns": _EXAMPLES, "legend": legend}
+    caption = "The AOI of each fixation in turn, in each cluster's trials of the smallest relative distance."
+    with drawing(caption, **shape, height_in=0.9 + 0.11 * len(roles), sharey=True) as sequences:  # type: ignore[arg-type]
+        for panel, viewing, colour in examples:
+            sequence_plot(sequences.axes[panel], [look.role for look in viewing.looks], roles, colour)
+            sequences.axes[panel].set_title(_title(viewing), size=8, color=SOFT)
+    if not any(look.x is not None for _, viewing, _ in examples for look in viewing.looks):
+        return [sequences]
+    scenes = {stimulus: Scene(study, stimulus) for stimulus in {viewing.stimulus for _, viewing, _ in examples}}
+    caption = "The same trials as scanpaths. A dot's area is the fixation's duration, and a ring marks the first."
+    with drawing(caption, **shape, height_in=2.15) as paths:  # type: ignore[arg-type]
+        for panel, viewing, colour in examples:
+            scenes[viewing.stimulus].draw(paths.axes[panel])
+            scenes[viewing.stimulus].scanpath(paths.axes[panel], viewing.looks, colour)
+            paths.axes[panel].set_title(_title(viewing), size=8, color=SOFT)
+    return [sequences, paths]
+
+
+def distributions(members: Members, titles: dict[str, str]) -> Picture:
+    caption = "Trials by cluster: the median, the middle half, and the middle 90%."
+    with drawing(caption, panels=len(titles), height_in=0.9 + 0.3 * len(members), sharey=True) as picture:
+        for axes, (name, title) in zip(picture.axes, titles.items(), strict=True):
+            for row, (own, colour) in enumerate(zip(members.values(), colours(members).values(), strict=True)):
+                if own[name].count():
+                    least, low, median, high, most = np.quantile(own[name].drop_nulls(), [0.05, 0.25, 0.5, 0.75, 0.95])
+                    axes.hlines([row, row], [least, low], [most, high], colour, lw=[1.2, 9])
+                    axes.plot(median, row, "o", color="white", mec=colour)
+            axes.set_yticks(range(len(members)), [short(label) for label in members])
+            axes.set(title=title, ylim=(len(members) - 0.5, -0.5))
+    return picture
+
+
+def shares(model: StrategyModel, trials: pl.DataFrame) -> Picture | None:
+    """Nothing to show where each participant had one trial."""
+    labels = model.labels
+    if len(labels) == 1 or trials["participant"].n_unique() == len(trials):
+        return None
+    columns = {str(n): (pl.col("cluster") == label).mean() for n, label in enumerate(labels)}
+    people = trials.group_by("participant").agg(**columns).sort([*columns, "participant"], descending=True)
+    people = people.gather_every(-(-len(people) // _MOST_PARTICIPANTS))
+    caption = "Each bar is a participant, and shows the share of their trials in each cluster."
+    with drawing(caption, height_in=2.6, legend=colours(labels)) as picture:
+        axes, below = picture.axes[0], np.zeros(len(people))
+        for column, colour in zip(columns, picture.legend.values(), strict=True):
+            axes.bar(range(len(people)), people[column], 0.86, bottom=below, color=colour)
+            below += people[column].to_numpy()
+        named = people["participant"] if len(people) <= 50 else []
+        axes.set_xticks(range(len(named)), [short(name, 12) for name in named], rotation=90, size=7)
+        axes.set(xlim=(-0.6, len(people) - 0.4), ylim=(0, 1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return picture
+
+
+def number_of_clusters(fitted: Strategies) -> Picture:
+    candidates = fitted.candidates_
+    numbers = [candidate.n_clusters for candidate in candidates]
+    curves = {
+        "Held-out gain (bits a move)": [candidate.gain_bits for candidate in candidates],
+        "BIC (lower is better)": [candidate.bic for candidate in candidates],
+        "Scree: within-cluster sum of squares": [candidate.inertia for candidate in candidates],
+    }
+    caption = "The ring marks the number that was asked for."
+    if not (fitted.n_clusters or fitted.names):
+        caption = "The ring marks the choice: the fewest clusters whose gain is within a standard error of the best."
+    caption += " Gain is how much better than one pattern the clusters predict where unseen participants look next."
+    with drawing(caption, panels=3, height_in=2.5) as picture:
+        errors = [candidate.error_bits for candidate in candidates]
+        picture.axes[0].errorbar(numbers, next(iter(curves.values())), errors, fmt="none", color=PALETTE[0], lw=1)
+        picture.axes[0].axhline(0, color=FAINT, lw=1)
+        for axes, (title, values) in zip(picture.axes, curves.items(), strict=True):
+            axes.plot(numbers, values, "o-")
+            axes.plot(fitted.n_clusters_, values[numbers.index(fitted.n_clusters_)], "o", ms=12, mfc="none", mec=INK)
+            axes.set(title=title, xlabel="clusters", xticks=numbers)
+            axes.ticklabel_format(axis="y", style="plain", useOffset=False)
+            axes.margins(0.08)
+    return picture
+
+
+def running_scores(found: StrategyValidation) -> list[Picture]:
+    timed = all(point.seconds is not None for point in found.evidence)
+    seen = [point.seconds if timed else point.fixations for point in found.evidence]
+    legend = colours(["leads with its final cluster", "decided"])
+    with drawing("Trials still running, by how much was seen.", half=True, legend=legend) as growth:
+        axes = growth.axes[0]
+        axes.plot(seen, [point.agreement for point in found.evidence], "o-")
+        axes.plot(seen, [point.decided for point in found.evidence], "o-")
+        axes.set(xlabel="seconds (median)" if timed else "fixations", xlim=(0, None), ylim=(-0.03, 1.03))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid()
+    legend = {"scores in the first half of a trial": PALETTE[0], "perfect": FAINT}
+    with drawing("Calibration: points below the line are overconfident.", half=True, legend=legend) as calibration:
+        axes = calibration.axes[0]
+        axes.axline((1, 1), slope=1, color=FAINT, lw=1)
+        axes.plot([part.stated for part in found.calibration], [part.observed for part in found.calibration], "o-")
+        axes.set(xlabel="probability of the leading cluster", ylabel="share that ended in it")
+        axes.grid()
+    return [growth, calibration]
+
+
+def _title(viewing: Viewing) -> str:
+    return f"{short(viewing.participant)}, trial {short(viewing.trial, 12)}"

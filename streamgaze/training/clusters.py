@@ -1,0 +1,71 @@
+"""Two ways to put trials in clusters by their steps. Each gives (trials, clusters) memberships."""
+
+import warnings
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from streamgaze.gaze import Floats
+from streamgaze.training.steps import Steps
+
+_TRIALS_FOR_STARTS = 600
+
+
+def markov_clusters(steps: Steps, n_clusters: int, n_starts: int, seed: int) -> Floats:
+    """A mixture of Markov chains by EM. It sees no repeats, or it would sort people by how often they refixate."""
+    random = np.random.default_rng(seed)
+    moves = steps.moves.damped()
+    sample = moves[random.permutation(len(moves))[:_TRIALS_FOR_STARTS]]
+    starts = (_climb(sample, random.dirichlet(np.ones(n_clusters), len(sample)), 12) for _ in range(n_starts))
+    best, _ = max(starts, key=lambda start: start[1])
+    return _climb(moves, mixture(sample, best, moves)[0], 100)[0]
+
+
+def kmeans_clusters(steps: Steps, n_clusters: int, n_starts: int, seed: int) -> Floats:
+    """K-means on the flattened transition matrices, as in Kucharský et al. (2020)."""
+    matrices = steps.matrices()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct trials: validation says so
+        fitted = KMeans(n_clusters, n_init=n_starts, random_state=seed)
+        fitted.fit(matrices.toarray() if matrices.shape[1] <= 200 else matrices)
+    return np.eye(n_clusters)[fitted.labels_]
+
+
+def mixture(known: Steps, memberships: Floats, others: Steps) -> tuple[Floats, Floats]:
+    """The memberships and log likelihoods of `others` under the chains of the clusters of `known`."""
+    sizes = memberships.sum(axis=0) + 1
+    joint = np.ascontiguousarray((others.counts @ np.log(known.chains(memberships)) + np.log(sizes / sizes.sum())).T)
+    top = joint.max(axis=0)
+    weights = np.exp(joint - top)
+    totals = weights.sum(axis=0)
+    return (weights / totals).T, top + np.log(totals)
+
+
+def centres(steps: Steps, memberships: Floats) -> Floats:
+    """(steps, clusters): each cluster's mean transition matrix."""
+    return (steps.matrices().T @ memberships) / np.maximum(memberships.sum(axis=0), 1e-9)
+
+
+def distances(steps: Steps, centres: Floats) -> Floats:
+    """(trials, clusters): the Euclidean distance from each trial's transition matrix to each centre."""
+    matrices = steps.matrices()
+    squared = np.asarray(matrices.power(2).sum(axis=1)) - 2 * (matrices @ centres) + (centres**2).sum(axis=0)
+    return np.sqrt(np.maximum(squared, 0))
+
+
+def bic(steps: Steps, memberships: Floats) -> float:
+    """Of the clusters' mixture of chains, without repeats. A step that never occurs is no parameter."""
+    moves, n_clusters = steps.moves, memberships.shape[1]
+    parameters = n_clusters * (len(moves.source) - len(set(moves.source))) + n_clusters - 1
+    return float(parameters * np.log(len(moves)) - 2 * mixture(moves, memberships, moves)[1].sum())
+
+
+def _climb(steps: Steps, memberships: Floats, most_rounds: int) -> tuple[Floats, float]:
+    last = -np.inf
+    for _ in range(most_rounds):
+        memberships, logs = mixture(steps, memberships, steps)
+        if abs(logs.mean() - last) < 1e-4:
+            break
+        last = logs.mean()
+    return memberships, float(logs.mean())
