@@ -21,7 +21,7 @@ class EndTrial(_Command):
 
 
 class SetParticipant(_Command):
-    """Ends the running trial, and forgets the last participant's pooled scores, responses and drift."""
+    """Ends the last participant's trial, and forgets their pooled scores, responses, noise level and drift."""
 
     participant: str | None = None
 
@@ -67,17 +67,28 @@ class Finish(_Command):
     """Ends the fixation and trial in progress. What follows may start at any time."""
 
 
-Command = StartTrial | EndTrial | SetParticipant | SetAois | Respond | CheckDrift | Note | Idle | Lag | Finish
+class Cut(_Command):
+    """A `Finish` that waits for the samples before it. A replay puts one where its recording's clock restarts."""
 
 
-def parse_marker(text: str, time_s: float) -> Command:
-    """Read an LSL marker. One that is no command becomes a note, so that it is kept."""
+class ReplaceAois(_Command):
+    """The study's AOI file was edited. Later trials use these."""
+
+    aois: list[Aoi]
+
+
+Marker = StartTrial | EndTrial | SetParticipant | SetAois | Respond | CheckDrift | Note | Cut
+Command = Marker | Idle | Lag | Finish | ReplaceAois
+
+
+def parse_marker(text: str, time_s: float) -> Marker:
+    """Read `start_trial TRIAL [STIMULUS]`, `end_trial` or a command as JSON. Anything else is kept as a note."""
     word, *rest = text.split(maxsplit=2) or [""]
     if word.lower() == "start_trial":
         return StartTrial(time_s, *(part.strip() for part in rest))
     if word.lower() == "end_trial":
         return EndTrial(time_s)
     try:
-        return convert({**json.decode(text, type=dict), "time_s": time_s}, Command)
+        return convert({**json.decode(text, type=dict), "time_s": time_s}, Marker)
     except (DecodeError, RecursionError):
         return Note(time_s, text)

@@ -138,6 +138,11 @@ class ScanMeasures(Struct, gc=False):
     toggle_rate_hz: float | None
     coefficient_k: float | None
 
+    def matrix(self, aois: list[str], repeats: bool = True) -> list[list[int]]:
+        """The transition counts among `aois`: rows are the AOI left, columns the AOI entered."""
+        rows = [(left, self.transitions.get(left, {})) for left in aois]
+        return [[row.get(to, 0) if repeats or to != left else 0 for to in aois] for left, row in rows]
+
 
 # Scores
 
@@ -205,6 +210,13 @@ class Trigger(Event):
     values: dict[str, float | str | None]
 
 
+class TriggerExpired(Event):
+    """Stands in for a `Trigger` that the client read too late to act on."""
+
+    name: str
+    trial: str | None
+
+
 # Trials
 
 
@@ -230,6 +242,15 @@ class TrialResult(Event):
     quality: Quality | None
     scores: dict[str, Score]
     reasons: dict[str, list[Reason]]
+
+
+class Progress(Struct, gc=False):
+    """The running trial, on request. Only the dwell in progress counts the fixation in progress."""
+
+    so_far: TrialResult
+    window: ScanMeasures
+    aoi: str | None
+    dwell_in_progress_s: float
 
 
 class Noted(Event):

@@ -42,12 +42,20 @@ class Aoi(Section, frozen=True):
 
 
 class AoiSettings(Section, frozen=True):
-    """`roles` and `groups` map a name to the AOIs that have it, which may be patterns like `line*`."""
+    """`roles` and `groups` map a name to the AOIs that have it, which may be patterns like `line*`.
+
+    `from_task` names the AOIs that the task will place, so that models and triggers can be checked at start-up.
+    """
 
     file: str | list[str] = []
     area: list[Aoi] = []
+    from_task: list[str] = []
     roles: dict[str, list[str]] = {}
     groups: dict[str, list[str]] = {}
     margin_deg: NonNegative = 0.0
     nearest_deg: NonNegative = 0.0
     window_s: Positive = 10.0
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file] if isinstance(self.file, str) else self.file

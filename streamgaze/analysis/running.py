@@ -1,0 +1,73 @@
+"""One file through the engine."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from streamgaze.commands import Command, ReplaceAois
+from streamgaze.engine import Engine
+from streamgaze.errors import FileFormatError, StreamgazeError
+from streamgaze.events import Event
+from streamgaze.formats.recording import Recording, open_recording
+from streamgaze.gaze import Fixations, Samples
+from streamgaze.looks import Viewing
+from streamgaze.models.base import Model
+from streamgaze.study import Study
+
+Item = Samples | Fixations | Command
+T = TypeVar("T")
+
+
+@dataclass
+class Run:
+    """A recording with the study that applies to it."""
+
+    recording: Recording
+    study: Study
+    as_recorded: bool
+
+    @classmethod
+    def open(cls, path: Path | str, study: Study | None = None, models: dict[str, Model] | None = None) -> "Run":
+        """Without a study, a recording of ours brings its own. A study without a screen takes the file's."""
+        recording = open_recording(path, study.settings if study else None)
+        as_recorded = recording.study_json is not None and (study is None or study.is_empty)
+        study = Study.from_json(recording.study_json or "") if as_recorded else study or Study()
+        screen = study.settings.screen or recording.screen
+        if models or screen is not study.settings.screen:
+            study = study.changed(models=study.models | (models or {}), screen=screen)
+        return cls(recording, study, as_recorded)
+
+    def items(self) -> Iterator[Item]:
+        """What the engine takes. Edits of the recorded study's AOIs don't carry over to another study."""
+        return (item for item in self.recording.items() if self.as_recorded or not isinstance(item, ReplaceAois))
+
+    def events(self, on_viewing: Callable[[Viewing], None] | None = None) -> Iterator[Event]:
+        engine = Engine(self.study, on_viewing)
+        for item in self.items():
+            yield from engine.feed(item)
+        yield from engine.finish()
+
+
+def events_of(path: Path | str, study: Study | None = None) -> Iterator[Event]:
+    """Replay a file in this process. A recording of ours, with no study given, yields exactly its live events."""
+    return Run.open(path, study).events()
+
+
+def each_file(paths: Sequence[Path], work: Callable[[Path], T], on_error: Callable[[str], None]) -> Iterator[T]:
+    """The results of the good files. Each bad one is named to `on_error`, unless no file is good."""
+    failures, any_good = [], False
+    for path in paths:
+        try:
+            result = work(Path(path))
+        except StreamgazeError as error:
+            if len(paths) == 1:
+                raise
+            failures.append(str(error) if Path(path).name in str(error) else f"{path}: {error}")
+        else:
+            any_good = True
+            yield result
+    if failures and not any_good:
+        raise FileFormatError("No file could be used.\n" + "\n".join(failures))
+    for failure in failures:
+        on_error(failure)

@@ -1,0 +1,44 @@
+"""Files to tables. Times are milliseconds on the input's own clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from streamgaze.analysis.rows import COLUMNS, Rows
+from streamgaze.analysis.running import Run, each_file
+from streamgaze.models.base import Model
+from streamgaze.study import Study
+
+
+@dataclass
+class Tables:
+    """`frames` holds a table for each name in `rows.COLUMNS`. `study` is the one that applied to the first file."""
+
+    frames: dict[str, pl.DataFrame]
+    study: Study
+    warnings: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def __getitem__(self, name: str) -> pl.DataFrame:
+        return self.frames[name]
+
+
+def analyze(paths: Sequence[Path], study: Study | None = None, models: dict[str, Model] | None = None) -> Tables:
+    """Run each file through an engine of its own. Bad files are named in `failures`, and the rest are kept."""
+    failures: list[str] = []
+    parts = list(each_file(paths, lambda path: _analyze_one(Run.open(path, study, models)), failures.append))
+    frames = {name: pl.concat(part[name] for part in parts) for name in COLUMNS}
+    warnings = list(dict.fromkeys(warning for part in parts for warning in part.warnings))
+    return Tables(frames, parts[0].study, warnings, failures)
+
+
+def _analyze_one(run: Run) -> Tables:
+    rows = Rows(run.study, run.recording.path.name.split(".")[0], timed=run.recording.kind in ("samples", "fixations"))
+    for event in run.events():
+        rows.add(event)
+    frames = rows.frames()
+    stimuli = frames["trials"].filter(pl.col("fixations") > 0)["stimulus"].unique(maintain_order=True)
+    warnings = [warning for stimulus in stimuli if (warning := run.study.missing_aois(stimulus))]
+    return Tables(frames, run.study, warnings)

@@ -1,0 +1,49 @@
+"""An AOI that changes during a trial."""
+
+from bisect import bisect_right
+
+from msgspec.structs import replace
+
+from streamgaze.settings.aois import Aoi
+
+_BOX = ("x_px", "y_px", "width_px", "height_px")
+
+
+class Track:
+    """An AOI's states by time. Key frames glide into the next one; states that a task sets hold until it."""
+
+    def __init__(self, glides: bool) -> None:
+        self._glides = glides
+        self._times_s: list[float] = []
+        self._states: list[Aoi] = []
+
+    def add(self, time_s: float, state: Aoi) -> None:
+        index = bisect_right(self._times_s, time_s)
+        self._times_s.insert(index, time_s)
+        self._states.insert(index, state)
+
+    def at(self, time_s: float) -> Aoi | None:
+        """The state at `time_s`, or None before the first."""
+        after = bisect_right(self._times_s, time_s)
+        if after == 0:
+            return None
+        if not self._glides or after == len(self._states):
+            return self._states[after - 1]
+        from_s, to_s = self._times_s[after - 1 : after + 1]
+        return _between(self._states[after - 1], self._states[after], (time_s - from_s) / (to_s - from_s))
+
+    def forget_before(self, time_s: float) -> None:
+        outdated = max(0, bisect_right(self._times_s, time_s) - 1)
+        del self._times_s[:outdated], self._states[:outdated]
+
+
+def _between(first: Aoi, second: Aoi, share: float) -> Aoi:
+    if first.shape != second.shape or len(first.points_px) != len(second.points_px):
+        return first
+
+    def mix(a: float, b: float) -> float:
+        return a + (b - a) * share
+
+    pairs = zip(first.points_px, second.points_px, strict=True)
+    points_px = tuple((mix(a[0], b[0]), mix(a[1], b[1])) for a, b in pairs)
+    return replace(first, points_px=points_px, **{key: mix(getattr(first, key), getattr(second, key)) for key in _BOX})

@@ -1,0 +1,124 @@
+"""Which AOI a point belongs to."""
+
+from math import inf
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from streamgaze.aoi.motion import Track
+from streamgaze.aoi.naming import completed, group_of, role_of
+from streamgaze.aoi.shapes import Place, Shape
+from streamgaze.settings.aois import Aoi, AoiSettings
+
+_CELL_PX = 128
+_MAX_CELLS = 10_000
+_by_area = attrgetter("area_px2")
+
+
+class StimulusAois:
+    """A stimulus's AOIs as the study gives them, indexed once for all the trials that show it."""
+
+    def __init__(self, aois: list[Aoi], settings: AoiSettings, px_per_deg: tuple[float, float]) -> None:
+        self.settings = settings
+        self.aois = aois
+        self._px_per_deg = px_per_deg
+        self._places = {aoi.name: _place(aoi) for aoi in aois}
+        self._cells: dict[tuple[float, float], list[Shape]] = {}
+        self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
+        self.moving: dict[str, Track] = {}
+        for aoi in aois:
+            if aoi.time_s is not None:
+                self.moving.setdefault(aoi.name, Track(glides=True)).add(aoi.time_s, aoi)
+
+    def shape(self, aoi: Aoi) -> Shape:
+        return Shape(aoi, _place(aoi), self._px_per_deg)
+
+    def place(self, name: str) -> Place:
+        """The role and group of a name from a table, which needn't have a shape here."""
+        if name not in self._places:
+            self._places[name] = Place(name, role_of(name, self.settings), group_of(name, self.settings))
+        return self._places[name]
+
+    def still_near(self, x_px: float, y_px: float) -> list[Shape]:
+        """The unmoving shapes that could claim this point, smallest first."""
+        cell = (x_px // _CELL_PX, y_px // _CELL_PX)
+        shapes = self._cells.get(cell)
+        if shapes is None:
+            reach_px = max(self.settings.margin_deg, self.settings.nearest_deg) * max(self._px_per_deg)
+            left, top = (edge * _CELL_PX - reach_px for edge in cell)
+            right, bottom = ((edge + 1) * _CELL_PX + reach_px for edge in cell)
+            shapes = [
+                s for s in self._still if s.left <= right and s.right >= left and s.top <= bottom and s.bottom >= top
+            ]
+            if len(self._cells) < _MAX_CELLS:
+                self._cells[cell] = shapes
+        return shapes
+
+
+class Scene:
+    """The AOIs of one trial: its stimulus's, and those that the task sets. Times count from the trial's start."""
+
+    def __init__(self, stimulus: StimulusAois) -> None:
+        self.stimulus = stimulus
+        self._set: dict[str, Track] = {}
+        self._replaced_s = inf
+
+    @property
+    def has_shapes(self) -> bool:
+        return bool(self.stimulus.aois or self._set)
+
+    def set(self, time_s: float, aois: list[Aoi], drop_others: bool) -> None:
+        if drop_others:
+            self._replaced_s = min(self._replaced_s, time_s)
+            for track in self._set.values():
+                if state := track.at(time_s):
+                    track.add(time_s, replace(state, visible=False))
+        for aoi in completed(aois, self.stimulus.settings):
+            if aoi.role == aoi.name and aoi.group is None:  # moving an AOI of the study keeps its role and group
+                _, role, group = self.stimulus.place(aoi.name)
+                aoi = replace(aoi, role=role, group=group)
+            self._set.setdefault(aoi.name, Track(glides=False)).add(time_s, aoi)
+
+    def forget_before(self, time_s: float) -> None:
+        for track in self._set.values():
+            track.forget_before(time_s)
+
+    def aois_at(self, time_s: float) -> list[Aoi]:
+        changed = self._changed_at(time_s)
+        still = [
+            a for a in self.stimulus.aois if a.time_s is None and a.name not in changed and time_s < self._replaced_s
+        ]
+        return [aoi for aoi in (*still, *changed.values()) if aoi.visible]
+
+    def locate(self, x_px: float, y_px: float, time_s: float) -> Place | None:
+        """The smallest AOI that holds the point; failing that, the nearest within reach."""
+        stimulus = self.stimulus
+        shapes = stimulus.still_near(x_px, y_px)
+        if self._set or stimulus.moving or time_s >= self._replaced_s:
+            changed = self._changed_at(time_s)
+            shapes = [shape for shape in shapes if shape.place.name not in changed and time_s < self._replaced_s]
+            shapes = sorted([*shapes, *(stimulus.shape(a) for a in changed.values() if a.visible)], key=_by_area)
+        for found in shapes:
+            if found.contains(x_px, y_px):
+                break
+        else:
+            reach_deg = max(stimulus.settings.margin_deg, stimulus.settings.nearest_deg)
+            if not (reach_deg and shapes):
+                return None
+            found = min(shapes, key=lambda shape: shape.distance_deg(x_px, y_px))
+            if found.distance_deg(x_px, y_px) > reach_deg:
+                return None
+        # A margin takes from an AOI around this one, never from a neighbour.
+        if margin_deg := stimulus.settings.margin_deg:
+            inner = (s for s in shapes if found.encloses(s) and s.distance_deg(x_px, y_px) <= margin_deg)
+            nested = [shape for shape in inner if shape.area_px2 < found.area_px2]
+            found = min(nested, key=lambda shape: shape.distance_deg(x_px, y_px), default=found)
+        return found.place
+
+    def _changed_at(self, time_s: float) -> dict[str, Aoi]:
+        tracks = [*(self.stimulus.moving.items() if time_s < self._replaced_s else ()), *self._set.items()]
+        return {name: state for name, track in tracks if (state := track.at(time_s))}
+
+
+def _place(aoi: Aoi) -> Place:
+    return Place(aoi.name, aoi.role or aoi.name, aoi.group)

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import click
+
+from streamgaze.cli._options import EXISTING_FILE, files_argument, study_option
+from streamgaze.errors import OutputError
+
+_REPORT = "report.html"
+
+
+@click.command()
+@files_argument
+@study_option
+@click.option("--model", "model_paths", multiple=True, type=EXISTING_FILE, help="A model to score with; repeatable.")
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
+def analyze(files: tuple[Path, ...], study_path: Path | None, model_paths: tuple[Path, ...], out: Path) -> None:
+    """Turn recordings into tables and a report."""
+    from streamgaze.analysis import tables
+    from streamgaze.analysis.rows import COLUMNS
+    from streamgaze.formats.tables import write_table
+    from streamgaze.models.file import load_model
+    from streamgaze.report.analysis import write_analysis_report
+    from streamgaze.study import Study
+
+    targets = {name: out / f"{name}.csv" for name in COLUMNS}
+    _spare_other_files(list(targets.values()), out / _REPORT, files)
+    models = {path.stem: load_model(path) for path in model_paths}
+    if len(models) < len(model_paths):
+        raise click.UsageError("Models are named after their files, and two of these have one name. Rename one.")
+    found = tables.analyze(files, Study.load(study_path) if study_path else None, models)
+    for name, target in targets.items():
+        write_table(found[name], target)
+    write_analysis_report(found, found.study, out / _REPORT)
+    for message in (*found.warnings, *found.failures):
+        click.echo(message, err=True)
+    click.echo(f"{len(found['trials']):,} trials, {found['trials']['fixations'].sum():,} fixations: {out / _REPORT}")
+    if found.failures:
+        raise click.ClickException(f"{len(found.failures)} of {len(files)} files could not be used.")
+
+
+def _spare_other_files(tables: list[Path], report: Path, inputs: tuple[Path, ...]) -> None:
+    """An earlier analysis, which has all the tables, may be replaced. An input or a namesake may not."""
+    existing = [path for path in (*tables, report) if path.exists()]
+    read = [path for path in existing if any(path.samefile(given) for given in inputs)]
+    if spared := read or (existing if len(existing) < len(tables) else []):
+        raise OutputError(f"The results would overwrite {spared[0]}. Give --out another folder.")

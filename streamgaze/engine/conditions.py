@@ -1,0 +1,167 @@
+"""The conditions of triggers. Each is true, false, or None while it can't be known, which `not` leaves unknown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import inf
+
+from streamgaze.engine.trial import Trial
+from streamgaze.errors import StudyError
+from streamgaze.events import Fixation, LearnerMeasured, PatternMatched, Quality, Score, StrategyChanged
+from streamgaze.features.responses import MEASURES
+from streamgaze.settings.parsing import choices
+from streamgaze.settings.triggers import Condition
+from streamgaze.study import Study
+
+Values = dict[str, float | str | None]
+
+_PATTERN_LASTS_S = 1.0
+_HYSTERESIS_SHARE = 0.1
+_LEAST_SPAN_S = 2.0  # a rate or an entropy over less is mostly chance
+_LEAST_FIXATIONS = 5
+_REMEASURE_S = 0.095
+_MODEL_KINDS = {"score": ("strategy", "expertise", "learners"), "changed": ("strategy",), "pattern": ("patterns",)}
+
+
+@dataclass(slots=True)
+class Situation:
+    """What the conditions see."""
+
+    now_s: float = 0.0
+    trial: Trial | None = None
+    current: Callable[[], Fixation | None] = lambda: None
+    doubt: str | None = None
+    lag_s: float = 0.0
+    stale: bool = False
+    quality: Quality | None = None
+    learner: LearnerMeasured | None = None
+    scores: dict[str, Score] = field(default_factory=dict)
+    changes: dict[str, StrategyChanged] = field(default_factory=dict)
+    patterns: list[PatternMatched] = field(default_factory=list)
+
+    def recent_patterns(self) -> list[PatternMatched]:
+        self.patterns = [match for match in self.patterns if self.now_s - match.detected_s <= _PATTERN_LASTS_S]
+        return self.patterns
+
+
+class Test:
+    """A condition with its memory: once true, it stays so until its value is past the bound by the hysteresis."""
+
+    def __init__(self, condition: Condition, study: Study, key: str) -> None:
+        self._rule, self._kind = condition, condition.kind
+        inner = condition.all or condition.any or ([condition.not_] if condition.not_ else [])
+        self._parts = [Test(part, study, key) for part in inner]
+        self._subject = "" if self._parts else getattr(condition, self._kind)
+        self._test = getattr(self, f"_{self._kind}")
+        self._was = False
+        self._measured: float | None = None
+        self._measured_s = -inf
+        self.flickers: bool = self._kind in ("score", "measure", "quality") or any(p.flickers for p in self._parts)
+        self._check_names(study, key)
+
+    def __call__(self, at: Situation, values: Values) -> bool | None:
+        trusted = at.doubt is None or self._kind == "quality" or self._parts
+        holds: bool | None = self._test(at, values) if trusted else None
+        self._was = self._was if holds is None else holds
+        return holds
+
+    def reset(self) -> None:
+        self._was = False
+        for part in self._parts:
+            part.reset()
+
+    def _all(self, at: Situation, values: Values) -> bool | None:
+        results = [part(at, values) for part in self._parts]
+        return False if False in results else None if None in results else True
+
+    def _any(self, at: Situation, values: Values) -> bool | None:
+        results = [part(at, values) for part in self._parts]
+        return True if True in results else None if None in results else False
+
+    def _not_(self, at: Situation, values: Values) -> bool | None:
+        holds = self._parts[0](at, values)
+        return None if holds is None else not holds
+
+    def _score(self, at: Situation, values: Values) -> bool | None:
+        score = at.scores.get(self._subject)
+        if score is None or score.label is None:
+            return None
+        probability = score.probabilities[self._rule.label or ""]
+        values[f"score {self._subject}"], values[f"probability {self._subject}"] = score.label, probability
+        return score.label == self._rule.label and (self._rule.above is None or self._within(probability))
+
+    def _changed(self, at: Situation, values: Values) -> bool | None:
+        if at.trial is None:
+            return None
+        change = at.changes.get(self._subject)
+        values[f"changed {self._subject}"] = change and change.to_label
+        return change is not None and self._rule.label in (None, change.to_label)
+
+    def _pattern(self, at: Situation, values: Values) -> bool | None:
+        if at.trial is None:
+            return None
+        for match in at.recent_patterns():
+            if (
+                match.model == self._subject
+                and self._rule.label in (None, match.label)
+                and self._rule.name in (None, match.pattern)
+            ):
+                values[f"pattern {self._subject}"] = match.pattern
+                return True
+        return False
+
+    def _dwell(self, at: Situation, values: Values) -> bool | None:
+        if at.trial is None:
+            return None
+        dwell_s = at.trial.dwell_s(self._subject, at.current(), at.now_s, bool(self._rule.total))
+        values[f"dwell_s {self._subject}"] = dwell_s
+        return dwell_s >= (self._rule.after_s or 0.0)
+
+    def _unseen(self, at: Situation, values: Values) -> bool | None:
+        if at.trial is None:
+            return None
+        elapsed_s = values[f"unseen_s {self._subject}"] = at.now_s - at.trial.start_s
+        if at.trial.has_seen(self._subject) or at.trial.dwell_s(self._subject, at.current(), at.now_s, total=True):
+            return False
+        return elapsed_s >= (self._rule.after_s or 0.0)
+
+    def _measure(self, at: Situation, values: Values) -> bool | None:
+        if at.trial is None or at.now_s - at.trial.start_s < _LEAST_SPAN_S:
+            return None
+        if not 0 <= at.now_s - self._measured_s < _REMEASURE_S:
+            scan = at.trial.scan(at.now_s, whole=bool(self._rule.total))
+            self._measured_s = at.now_s
+            self._measured = getattr(scan, self._subject) if scan.fixations >= _LEAST_FIXATIONS else None
+        return self._bounded(self._measured, values)
+
+    def _learner(self, at: Situation, values: Values) -> bool | None:
+        return self._bounded(at.learner.measures[self._subject] if at.learner else None, values)
+
+    def _quality(self, at: Situation, values: Values) -> bool | None:
+        if self._subject == "lag_s":
+            return self._bounded(at.lag_s, values)
+        return self._bounded(getattr(at.quality, self._subject) if at.quality and not at.stale else None, values)
+
+    def _bounded(self, value: float | None, values: Values) -> bool | None:
+        values[self._subject] = value
+        return None if value is None else self._within(value)
+
+    def _within(self, value: float) -> bool:
+        rule = self._rule
+        bound = rule.above if rule.above is not None else rule.below or 0.0
+        slack = 0.0 if not self._was else abs(bound) * _HYSTERESIS_SHARE if rule.hysteresis is None else rule.hysteresis
+        return value > bound - slack if rule.above is not None else value < bound + slack
+
+    def _check_names(self, study: Study, key: str) -> None:
+        def known(what: str, name: str | None, valid: list[str], advice: str = "") -> None:
+            if name is not None and name not in valid:
+                raise StudyError(f"{key}: the study has no {what} {name!r}. {choices(name, valid)}{advice}")
+
+        if kinds := _MODEL_KINDS.get(self._kind):
+            fitting = [name for name, model in study.models.items() if model.kind in kinds]
+            known(f"{' or '.join(kinds)} model", self._subject, fitting)
+            known("label", self._rule.label, study.models[self._subject].labels)
+        elif self._kind in ("dwell", "unseen"):
+            advice = " List the AOIs that a task sets in aois.from_task."
+            known("AOI, role or group", self._subject, study.aoi_names, advice)
+        elif self._kind == "learner":
+            known("learner measure", self._subject, list(MEASURES))

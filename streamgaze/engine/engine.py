@@ -1,0 +1,390 @@
+"""The engine: no I/O and no clock. Its events depend on its inputs and their order, never on chunking."""
+
+import struct
+from bisect import insort
+from collections.abc import Callable
+from math import inf, isfinite, nan
+from operator import attrgetter
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from streamgaze import commands
+from streamgaze.commands import Command, Marker
+from streamgaze.detection.detector import Detector
+from streamgaze.detection.quality import Totals
+from streamgaze.engine.inputs import as_samples, fixation_rows
+from streamgaze.engine.trial import Trial
+from streamgaze.engine.trials import Trials
+from streamgaze.engine.triggers import Triggers
+from streamgaze.errors import InputError, StudyError
+from streamgaze.events import (
+    ClockJumped,
+    Event,
+    Fixation,
+    FixationStarted,
+    Noted,
+    ParticipantSet,
+    Progress,
+    Quality,
+    TrackingLost,
+    TrackingResumed,
+)
+from streamgaze.gaze import Fixations, Samples
+from streamgaze.looks import Viewing
+from streamgaze.settings.aois import Aoi
+from streamgaze.study import Study
+
+# A trial closes this long after its end. A marker may be 100 ms late, so it closes on the same sample either way.
+SETTLE_S = 0.12
+MAX_WAITING_COMMANDS = 100_000
+_DOUBLED_WITHIN_S = 0.1
+
+
+class Engine:
+    """Turns gaze and trial markers into events. `on_viewing` gets each finished trial's looks, for training."""
+
+    def __init__(self, study: Study, on_viewing: Callable[[Viewing], None] | None = None) -> None:
+        self.study = study
+        self._on_viewing = on_viewing
+        self._trials = Trials(study, keep_looks=on_viewing is not None)
+        self._triggers = Triggers(study) if study.settings.triggers else None
+        self._waiting: list[Marker] = []  # commands that came before the samples of their time
+        self._start_totals: dict[Trial, Totals] = {}
+        self._out: list[Event] = []
+        self._shown = 0  # how many of them the triggers have seen
+        self._alarm_s = -inf  # a sample stamped earlier needs nothing but the detector
+        self._now_s = -inf  # how far time has come, samples aside
+        self._lag: commands.Lag | None = None
+        self._new_detector()
+
+    def push(
+        self,
+        time_s: ArrayLike,
+        x_px: ArrayLike,
+        y_px: ArrayLike,
+        right_x_px: ArrayLike = nan,
+        right_y_px: ArrayLike = nan,
+        pupil: ArrayLike = nan,
+        distance_mm: ArrayLike = nan,
+    ) -> list[Event]:
+        """Take one sample as numbers, or many as arrays. NaN is lost gaze. With two eyes, the left comes first."""
+        if isinstance(time_s, float) and time_s < self._alarm_s:
+            try:
+                events = self._push_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
+            except struct.error:  # not plain numbers: the general way converts them, or says what is wrong
+                pass
+            else:
+                if events:
+                    self._absorb(events)
+                    return self._take()
+                return events
+        return self.feed(as_samples(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm))
+
+    def start_trial(self, time_s: float, trial: object = None, stimulus: object = None) -> None:
+        """Start a trial, ending the running one. Its events come with those of the next call."""
+        names = (None if name is None else str(name) for name in (trial, stimulus))
+        self._submit(commands.StartTrial(float(time_s), *names))
+        self._alarm_s = -inf
+
+    def end_trial(self, time_s: float) -> list[Event]:
+        """End the running trial. Its result follows once samples are `SETTLE_S` past it, or at `finish`."""
+        return self.feed(commands.EndTrial(float(time_s)))
+
+    def finish(self) -> list[Event]:
+        """End the fixation and the trial in progress. What follows may start at any time."""
+        return self.feed(commands.Finish(0.0))
+
+    def feed(self, item: Samples | Fixations | Command) -> list[Event]:
+        """Take any input, as a recording's `items()` gives them."""
+        if isinstance(item, Samples):
+            self._take_samples(item)
+        elif isinstance(item, Fixations):
+            self._take_fixations(item)
+        else:
+            self._submit(item)
+        self._set_alarm()
+        return self._take()
+
+    @property
+    def participant(self) -> str | None:
+        return self._trials.participant.name
+
+    @property
+    def trial(self) -> Trial | None:
+        return self._trials.running
+
+    @property
+    def detector(self) -> Detector | None:
+        """None for a study without a screen."""
+        return self._detector
+
+    def next_due_s(self) -> float:
+        """When a waiting command applies or a trial closes, which without samples takes an `Idle`."""
+        return min(self._waiting[0].time_s if self._waiting else inf, self._trials.earliest_end_s())
+
+    def trial_runs_at(self, time_s: float) -> bool:
+        markers = [
+            c for c in self._waiting if isinstance(c, commands.StartTrial | commands.EndTrial) and c.time_s <= time_s
+        ]
+        return isinstance(markers[-1], commands.StartTrial) if markers else self._trials.running is not None
+
+    def aois(self) -> list[Aoi]:
+        """The AOIs as they stand now."""
+        trial = self._trials.running
+        return self._trials.scene.aois_at(max(self._reached_s() - trial.start_s, 0.0) if trial else 0.0)
+
+    def progress(self) -> Progress | None:
+        """The running trial's measures, scores and reasons so far. Asking changes nothing."""
+        if (trial := self._trials.running) is None:
+            return None
+        now_s, current = max(self._reached_s(), trial.start_s), self._current()
+        aoi = trial.visiting
+        dwell_s = trial.dwell_s(aoi, current, now_s, total=False) if aoi else 0.0
+        so_far = trial.result(now_s, now_s, self._quality_of(trial, now_s, now_s), self._doubt(now_s))
+        return Progress(so_far, trial.scan(now_s, whole=False), aoi, dwell_s)
+
+    # Gaze
+
+    def _take_samples(self, samples: Samples) -> None:
+        if self._detector is None:
+            raise StudyError(
+                "Finding fixations in raw samples needs the screen's geometry. "
+                "Give a study file whose [screen] has size_px, size_mm and distance_mm."
+            )
+        row = 0
+        while True:
+            self._set_alarm()
+            events, row = self._detector.push(samples, row, self._alarm_s)
+            self._absorb(events)
+            if row >= len(samples):
+                return
+            self._reach(float(samples.time_s[row]))
+
+    def _take_fixations(self, table: Fixations) -> None:
+        for onset_s, duration_s, x_px, y_px, aoi in fixation_rows(table):
+            if onset_s is None or duration_s is None:
+                if self._trials.running is None and self._waiting:
+                    self._reach(self._waiting[0].time_s)
+                if trial := self._trials.running:
+                    trial.from_table = True
+                    trial.count(*trial.look(None, None, x_px, y_px, aoi), trial.start_s, None, self._out)
+                continue
+            end_s = onset_s + duration_s
+            if self._waiting or self._trials.open != [self._trials.running]:
+                self._apply_until(end_s)
+                self._close_until(onset_s, end_s)
+            self._now_s = end_s
+            for trial in self._trials.open:
+                trial.from_table = True
+            fixation = Fixation(onset_s, end_s, duration_s, x_px, y_px, None, aoi)
+            self._out.append(fixation)
+            self._trials.fixation_ended(fixation, None, self._out)
+            self._check_triggers(end_s)
+
+    def _absorb(self, events: list[Any]) -> None:
+        out, trials = self._out, self._trials
+        for event in events:
+            out.append(event)
+            kind = type(event)
+            if kind is Fixation:
+                trials.fixation_ended(event, self._doubt(event.detected_s) if trials.open else None, out)
+            elif kind is FixationStarted:
+                trials.fixation_started(event, out)
+            elif kind is Quality:
+                self._problem = event.problem
+                if self._lag:
+                    event.lag_s = self._lag_s(event.detected_s)
+            elif kind is TrackingLost or kind is TrackingResumed:
+                self._tracking_lost = kind is TrackingLost
+            elif kind is ClockJumped:
+                self._follow_jump(event)
+
+    def _follow_jump(self, jump: ClockJumped) -> None:
+        self._apply_until(inf)  # they were stamped on the old clock
+        for trial in self._trials.open:
+            trial.follow_jump(jump.from_s, jump.time_s)
+        self._trials.forget_fixations()
+        self._now_s, self._lag, self._alarm_s = -inf, None, -inf
+        if self._triggers:
+            self._triggers.restart()
+
+    # Time
+
+    def _reached_s(self) -> float:
+        last_s = self._detector.last_s if self._detector else None
+        return self._now_s if last_s is None else max(last_s, self._now_s)
+
+    def _set_alarm(self) -> None:
+        self._alarm_s = min(
+            self._waiting[0].time_s if self._waiting else inf,
+            self._trials.earliest_end_s() + SETTLE_S,
+            self._triggers.due_s if self._triggers else inf,
+        )
+
+    def _reach(self, now_s: float) -> None:
+        """Do what is due before the sample stamped `now_s`."""
+        self._apply_until(now_s)
+        while self._trials.earliest_end_s() + SETTLE_S <= now_s:
+            self._close(self._trials.open[0], now_s)
+        if self._triggers and self._triggers.due_s <= now_s:
+            self._check_triggers(now_s)
+
+    def _apply_until(self, time_s: float) -> None:
+        while self._waiting and self._waiting[0].time_s <= time_s:
+            self._apply(self._waiting.pop(0))
+
+    def _close_until(self, time_s: float, detected_s: float) -> None:
+        while self._trials.open and self._trials.earliest_end_s() <= time_s:
+            self._close(self._trials.open[0], detected_s)
+
+    # Commands
+
+    def _submit(self, command: Command) -> None:
+        if not isfinite(command.time_s):
+            raise InputError(f"{type(command).__name__} has the time {command.time_s}. Give a finite time in seconds.")
+        match command:
+            case commands.Lag():
+                self._lag = command
+            case commands.Idle():
+                self._idle(command.time_s)
+            case commands.Finish():
+                self._apply_until(inf)
+                self._restart()
+            case commands.ReplaceAois():
+                self.study = self.study.changed(aois=command.aois)
+                self._trials.use(self.study)
+            case _ if len(self._waiting) >= MAX_WAITING_COMMANDS:
+                raise InputError(f"{MAX_WAITING_COMMANDS:,} commands are waiting for samples. Check their clock.")
+            case _:
+                insort(self._waiting, command, key=attrgetter("time_s"))
+                self._apply_until(self._reached_s())
+
+    def _apply(self, command: Marker) -> None:
+        time_s, trials, out = command.time_s, self._trials, self._out
+        match command:
+            case commands.StartTrial():
+                self._start(command)
+            case commands.EndTrial() if trials.running is None:
+                out.append(Noted(time_s, time_s, "end_trial came while no trial was running"))
+            case commands.EndTrial():
+                trials.end(time_s)
+            case commands.SetParticipant():
+                self._set_participant(command)
+            case commands.SetAois():
+                trials.set_aois(command)
+            case commands.Respond():
+                out += trials.participant.scoring.respond(command, trials.running and trials.running.name)
+            case commands.CheckDrift() if self._detector:
+                out.append(self._detector.check_drift(command))
+            case commands.Note():
+                out.append(Noted(time_s, time_s, command.text))
+            case commands.Cut():
+                self._restart()
+
+    def _start(self, command: commands.StartTrial) -> None:
+        last = self._trials.running
+        if last and command.trial == last.name and abs(command.time_s - last.start_s) < _DOUBLED_WITHIN_S:
+            return
+        trial = self._trials.start(command, self._doubt(command.time_s), self._out)
+        if self._detector:
+            self._start_totals[trial] = self._detector.totals_at(trial.start_s)
+        if (current := self._current()) and current.x_px is not None and current.y_px is not None:
+            place = trial.scene.locate(current.x_px, current.y_px, 0.0)
+            trial.enter(place and place.name, max(current.time_s, trial.start_s), command.time_s, self._out)
+
+    def _set_participant(self, command: commands.SetParticipant) -> None:
+        participant = self._trials.participant
+        if participant.name is None and self._trials.running:  # named a little late: the same person
+            participant.rename(command.participant)
+        elif command.participant != participant.name:
+            self._trials.end(command.time_s)
+            self._restart()
+            self._trials.new_participant(command.participant)
+            self._new_detector()
+        self._out.append(ParticipantSet(command.time_s, command.time_s, command.participant))
+
+    def _idle(self, time_s: float) -> None:
+        self._apply_until(time_s)
+        if self._detector:
+            self._absorb(self._detector.interrupt(time_s))
+        self._close_until(time_s, time_s)
+        self._check_triggers(time_s)
+
+    def _restart(self) -> None:
+        now_s, trials = self._reached_s(), self._trials
+        if trials.running:
+            current = self._current()
+            trials.end(max(now_s, current.time_s + current.duration_s) if current else now_s)
+        # The detector forgets its past as it finishes.
+        qualities = [self._quality_of(trial, trial.end_s, max(now_s, trial.end_s)) for trial in trials.open]
+        if self._detector:
+            self._absorb(self._detector.finish())
+        for trial, quality in zip(list(trials.open), qualities, strict=True):
+            self._report(trial, max(now_s, trial.end_s), quality)
+        trials.forget_fixations()
+        self._now_s, self._problem, self._tracking_lost = -inf, None, False
+        if self._triggers:
+            self._show_triggers()
+            self._triggers.restart()
+
+    def _new_detector(self) -> None:
+        settings = self.study.settings
+        self._detector = Detector(settings.screen, settings.detector, settings.quality) if settings.screen else None
+        self._push_one: Callable[..., list[Event]] = self._detector.push_one if self._detector else self._refuse
+        self._problem: str | None = None
+        self._tracking_lost = False
+
+    def _refuse(self, *sample: float) -> list[Event]:
+        return self.feed(as_samples(*sample))
+
+    # Results
+
+    def _current(self) -> Fixation | None:
+        return self._detector.current() if self._detector else None
+
+    def _close(self, trial: Trial, detected_s: float) -> None:
+        if (current := self._current()) and trial.overlaps(current):
+            trial.credit(current, None, detected_s, self._doubt(detected_s), self._out)
+        self._report(trial, detected_s, self._quality_of(trial, trial.end_s, detected_s))
+
+    def _report(self, trial: Trial, detected_s: float, quality: Quality | None) -> None:
+        trial.close(detected_s, quality, self._out)
+        self._trials.remove(trial)
+        self._start_totals.pop(trial, None)
+        if self._on_viewing and trial.looks is not None:
+            self._on_viewing(Viewing(trial.participant.name or "", trial.name, trial.stimulus, trial.looks))
+
+    def _quality_of(self, trial: Trial, end_s: float, detected_s: float) -> Quality | None:
+        """None for a trial that was given as fixations."""
+        if self._detector is None or trial.from_table or end_s <= trial.start_s:
+            return None
+        totals = self._start_totals[trial], self._detector.totals_at(end_s)
+        quality = self._detector.quality_between(*totals, trial.start_s, end_s, detected_s)
+        quality.lag_s = self._lag_s(detected_s) if self._lag else None
+        return quality
+
+    def _lag_s(self, detected_s: float) -> float:
+        return max(self._lag.lag_s, self._lag.time_s - detected_s) if self._lag else 0.0
+
+    def _doubt(self, detected_s: float) -> str | None:
+        """Why no decision should rest on the data of this moment."""
+        if self._lag and self._lag_s(detected_s) > self.study.settings.quality.max_lag_s:
+            return "the data is stale"
+        return "tracking is lost" if self._tracking_lost else self._problem
+
+    def _check_triggers(self, now_s: float) -> None:
+        if self._triggers:
+            self._show_triggers()
+            lag_s = self._lag_s(now_s)
+            self._out += self._triggers.check(now_s, self._trials.running, self._current, self._doubt(now_s), lag_s)
+
+    def _show_triggers(self) -> None:
+        if self._triggers:
+            self._triggers.observe(self._out[self._shown :])
+            self._shown = len(self._out)
+
+    def _take(self) -> list[Event]:
+        self._show_triggers()
+        events, self._out, self._shown = self._out, [], 0
+        return events

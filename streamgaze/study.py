@@ -1,0 +1,124 @@
+"""A study: its settings, AOIs and models, checked against each other."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+
+from streamgaze.aoi.naming import completed, group_of, role_of
+from streamgaze.errors import StudyError
+from streamgaze.formats.aoi_files import read_aois
+from streamgaze.models.base import Model
+from streamgaze.models.file import check_fit, load_model, model_from_json, model_to_json
+from streamgaze.settings.aois import Aoi
+from streamgaze.settings.parsing import choices, read_settings
+from streamgaze.settings.study import StudySettings
+
+MAX_AOIS = 1_000_000
+
+
+class _Snapshot(msgspec.Struct):
+    settings: StudySettings
+    aois: list[Aoi]
+    models: dict[str, msgspec.Raw]
+
+
+class Study:
+    """Everything the engine needs besides gaze. `folder` is where its relative paths start."""
+
+    def __init__(
+        self,
+        settings: StudySettings | None = None,
+        aois: Iterable[Aoi] = (),
+        models: dict[str, Model] | None = None,
+        folder: Path = Path(),
+    ) -> None:
+        self.settings = settings or StudySettings()
+        self.aois = list(aois)
+        self.models = models or {}
+        self.folder = folder
+        if sum(aoi.rows * aoi.columns for aoi in self.aois) > MAX_AOIS:
+            raise StudyError(f"The study has over {MAX_AOIS:,} AOIs. Split it into several studies.")
+        rules = self.settings.aois
+        self._by_stimulus: dict[str | None, list[Aoi]] = {}
+        places = {(name, role_of(name, rules), group_of(name, rules)) for name in rules.from_task}
+        for aoi in completed(self.aois, rules):
+            self._by_stimulus.setdefault(aoi.stimulus, []).append(aoi)
+            places.add((aoi.name, aoi.role or aoi.name, aoi.group))
+        self.stimuli = {stimulus for stimulus in self._by_stimulus if stimulus is not None}
+        self.roles = sorted({role for _, role, _ in places})
+        self.aoi_names = sorted({name for place in places for name in place if name is not None})  # roles, groups too
+        self._check()
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Study":
+        """Read a study file with the AOI files and models that it names."""
+        settings, folder = read_settings(Path(path)), Path(path).resolve().parent
+
+        def existing(key: str, name: str) -> Path:
+            if not (folder / name).is_file():
+                raise StudyError(f"{path}: {key} is {name!r}, but {folder} has no such file. Correct the path.")
+            return folder / name
+
+        aois = [aoi for name in settings.aois.files for aoi in read_aois(existing("aois.file", name))]
+        models = {name: load_model(existing(f"models.{name}", file)) for name, file in settings.models.items()}
+        return cls(settings, [*aois, *settings.aois.area], models, folder)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Study":
+        """Read what `to_json` wrote."""
+        try:
+            snapshot = msgspec.json.decode(text, type=_Snapshot)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise StudyError(f"The study inside the recording is damaged: {error}. Pass a study file.") from error
+        models = {name: model_from_json(bytes(raw).decode(), name) for name, raw in snapshot.models.items()}
+        return cls(snapshot.settings, snapshot.aois, models)
+
+    def to_json(self) -> str:
+        """The study with its AOIs and models, needing no other file."""
+        models = {name: msgspec.Raw(model_to_json(model)) for name, model in self.models.items()}
+        return msgspec.json.encode(_Snapshot(self.settings, self.aois, models)).decode()
+
+    def changed(
+        self, aois: list[Aoi] | None = None, models: dict[str, Model] | None = None, **sections: object
+    ) -> "Study":
+        """A copy with other AOIs, models or sections of the settings."""
+        settings = msgspec.structs.replace(self.settings, **sections)
+        return Study(
+            settings, self.aois if aois is None else aois, self.models if models is None else models, self.folder
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return self.settings == StudySettings() and not (self.aois or self.models)
+
+    def aois_of(self, stimulus: str | None) -> list[Aoi]:
+        """The AOIs of all stimuli and this one's own, with grids split and roles and groups filled in."""
+        own = self._by_stimulus.get(stimulus, []) if stimulus is not None else []
+        names = {aoi.name for aoi in own}
+        return [*(aoi for aoi in self._by_stimulus.get(None, []) if aoi.name not in names), *own]
+
+    def missing_aois(self, stimulus: str | None) -> str | None:
+        """A warning if other stimuli have AOIs and this one has none, which is usually a slip in its name."""
+        if not self.stimuli or stimulus in self.stimuli or None in self._by_stimulus or self.settings.aois.from_task:
+            return None
+        return f"The study has no AOIs for the stimulus {stimulus!r}. {choices(stimulus or '', sorted(self.stimuli))}"
+
+    def image_of(self, stimulus: str | None) -> Path | None:
+        """The stimulus's picture, or the one listed under `*`."""
+        images = self.settings.stimuli
+        name = images.get(stimulus or "", images.get("*"))
+        return self.folder / name if name and (self.folder / name).is_file() else None
+
+    def _check(self) -> None:
+        screen, rules = self.settings.screen, self.settings.aois
+        if screen is None and (rules.margin_deg or rules.nearest_deg):
+            raise StudyError("aois.margin_deg and aois.nearest_deg are in degrees. Add a [screen], or remove them.")
+        if screen is not None and screen.is_scene_camera and self.roles:
+            raise StudyError(
+                "The study has AOIs, but its [screen] is a scene camera, which moves with the head. "
+                "AOIs need a surface mapping: map the gaze to the screen first, or remove the AOIs."
+            )
+        for name, model in self.models.items():
+            check_fit(model, name, self.roles, screen, self.settings.detector if screen else None)
