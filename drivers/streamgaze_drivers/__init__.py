@@ -1,1 +1,7 @@
-"""Trackers to LSL."""
+"""Trackers to LSL. A driver is a function under `runner.driver` that sends through an `outlet.GazeOutlet`."""
+
+ENTRY_POINTS = "streamgaze.drivers"
+
+# The service starts a driver with this variable set to the study's folder, and relays the lines with this prefix.
+SUPERVISED = "STREAMGAZE_SUPERVISED"
+NOTE_PREFIX = "note: "

@@ -39,7 +39,7 @@ class GazeOutlet:
     in pixels or from 0 to 1, and whatever is lost or invalid is NaN. A sample counter and a run id are appended.
 
     Anyone on the network can read the stream, so keep participants out of the name and of `extra`, which goes under
-    `desc/streamgaze`. If `size_px` is given, pixels are scaled from it to the study's screen.
+    `desc/streamgaze`. `size_mm` is the display's, which the service checks against the study's.
     """
 
     def __init__(
@@ -54,7 +54,6 @@ class GazeOutlet:
         manufacturer: str = "",
         model: str = "",
         serial: str = "",
-        size_px: tuple[float, float] | None = None,
         size_mm: tuple[float, float] | None = None,
         scene_camera: bool = False,
         source_id: str | None = None,
@@ -81,9 +80,8 @@ class GazeOutlet:
             _describe(listing, label, kinds)
         _append(info.desc(), "acquisition", {"manufacturer": manufacturer, "model": model, "serial_number": serial})
         ours: dict[str, object] = {"version": 1, "origin": "top left", "scene_camera": str(scene_camera).lower()}
-        for size_unit, size in ("px", size_px), ("mm", size_mm):
-            if size:
-                ours |= {f"width_{size_unit}": size[0], f"height_{size_unit}": size[1]}
+        if size_mm:
+            ours |= {"width_mm": size_mm[0], "height_mm": size_mm[1]}
         _append(info.desc(), "streamgaze", {**ours, **(extra or {})})
         self._outlet = pylsl.StreamOutlet(info)
 

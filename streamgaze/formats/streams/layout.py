@@ -139,25 +139,20 @@ def _to_px(stream: StreamDescription, channels: Channels, screen: Screen | None)
             + ("field_of_view_deg = [103, 54]" if channels.scene_camera else "size_mm = [528, 297]\ndistance_mm = 600")
         )
     width, height = screen.size_px
-    # A tracker may count other pixels across the same screen than the experiment does.
-    across, down = (1, 1) if channels.units == "normalized" else _display_size(stream, "px") or screen.size_px
-    x_shift, y_shift = {"top left": (0.0, 0.0), "bottom left": (0.0, height), "centre": (width / 2, height / 2)}[
-        channels.origin
-    ]
-    return width / across, float(x_shift), (-height if y_shift else height) / down, float(y_shift)
-
-
-def _display_size(stream: StreamDescription, unit: str) -> tuple[float, float] | None:
-    try:
-        width, height = (float(stream.text(f"streamgaze/{side}_{unit}")) for side in ("width", "height"))
-    except ValueError:
-        return None
-    return (width, height) if 0 < width < 1e9 and 0 < height < 1e9 else None
+    x_scale, y_scale = (float(width), float(height)) if channels.units == "normalized" else (1.0, 1.0)
+    if channels.origin == "top left":
+        return x_scale, 0.0, y_scale, 0.0
+    if channels.origin == "bottom left":
+        return x_scale, 0.0, -y_scale, float(height)
+    return x_scale, width / 2, -y_scale, height / 2
 
 
 def _size_caution(stream: StreamDescription, screen: Screen | None) -> str | None:
-    told = _display_size(stream, "mm")
-    if not (told and screen and screen.size_mm) or np.allclose(told, screen.size_mm, rtol=0.05):
+    try:
+        told = [float(stream.text(f"streamgaze/{side}_mm")) for side in ("width", "height")]
+    except ValueError:
+        return None
+    if not (screen and screen.size_mm) or np.allclose(told, screen.size_mm, rtol=0.05):
         return None
     return (
         f"The tracker is set up for a display of {told[0]:.0f} x {told[1]:.0f} mm, but the study's size_mm is "

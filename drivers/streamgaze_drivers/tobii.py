@@ -1,0 +1,192 @@
+"""Tobii's screen-based trackers, through the Tobii Pro SDK."""
+
+import sys
+from contextlib import ExitStack, suppress
+from math import nan
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import click
+import numpy as np
+from pylsl import local_clock
+
+from streamgaze.errors import DeviceError
+from streamgaze_drivers.clocks import AskedClock
+from streamgaze_drivers.runner import Link, driver
+
+_EYES = ("left", "right")
+_CHANNELS = (
+    *(f"{eye}_{channel}" for eye in _EYES for channel in ("x", "y", "pupil", "eye_x", "eye_y", "eye_z")),
+    *("distance", "device_time"),
+)
+_NOTIFICATIONS = (
+    *("CONNECTION_LOST", "DISPLAY_AREA_CHANGED", "GAZE_OUTPUT_FREQUENCY_CHANGED", "CALIBRATION_CHANGED"),
+    *("STREAM_BUFFER_OVERFLOW", "DEVICE_FAULTS", "DEVICE_WARNINGS"),
+)
+_SILENCE_S = 5.0
+
+
+@driver
+@click.option("--list", "only_list", is_flag=True, help="List the trackers, and stop.")
+@click.option("--tracker", "wanted", help="A serial number or address. Not needed when there is just one.")
+@click.option("--rate-hz", type=float, help="The sampling rate to set.")
+@click.option("--calibration", help="A file of calibration data, as the SDK's retrieve_calibration_data gives.")
+def tobii(link: Link, only_list: bool, wanted: str | None, rate_hz: float | None, calibration: str | None) -> None:
+    """Tobii Pro trackers (needs Python 3.10 and Tobii's SDK)."""
+    sdk = _import_sdk()
+    if only_list:
+        click.echo("\n".join(map(_named, sdk.find_all_eyetrackers())) or "No Tobii tracker was found.")
+        return
+    if calibration and "calibration" not in link.kept:
+        try:
+            link.kept["calibration"] = link.path(calibration).read_bytes()
+        except OSError as error:
+            raise DeviceError(f"Can't read the calibration {error.filename}: {error.strerror}.") from error
+    errors = tuple(getattr(sdk, name) for name in dir(sdk) if name.startswith("EyeTracker") and name.endswith("Error"))
+    try:
+        tracker = _choose(sdk, link.kept.get("serial") or wanted)
+        link.kept["serial"] = tracker.serial_number  # never go on with another participant's tracker
+        _set_up(sdk, tracker, rate_hz, link.kept.get("calibration"))
+        _stream(sdk, tracker, link, errors)
+    except (sdk.EyeTrackerLicenseError, sdk.EyeTrackerFeatureNotSupportedError) as error:
+        raise DeviceError(f"This tracker doesn't offer what the driver needs: {error}. Ask Tobii.") from error
+    except errors as error:
+        raise ConnectionError(f"Tobii's SDK says {error}. Check the tracker in Eye Tracker Manager.") from error
+
+
+def _import_sdk() -> Any:
+    try:
+        import tobii_research
+    except ImportError as error:
+        if sys.version_info[:2] == (3, 10):
+            raise DeviceError(
+                f'Tobii\'s SDK is missing ({error}). Read its licence, then: pip install "streamgaze[tobii]"'
+            ) from error
+        python, scripts = (
+            ("py -3.10", "tobii-env\\Scripts\\") if sys.platform == "win32" else ("python3.10", "tobii-env/bin/")
+        )
+        raise DeviceError(
+            "Tobii's SDK exists only for Python 3.10. Read its licence, then run the driver from an environment of "
+            f'its own:\n\n  {python} -m venv tobii-env\n  {scripts}pip install "streamgaze[tobii]"\n'
+            f"  {scripts}streamgaze drive tobii\n\n"
+            f"To have `streamgaze run` start it there, add to [source]: driver_python = '{scripts}python'"
+        ) from error
+    return tobii_research
+
+
+def _named(tracker: Any) -> str:
+    return f"{tracker.serial_number}  {tracker.model}  {tracker.address}"
+
+
+def _choose(sdk: Any, wanted: str | None) -> Any:
+    if wanted and "://" in wanted:
+        try:
+            return sdk.EyeTracker(wanted)
+        except ValueError as error:
+            raise DeviceError(f"{wanted!r} is no tracker's address. See `streamgaze drive tobii --list`.") from error
+    found = sdk.find_all_eyetrackers()
+    fitting = [tracker for tracker in found if not wanted or wanted.lower() == tracker.serial_number.lower()]
+    if len(fitting) > 1 and not wanted:
+        raise DeviceError("Several trackers were found. Choose one with --tracker:\n" + "\n".join(map(_named, found)))
+    if not fitting:
+        others = f" (but there is {', '.join(tracker.serial_number for tracker in found)})" if found else ""
+        raise ConnectionError(
+            f"No Tobii tracker {wanted or ''} was found{others}. Check its cable and power, and that Tobii Pro Eye "
+            "Tracker Manager shows it."
+        )
+    return fitting[0]
+
+
+def _set_up(sdk: Any, tracker: Any, rate_hz: float | None, calibration: bytes | None) -> None:
+    if rate_hz is not None and rate_hz != tracker.get_gaze_output_frequency():
+        if rate_hz not in (offered := tracker.get_all_gaze_output_frequencies()):
+            raise DeviceError(
+                f"This tracker can't run at {rate_hz:g} Hz. Choose from {', '.join(f'{r:g}' for r in offered)}."
+            )
+        tracker.set_gaze_output_frequency(rate_hz)
+    if calibration is not None:
+        try:
+            tracker.apply_calibration_data(calibration)
+        except (ValueError, sdk.EyeTrackerOperationFailedError, sdk.EyeTrackerInternalError) as error:
+            raise DeviceError(f"The tracker refused the calibration: {error}. Save one from this tracker.") from error
+
+
+def _stream(sdk: Any, tracker: Any, link: Link, errors: tuple[type[Exception], ...]) -> None:
+    display, rate_hz = tracker.get_display_area(), tracker.get_gaze_output_frequency()
+    plane, clock = _plane(display), AskedClock(lambda: sdk.get_system_time_stamp() / 1e6)
+    outlet = link.open(
+        unit="normalized",
+        channels=_CHANNELS,
+        rate_hz=rate_hz,
+        manufacturer="Tobii",
+        model=tracker.model,
+        serial=tracker.serial_number,
+        size_mm=(round(display.width, 1), round(display.height, 1)),
+    )
+    # Callbacks run under the SDK's lock, and an exception in one is swallowed: so they only enqueue.
+    inbox: SimpleQueue[dict[str, Any]] = SimpleQueue()
+    kinds = {getattr(sdk, f"EYETRACKER_NOTIFICATION_{name}"): name for name in _NOTIFICATIONS}
+
+    def unsubscribe(kind: str) -> None:
+        with suppress(*errors):
+            tracker.unsubscribe_from(kind)
+
+    with ExitStack() as subscriptions:
+        for kind in *kinds, sdk.EYETRACKER_GAZE_DATA:
+            subscriptions.callback(unsubscribe, kind)
+            tracker.subscribe_to(kind, inbox.put, as_dictionary=True)
+        last_s, gap, overflowed, asked_s = nan, 0, False, local_clock()
+        while True:
+            try:
+                data = inbox.get(timeout=_SILENCE_S)
+            except Empty:
+                raise ConnectionError(f"The tracker has sent nothing for {_SILENCE_S:g} s.") from None
+            match kinds.get(data.get("notification_type")):
+                case None:
+                    values = _values(data, plane)
+                    if (periods := (values[-1] - last_s) * rate_hz) > 1.5:
+                        gap = round(periods) - 1
+                    if overflowed and gap:  # the SDK doesn't say how many it dropped
+                        outlet.skip(gap)
+                        gap, overflowed = 0, False
+                    last_s = values[-1]
+                    outlet.push(values, data["system_time_stamp"] / 1e6 + clock.offset_s)
+                case "STREAM_BUFFER_OVERFLOW":
+                    overflowed = True
+                    link.note("The SDK's buffer overflowed, and samples were lost. Close other programs.")
+                case "CONNECTION_LOST":
+                    raise ConnectionError("The connection to the tracker was lost.")
+                case "DISPLAY_AREA_CHANGED" | "GAZE_OUTPUT_FREQUENCY_CHANGED":
+                    if (tracker.get_display_area(), tracker.get_gaze_output_frequency()) != (display, rate_hz):
+                        raise ConnectionError("Another program changed the tracker's display or rate.")
+                case "CALIBRATION_CHANGED":
+                    if "calibration" in link.kept:  # or a reconnection would bring back the older one
+                        link.kept["calibration"] = tracker.retrieve_calibration_data()
+                case _:
+                    link.note(f"The tracker reports: {data.get('faults') or data.get('warnings')}")
+            if local_clock() - asked_s > 1:
+                clock.update()
+                asked_s, gap = local_clock(), 0
+
+
+def _plane(display: Any) -> tuple[float, float, float, float]:
+    """The display's unit normal and offset. The tracker is tilted, so an eye's z is not its distance to the screen."""
+    corner = np.array(display.top_left)
+    normal = np.cross(display.bottom_left - corner, display.top_right - corner)
+    x, y, z = (normal / (np.linalg.norm(normal) or nan)).tolist()
+    return x, y, z, float(corner @ (x, y, z))
+
+
+def _values(data: dict[str, Any], plane: tuple[float, float, float, float]) -> list[float]:
+    values: list[float] = []
+    distances_mm = []
+    for eye in _EYES:
+        values += data[f"{eye}_gaze_point_on_display_area"] if data[f"{eye}_gaze_point_validity"] else (nan, nan)
+        values.append(data[f"{eye}_pupil_diameter"] if data[f"{eye}_pupil_validity"] else nan)
+        x = y = z = nan
+        if data[f"{eye}_gaze_origin_validity"]:
+            x, y, z = data[f"{eye}_gaze_origin_in_user_coordinate_system"]
+        values += x, y, z
+        if (distance_mm := abs(x * plane[0] + y * plane[1] + z * plane[2] - plane[3])) > 0:
+            distances_mm.append(distance_mm)
+    return [*values, sum(distances_mm) / len(distances_mm) if distances_mm else nan, data["device_time_stamp"] / 1e6]

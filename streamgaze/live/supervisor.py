@@ -1,0 +1,126 @@
+"""The study's driver, kept running in a process of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from streamgaze.errors import DeviceError
+from streamgaze.settings.source import Source
+from streamgaze_drivers import ENTRY_POINTS, NOTE_PREFIX, SUPERVISED
+
+_BACK_OFF_S = (0.2, 1.0, 2.0, 5.0, 15.0)
+_HEALTHY_S = 30.0
+_STOP_S = 4.0
+_USAGE_ERROR = 2
+# Unlike `-m`, this keeps a script in the working folder from shadowing a module.
+_MAIN = (
+    "import sys; sys.path[:] = filter(None, sys.path); from streamgaze.cli import main; main(prog_name='streamgaze')"
+)
+
+
+class DriverProcess:
+    """Runs `source.driver`, if there is one, inside a `with` block. `report` is called from another thread.
+
+    Relative paths count from `folder`. The driver stops when its standard input closes, which the operating system
+    sees to even if this process is killed.
+    """
+
+    def __init__(self, source: Source, report: Callable[[str], None], folder: Path | None = None) -> None:
+        self._source, self._report, self._folder = source, report, (folder or Path()).absolute()
+        self._stopping, self._lock = threading.Event(), threading.Lock()
+        self._process: subprocess.Popen[str] | None = None
+        self._thread: threading.Thread | None = None
+
+    def __enter__(self) -> "DriverProcess":
+        if self._source.driver:
+            self._thread = threading.Thread(target=self._supervise, args=[self._command()], daemon=True)
+            self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._stopping.set()
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            try:
+                self._process.wait(_STOP_S)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+        if self._thread:
+            self._thread.join(_STOP_S)
+
+    def _command(self) -> list[str]:
+        source, python = self._source, sys.executable
+        if given := source.driver_python:
+            python = shutil.which(str(self._folder / Path(given).expanduser())) or shutil.which(given) or ""
+            if not python:
+                raise DeviceError(f"There is no Python at {given!r}. Correct driver_python in the study file.")
+        elif source.driver not in (names := sorted(entry_points(group=ENTRY_POINTS).names)):
+            raise DeviceError(f"There is no driver {source.driver!r}. Choose from: {', '.join(names)}.")
+        if "name" in source.driver_options:
+            raise DeviceError('Name the driver\'s stream with stream = "...", not in driver_options.')
+        options = {**source.driver_options, "name": source.stream_name}
+        flags = [
+            f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}")
+            for key, value in options.items()
+            if value is not False
+        ]
+        return [python, "-c", _MAIN, "drive", str(source.driver), *flags]
+
+    def _supervise(self, command: list[str]) -> None:
+        name, failures = f"The {self._source.driver} driver", 0
+        while True:
+            began_s = time.monotonic()
+            try:
+                code, last_words = self._run(command)
+            except OSError as error:
+                return self._report(f"{name} can't be started: {error}. Check driver_python.")
+            if self._stopping.is_set():
+                return None
+            if code == 0:
+                return self._report(f"{name} has finished.")
+            if code == _USAGE_ERROR:
+                return self._report(f"{name} refused the study's driver_options. {last_words}")
+            failures = 0 if time.monotonic() - began_s > _HEALTHY_S else failures
+            wait_s = _BACK_OFF_S[min(failures, len(_BACK_OFF_S) - 1)]
+            how = f"was killed by signal {-code}" if code < 0 else f"stopped with code {code}"
+            self._report(f"{name} {how}, and restarts in {wait_s:g} s. {last_words}".strip())
+            failures += 1
+            if self._stopping.wait(wait_s):
+                return None
+
+    def _run(self, command: list[str]) -> tuple[int, str]:
+        """Run the driver once; return its exit code and its last error message."""
+        with self._lock:
+            if self._stopping.is_set():
+                return 0, ""
+            self._process = process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+                env={**os.environ, SUPERVISED: str(self._folder), "PYTHONIOENCODING": "utf-8"},
+                # Ctrl-C is for the service, which then stops the driver.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        tail: deque[str] = deque(maxlen=20)
+        with process:
+            for line in process.stdout or ():
+                if not line.startswith(NOTE_PREFIX):
+                    tail.append(line)
+                elif not self._stopping.is_set():
+                    self._report(line.removeprefix(NOTE_PREFIX).strip())
+        # Our own message, whole; or else the last line of a traceback.
+        errors = [number for number, line in enumerate(tail) if line.startswith("Error: ")]
+        message = "".join(list(tail)[errors[0] if errors else -1 :]) if process.returncode > 0 else ""
+        return process.returncode, message.removeprefix("Error: ").strip()
