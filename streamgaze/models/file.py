@@ -12,7 +12,11 @@ import msgspec
 from streamgaze.errors import ModelError, ModelMismatchError
 from streamgaze.files import written_whole
 from streamgaze.models.base import Model
+from streamgaze.models.distance import DistanceModel
 from streamgaze.models.kmeans import KMeansModel
+from streamgaze.models.learners import LearnersModel
+from streamgaze.models.patterns import PatternsModel
+from streamgaze.models.scanpath import ScanpathModel
 from streamgaze.models.strategy import MarkovModel
 from streamgaze.settings.detector import DetectorSettings
 from streamgaze.settings.screen import Screen
@@ -23,6 +27,10 @@ MAX_BYTES = 200_000_000
 METHODS: list[type[Model]] = [
     MarkovModel,
     KMeansModel,
+    ScanpathModel,
+    DistanceModel,
+    PatternsModel,
+    LearnersModel,
 ]
 
 _WAY_OUT = "Restore it from a copy, or train it again."
