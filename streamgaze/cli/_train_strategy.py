@@ -5,28 +5,28 @@ from pathlib import Path
 import click
 
 from streamgaze.cli._options import EXISTING_FILE, files_argument, load_study, study_option
+from streamgaze.cli._training import NEW_FILE, fail_for_unread, out_option, spare_other_files
 
-_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 _CLUSTERS = click.IntRange(1, 10)
 
 
 @click.command()
 @files_argument
 @study_option
-@click.option("--out", required=True, type=_NEW_FILE, help="The model to write; its report goes beside it.")
+@out_option
 @click.option("--method", type=click.Choice(["markov", "kmeans"]), default="markov")
 @click.option("--clusters", type=_CLUSTERS, help="How many strategies. By default the data decides.")
 @click.option("--max-clusters", type=_CLUSTERS, default=6, help="The most to try.")
 @click.option("--names", help="Names for the clusters, largest first, with commas between.")
 @click.option("--repeats/--no-repeats", default=True, help="Whether looking at an AOI again is a transition.")
 @click.option(
-    "--change-rate",
-    type=click.FloatRange(0, 0.9, min_open=True),
-    default=0.15,
-    help="The share of trials expected to change strategy. Lower gives fewer false alarms, and later true ones.",
+    "--false-alarms",
+    type=click.FloatRange(0, 0.5, min_open=True),
+    default=0.02,
+    help="The share of trials that may report a false change of strategy. More finds true changes sooner.",
 )
 @click.option("--outcomes", type=EXISTING_FILE, help="A table with `correct` and other measures of each trial.")
-@click.option("--table", type=_NEW_FILE, help="Also write each trial's cluster and measures here.")
+@click.option("--table", type=NEW_FILE, help="Also write each trial's cluster and measures here.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 def strategy(
     files: tuple[Path, ...],
@@ -37,7 +37,7 @@ def strategy(
     max_clusters: int,
     names: str | None,
     repeats: bool,
-    change_rate: float,
+    false_alarms: float,
     outcomes: Path | None,
     table: Path | None,
     seed: int,
@@ -53,15 +53,19 @@ def strategy(
     from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies
     from streamgaze.training.strategy_profiles import trial_table, with_outcomes
 
+    spare_other_files(out)
+    others = (*files, study_path, outcomes, out, report_path(out))
+    if table and table.resolve() in {path.resolve() for path in others if path}:
+        raise click.UsageError(f"--table would overwrite {table}. Give it another name.")
     results = read_outcomes(outcomes) if outcomes else None
-    collected = collect(files, load_study(study_path))
+    collected = collect(files, load_study(study_path) if study_path else None)
     viewings, study = collected.viewings, collected.study
     fitted = (MarkovStrategies if method == "markov" else KMeansStrategies)(
         clusters,
         max_clusters=max_clusters,
         names=[name.strip() for name in names.split(",")] if names else None,
         repeats=repeats,
-        change_rate=change_rate,
+        false_alarms=false_alarms,
         random_state=seed,
     ).fit(viewings)
     trials = trial_table(fitted, viewings, study)
@@ -73,3 +77,4 @@ def strategy(
         write_table(trials.drop("number"), table)
     write_strategy_report(fitted, viewings, trials, study, report_path(out))
     click.echo("\n".join([*finding(fitted.model_), f"Wrote {out} and {report_path(out)}."]))
+    fail_for_unread(collected.failures)

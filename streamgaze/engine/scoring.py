@@ -109,7 +109,7 @@ class Scoring:
             model.check_output(model.check_inputs()[-1])
 
     def new_participant(self, participant: str | None) -> None:
-        self._participant = participant
+        self.participant = participant
         self._pools = {judge.name: model.pool() for judge, model in self._gaze}
         self._responses = Responses()
 
@@ -130,13 +130,13 @@ class Scoring:
             if judge.kind != "strategy":  # shares of trials are counted, and a prior has no part in that
                 pooled = judge.weighed(pooled)
             verdict = judge.decide(pooled, None if pool.n_trials else "no trial has had enough sound data")
-            events.append(ParticipantScore(time_s, detected_s, judge.name, self._participant, pool.n_trials, *verdict))
+            events.append(ParticipantScore(time_s, detected_s, judge.name, self.participant, pool.n_trials, *verdict))
         return events
 
     def respond(self, command: Respond, trial: str | None) -> list[Event]:
         self._responses.add(command.signal, command.response)
         time_s, measures, count = command.time_s, self._responses.measures(), self._responses.count
-        events: list[Event] = [LearnerMeasured(time_s, time_s, self._participant, count, measures)]
+        events: list[Event] = [LearnerMeasured(time_s, time_s, self.participant, count, measures)]
         for judge, model in self._learners:
             verdict = judge.decide(judge.weighed(model.probabilities(measures, count)), model.lacking(measures, count))
             events.append(Score(time_s, time_s, judge.name, trial, 0, *verdict))

@@ -96,9 +96,9 @@ class StrategyModel(GazeModel, kw_only=True):
 
     @cached_property
     def lookup(self) -> dict[tuple[str | None, str], tuple[int, list[float], list[float]]]:
-        """For each step: its number, and each label's weighted likelihood of it, as a logarithm and as it is."""
+        """For each step: its number, and each label's likelihood of it, as a weighted logarithm and as it is."""
         return {
-            step: (number, [self.weight * math.log(p) for p in column], [p**self.weight for p in column])
+            step: (number, [self.weight * math.log(p) for p in column], column)
             for number, (step, *column) in enumerate(zip(self.named_steps, *self.chains, strict=True))
         }
 

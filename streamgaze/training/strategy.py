@@ -18,7 +18,7 @@ from streamgaze.progress import in_parallel
 from streamgaze.training import clusters
 from streamgaze.training import strategy_validation as validation
 from streamgaze.training.steps import Indices, Steps
-from streamgaze.training.strategy_calibration import HeldOut, Prefixes, live_figures
+from streamgaze.training.strategy_calibration import HeldOut, Prefixes, live_figures, switching
 
 _FOLDS = 5
 _MOST_HELD_OUT_LOOKS = 60_000  # plenty to calibrate on, and each goes through a live scorer
@@ -50,7 +50,7 @@ class Candidate:
 class Strategies(ClusterMixin, BaseEstimator):
     """`n_clusters=None` chooses the number, from 1 to `max_clusters`. `names` go to the clusters, largest first.
 
-    `change_rate` is the share of trials expected to hold a change of strategy.
+    `false_alarms` is the share of trials in which a change of strategy may be reported that did not happen.
     After `fit`: `model_` (to save or score live), `labels_`, `probabilities_`, `n_clusters_` and `candidates_`.
     """
 
@@ -63,7 +63,7 @@ class Strategies(ClusterMixin, BaseEstimator):
         max_clusters: int = 6,
         names: Sequence[str] | None = None,
         repeats: bool = True,
-        change_rate: float = 0.15,
+        false_alarms: float = 0.02,
         n_starts: int = 10,
         random_state: int = 0,
     ) -> None:
@@ -71,7 +71,7 @@ class Strategies(ClusterMixin, BaseEstimator):
         self.max_clusters = max_clusters
         self.names = names
         self.repeats = repeats
-        self.change_rate = change_rate
+        self.false_alarms = false_alarms
         self.n_starts = n_starts
         self.random_state = random_state
 
@@ -164,7 +164,7 @@ class Strategies(ClusterMixin, BaseEstimator):
         found: Indices,
         people: Indices,
         random: np.random.Generator,
-    ) -> tuple[dict[str, float], StrategyValidation]:
+    ) -> tuple[dict[str, Any], StrategyValidation]:
         """The model's calibrated fields, and its figures. `fitted` has the model of each fold."""
         order = random.permutation(len(trials))
         lengths = np.array([len(trials[n].looks) for n in order])
@@ -184,12 +184,11 @@ class Strategies(ClusterMixin, BaseEstimator):
             **live_figures([(fitted[fold_of[n]], trials[n]) for n in sample]),
         )
 
-    def _calibration(self, held_out: HeldOut) -> dict[str, float]:
-        return {"weight": Prefixes.of(held_out, lambda scorer: scorer.logs).scale(most=1.0)[0]}
+    def _calibration(self, held_out: HeldOut) -> dict[str, Any]:
+        weight, _ = Prefixes.of(held_out, lambda scorer: scorer.logs).scale(most=1.0)
+        return {"weight": weight, "switching": switching(held_out, self.false_alarms)}
 
     def _fields(self, steps: Steps, memberships: Floats) -> dict[str, Any]:
-        lengths = np.asarray(steps.counts.sum(axis=1)).ravel()
-        typical = (lengths @ memberships + lengths.mean()) / (memberships.sum(axis=0) + 1)
         return {
             "labels": list(self.names or (f"cluster_{n + 1}" for n in range(memberships.shape[1]))),
             "validation": StrategyValidation(reliable=False),
@@ -197,7 +196,7 @@ class Strategies(ClusterMixin, BaseEstimator):
             "repeats": self.repeats,
             "steps": list(zip(steps.source.tolist(), steps.target.tolist(), strict=True)),
             "chains": steps.chains(memberships).T.tolist(),
-            "switching": (self.change_rate / typical).tolist(),
+            "switching": [0.001] * memberships.shape[1],
         }
 
     def _model(self, steps: Steps, memberships: Floats) -> StrategyModel:
@@ -221,7 +220,7 @@ class KMeansStrategies(Strategies):
     def _model(self, steps: Steps, memberships: Floats) -> StrategyModel:
         return KMeansModel(**self._fields(steps, memberships), centres=clusters.centres(steps, memberships).T.tolist())
 
-    def _calibration(self, held_out: HeldOut) -> dict[str, float]:
+    def _calibration(self, held_out: HeldOut) -> dict[str, Any]:
         sharpness, growth = Prefixes.of(held_out, lambda scorer: scorer.nearness).scale(
             20.0, (0.0, 0.25, 0.5, 0.75, 1.0)
         )

@@ -21,6 +21,8 @@ HeldOut = Sequence[tuple[StrategyModel, Viewing]]  # each trial with a model tha
 
 _FIXATIONS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300, 500)
 _BIN_EDGES = (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+_SWITCHINGS = np.geomspace(0.02, 1e-9, 120)
+_CONTRADICTION = 5.0  # in log odds: about 150 to 1
 
 
 @dataclass
@@ -59,6 +61,38 @@ class Prefixes:
         fits = [(minimize_scalar(loss, bounds=(-5, np.log(most)), args=(growth,)), growth) for growth in growths]
         best, growth = min(fits, key=lambda fit: fit[0].fun)
         return min(float(np.exp(best.x)), most), growth
+
+
+def switching(held_out: HeldOut, false_alarms: float) -> list[float]:
+    """For each label, the greatest switching probability that keeps false changes within that share of its trials.
+
+    A stray glance can look like another strategy, more often than a chain expects. Trials that really change
+    must not count against the filter, so a change is false only if the rest of its trial contradicts it.
+    """
+    n_labels = len(held_out[0][0].labels)
+    trials, false = np.zeros(n_labels), np.zeros((n_labels, len(_SWITCHINGS)))
+    for model, viewing in held_out:
+        scorer, first, logs = model.scorer(viewing.stimulus), None, {}
+        for look in viewing.looks:
+            scorer.add(look)
+            if scorer.current is not None:
+                first = scorer.current if first is None else first
+                logs[scorer.n_steps] = scorer.logs
+        if first is None or len(logs) < 2:
+            continue
+        sums = np.array(list(logs.values())) / model.weight
+        sums = np.delete(sums - sums[:, [first]], first, axis=1)
+        # The scorer's odds over the switching probability, which is small: the statistic of Shiryaev and Roberts.
+        odds = sums[1:] + np.logaddexp.accumulate(-sums[:-1]) - np.log(n_labels - 1)
+        alarms = np.searchsorted(np.maximum.accumulate(odds.max(axis=1)), -np.log(_SWITCHINGS))
+        stands = (sums[-1] > sums[1:] - _CONTRADICTION)[np.arange(len(odds)), odds.argmax(axis=1)]
+        trials[first] += 1
+        false[first] += ~np.append(stands, True)[alarms]
+    worst = np.maximum.accumulate(false[:, ::-1], axis=1)[:, ::-1]
+    # Few trials can't show that a small share is kept, so the filter is then held to what theory allows.
+    most = np.where(trials * false_alarms >= 1, _SWITCHINGS[0], false_alarms / 4)
+    allowed = (worst <= false_alarms * trials[:, None]) & (most[:, None] >= _SWITCHINGS)
+    return np.where(allowed, _SWITCHINGS, _SWITCHINGS[-1]).max(axis=1).tolist()
 
 
 def live_figures(held_out: HeldOut) -> dict[str, Any]:

@@ -1,0 +1,31 @@
+"""What the `train` commands share."""
+
+from pathlib import Path
+
+import click
+
+from streamgaze.errors import OutputError
+
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+
+out_option = click.option("--out", required=True, type=NEW_FILE, help="The model to write; its report goes beside it.")
+
+
+def spare_other_files(out: Path) -> None:
+    """Before any work: an earlier model and its report may be replaced, and nothing else may."""
+    from streamgaze.models.file import FORMAT
+    from streamgaze.report.page import report_path
+
+    for path, mark in ((out, FORMAT), (report_path(out), "· streamgaze</title>")):
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
+                if mark.encode() not in file.read(1000):
+                    raise OutputError(
+                        f"Training would overwrite {path}, which it did not make. Give --out another name."
+                    )
+
+
+def fail_for_unread(failures: list[str]) -> None:
+    """Last of all: the model is written, and the exit status says that it lacks some of the files."""
+    if failures:
+        raise click.ClickException("\n".join(["The model was trained without these files:", *failures]))

@@ -1,0 +1,183 @@
+"""The page that `analyze` writes. The tables hold everything; the page sums up, and draws a few trials in full."""
+
+from pathlib import Path
+
+import polars as pl
+
+from streamgaze.analysis.tables import Tables
+from streamgaze.report import analysis_figures as figures
+from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
+from streamgaze.study import Study
+
+_MOST_NOTES = 5
+_MOST_MODELS = 6
+
+
+def write_analysis_report(tables: Tables, study: Study, path: Path) -> None:
+    trials, fixations = tables["trials"], tables["fixations"]
+    verdicts = _verdicts(tables)
+    models = verdicts["model"].unique(maintain_order=True).to_list()
+    examples = figures.examples(tables)
+    problems = _problems(tables)
+    findings = [_finding(name, verdicts.filter(model=name)) for name in models]
+    if study.settings.triggers or len(tables["triggers"]):
+        fired = tables["triggers"]
+        findings.append(f"Triggers fired {counted(len(fired), 'time')}, in {_n_trials(fired):,} of the trials.")
+    found = f"Found {counted(len(fixations), 'fixation')} in {counted(len(trials), 'trial')}."
+    if fixations.is_empty() and trials["fixations"].sum():  # bare sequences
+        found = f"Read {counted(int(trials['fixations'].sum()), 'fixation')} in {counted(len(trials), 'trial')}."
+    headline, *details = findings or [found]
+    facts = {
+        "participants": pl.concat([tables[name]["participant"] for name in tables.frames]).n_unique(),
+        "trials": len(trials),
+        "fixations": max(len(fixations), int(trials["fixations"].sum())),
+    }
+    if not facts["fixations"] and len(tables["learners"]):
+        headline, details = "These files hold responses, and no gaze.", findings
+    elif not facts["fixations"]:
+        headline, details = "No fixations were found.", ["`streamgaze inspect FILE` shows how a file is read."]
+    sections = [
+        Section("Data quality", _quality(trials)),
+        *(
+            Section(f"Scores: {name}", _scores(tables, name, verdicts.filter(model=name), examples))
+            for name in models[:_MOST_MODELS]
+        ),
+        Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables["learners"])]),
+        Section("Triggers and changes", _firings(tables)),
+        Section("Areas of interest", [_aois(tables["aoi_measures"]), figures.transition_maps(tables, study, verdicts)]),
+        Section("Trials", [figures.sequences(examples), figures.scanpaths(examples, study)]),
+    ]
+    page = Page("Analysis", headline, "neutral", [*details, *problems], dict(facts), sections)
+    if problems or not (facts["fixations"] or len(tables["learners"])):
+        page.tone = "warning"
+    write_page(page, path)
+
+
+def _verdicts(tables: Tables) -> pl.DataFrame:
+    """A row for each trial and model, with its leading label."""
+    keys = "participant", "trial", "model"
+    return tables["trial_scores"].group_by(keys, maintain_order=True).agg(pl.all().get(pl.col("probability").arg_max()))
+
+
+def _finding(model: str, verdicts: pl.DataFrame) -> str:
+    counts = verdicts.filter("decided").group_by("label").len().sort("len", "label", descending=[True, False])
+    if counts.is_empty():
+        why = verdicts["undecided"].mode().sort()[0]
+        return f"The model “{model}” decided no trial{'' if len(verdicts) == 1 else ', mostly'} because {why}."
+    if len(verdicts) == 1:
+        return f"The model “{model}” calls this trial {counts['label'][0]}."
+    parts = [f"{label} in {count:,}" for label, count in counts.rows()]
+    if undecided := len(verdicts) - int(counts["len"].sum()):
+        parts.append(f"no decision in {undecided:,}")
+    listed = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+    return f"Of {len(verdicts):,} trials, the model “{model}” finds {listed}."
+
+
+def _problems(tables: Tables) -> list[str]:
+    notes = [*(f"Not read: {failure}" for failure in tables.failures), *tables.warnings]
+    if len(notes) > _MOST_NOTES:
+        notes = [*notes[:_MOST_NOTES], f"The command printed {len(notes) - _MOST_NOTES:,} more such notes."]
+    if poor := tables["trials"]["problem"].count():
+        notes.append(f"The data was poor in {counted(poor, 'trial')}; see Data quality.")
+    return notes
+
+
+def _quality(trials: pl.DataFrame) -> list[str | Table | figures.Picture | None]:
+    measured = trials.drop_nulls("loss")
+    if measured.is_empty():
+        return []
+    people = measured.group_by("participant", maintain_order=True).agg(
+        pl.len(), pl.count("problem"), pl.mean("loss"), pl.median("rate_hz", "rms_deg"), pl.mean("off_screen")
+    )
+    rows = [
+        [name, count, poor, percent(loss), rate_hz, rms_deg, percent(off_screen)]
+        for name, count, poor, loss, rate_hz, rms_deg, off_screen in people.sort("loss", descending=True).rows()
+    ]
+    header = ["Participant", "Trials", "Poor trials", "Gaze lost", "Rate (Hz)", "Noise (° RMS)", "Off screen"]
+    poor_trials = measured.drop_nulls("problem").select("participant", "trial", "problem").rows()
+    return [
+        figures.quality(measured) if len(measured) >= 10 else None,
+        Table(header, rows, "Those who lost the most gaze come first." if len(rows) > 1 else "", most_rows=12),
+        Table(["Participant", "Trial", "Problem"], poor_trials, most_rows=12) if poor_trials else None,
+    ]
+
+
+def _scores(
+    tables: Tables, model: str, verdicts: pl.DataFrame, examples: list[figures.Example]
+) -> list[str | Table | figures.Picture | None]:
+    rows = [
+        [participant, trial, label if decided else f"undecided: {why}", f"{probability:.2f} {label}", reasons]
+        for participant, trial, label, probability, decided, why, reasons in verdicts.select(
+            "participant", "trial", "label", "probability", "decided", "undecided", "reasons"
+        ).rows()
+    ]
+    for row in rows:
+        row[-1] = row[-1] and "; ".join(row[-1].split("; ")[:2])
+    return [
+        figures.scores_over_time(tables, model, examples),
+        figures.decisions(tables["scores"].filter(model=model)) if len(verdicts) >= 10 else None,
+        Table(["Participant", "Trial", "Verdict", "Leading", "Chief reasons"], rows, most_rows=10),
+    ]
+
+
+def _pooled(scores: pl.DataFrame) -> Table | None:
+    last = scores.unique(["participant", "model", "label"], keep="last", maintain_order=True)
+    people = last.group_by("participant", "model", maintain_order=True).agg(pl.last("n_trials"), "label", "probability")
+    if people.is_empty() or people["n_trials"].max() == 1:
+        return None
+    rows = [
+        [*whose, " · ".join(f"{label} {percent(p)}" for label, p in zip(labels, probabilities, strict=True))]
+        for *whose, labels, probabilities in people.rows()
+    ]
+    caption = "For a strategy model, the share of trials in each strategy; for others, the probability over all trials."
+    return Table(["Participant", "Model", "Trials used", "Over these trials"], rows, caption, most_rows=20)
+
+
+def _learners(measures: pl.DataFrame) -> Table | None:
+    if measures.is_empty():
+        return None
+    last = measures.filter(pl.col("n_responses") == pl.max("n_responses").over("participant"))
+    wide = last.pivot("measure", index=["participant", "n_responses"], values="value", aggregate_function="last")
+    header = ["Participant", "Responses", *(name.replace("_", " ") for name in wide.columns[2:])]
+    return Table(header, wide.rows(), "Signal-detection measures after the last response.", most_rows=20)
+
+
+def _firings(tables: Tables) -> list[str | Table | figures.Picture | None]:
+    named = {
+        "triggers": pl.format("trigger {}", "trigger"),
+        "strategy_changes": pl.format("{}: from {} to {}", "model", "from_label", "to_label"),
+        "patterns": pl.format("{}: a pattern of {}", "model", "label"),
+    }
+    events = pl.concat(
+        tables[name].select("participant", "trial", "time_ms", what=what) for name, what in named.items()
+    )
+    if events.is_empty():
+        return []
+    events = figures.in_trial_time(events, tables["trials"])
+    kinds = events.group_by("what", maintain_order=True).agg(
+        pl.len(), pl.struct("participant", "trial").n_unique().alias("trials"), pl.median("time_s")
+    )
+    listed = events.filter(pl.col("what").str.starts_with("trigger ")).select("participant", "trial", "what", "time_s")
+    return [
+        Table(["Event", "Times", "Trials", "Median time into the trial (s)"], kinds.rows(), most_rows=20),
+        Table(["Participant", "Trial", "Event", "Time (s)"], listed.rows(), most_rows=12) if len(listed) else None,
+    ]
+
+
+def _aois(measures: pl.DataFrame) -> Table | None:
+    if not measures["fixations"].sum():
+        return None
+    aois = measures.group_by("aoi", maintain_order=True).agg(
+        (pl.col("fixations") > 0).sum().alias("seen"),
+        pl.sum("fixations"),
+        pl.mean("dwell_ms"),
+        pl.median("time_to_first_ms"),
+    )
+    rows = aois.sort("fixations", descending=True, maintain_order=True).rows()
+    header = ["AOI", "Trials that saw it", "Fixations", "Mean dwell (ms)", "Median time to first (ms)"]
+    width = 5 if measures["dwell_ms"].count() else 3
+    return Table(header[:width], [row[:width] for row in rows], "The most fixated come first.", most_rows=20)
+
+
+def _n_trials(table: pl.DataFrame) -> int:
+    return table.n_unique(["participant", "trial"])
