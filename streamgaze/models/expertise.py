@@ -7,7 +7,9 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from msgspec import Struct, field
+from numpy.typing import NDArray
 
 from streamgaze.events import Reason
 from streamgaze.features.regions import Region, RegionMap, stimulus_key, with_aoi
@@ -17,33 +19,34 @@ from streamgaze.models.base import GazeModel, Pool, Scorer, Validation, softmax
 N_REASONS = 5
 
 
-class Figures(Struct, kw_only=True):
+class Figures(Struct, kw_only=True, frozen=True):
     """How good held-out scores were, with equal weight for each group and for each participant within it."""
 
-    auc: float
-    accuracy: float
-    brier: float
-    decided: float  # the share that reached the default threshold
-    right_when_decided: float | None
+    auc: float = 0.5
+    accuracy: float = 0.0
+    brier: float = 1.0
+    decided: float = 0.0  # the share that reached the default threshold
+    right_when_decided: float | None = None
 
 
 class ExpertiseValidation(Validation, kw_only=True):
     """`trial` judges whole trials, `participant` the pooled scores, and `by_seen` each trial up to a cut.
 
-    A row of `calibration` is a bin's mean probability, how often that label was true, and the bin's share of the scores.
+    A row of `calibration` is a bin's mean probability, how often that label was true, and the bin's share of scores.
+    The defaults are those of a model that has not been validated, and claim nothing.
     """
 
-    participants: dict[str, int] = {}
+    participants: dict[str, int] = field(default_factory=dict)
     n_trials: int = 0
     n_folds: int = 0
-    trial: Figures | None = None
-    trial_auc_interval: tuple[float, float] | None = None
-    participant: Figures | None = None
-    participant_auc_interval: tuple[float, float] | None = None
-    p_value: float | None = None
-    by_seen: list[tuple[float, Figures]] = []
-    calibration: list[tuple[float, float, float]] = []
-    calibration_error: float | None = None
+    trial: Figures = Figures()
+    trial_auc_interval: tuple[float, float] = (0.0, 1.0)
+    participant: Figures = Figures()
+    participant_auc_interval: tuple[float, float] = (0.0, 1.0)
+    p_value: float = 1.0
+    by_seen: list[tuple[float, Figures]] = field(default_factory=list)
+    calibration: list[tuple[float, float, float]] = field(default_factory=list)
+    calibration_error: float = 1.0
 
 
 class Calibration(Struct, kw_only=True):
@@ -92,7 +95,7 @@ class ExpertiseModel(GazeModel, kw_only=True):
         default_factory=lambda: ExpertiseValidation(reliable=False, summary="This model has not been validated.")
     )
     calibration: Calibration = field(default_factory=Calibration)
-    regions: dict[str, list[Region]] = {}
+    regions: dict[str, list[Region]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         GazeModel.__post_init__(self)
@@ -201,3 +204,9 @@ class ExpertisePool(Pool):
     def probabilities(self) -> list[float]:
         divisor = 1 + max(self.n_trials - 1, 0) * self._correlation
         return softmax([total / divisor for total in self.sums])
+
+
+def strongest_parts(names: list[str], departures: NDArray[Any], parts: NDArray[Any]) -> dict[str, list[float]]:
+    """The largest of (n_features, n_labels) parts, each named as higher or lower than is typical."""
+    strongest = np.argsort(-np.ptp(parts, axis=1), kind="stable")[: 2 * N_REASONS]
+    return {f"{names[n]} ({'high' if departures[n] > 0 else 'low'})": parts[n].tolist() for n in strongest}

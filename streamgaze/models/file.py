@@ -15,7 +15,9 @@ from streamgaze.models.base import Model
 from streamgaze.models.distance import DistanceModel
 from streamgaze.models.kmeans import KMeansModel
 from streamgaze.models.learners import LearnersModel
+from streamgaze.models.logistic import LogisticModel
 from streamgaze.models.patterns import PatternsModel
+from streamgaze.models.region_use import KnnModel, SvmModel
 from streamgaze.models.scanpath import ScanpathModel
 from streamgaze.models.strategy import MarkovModel
 from streamgaze.settings.detector import DetectorSettings
@@ -27,6 +29,9 @@ MAX_BYTES = 200_000_000
 METHODS: list[type[Model]] = [
     MarkovModel,
     KMeansModel,
+    LogisticModel,
+    SvmModel,
+    KnnModel,
     ScanpathModel,
     DistanceModel,
     PatternsModel,

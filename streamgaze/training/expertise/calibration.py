@@ -10,12 +10,13 @@ from streamgaze.training.expertise.prefixes import Cuts
 
 _OFFSET_PENALTY = 0.5
 _LEAST_CORRELATION = 0.1
+_LEAST_SCALE = 0.02  # with no sign of a signal, scores keep their order but stay within about a point of chance
 
 
 def fit_scale(evidence: Floats, y: Ints, people: Ints) -> tuple[float, Floats, float]:
     """The scale and offsets that make (n, n_labels) evidence into log probabilities, and the loss that is left.
 
-    The scale is never negative. The targets are Platt's, counted in participants, so that a few people who happen
+    The scale is always positive. The targets are Platt's, counted in participants, so that a few people who happen
     to be separable give no certainty.
     """
     n_labels = evidence.shape[1]
@@ -31,7 +32,7 @@ def fit_scale(evidence: Floats, y: Ints, people: Ints) -> tuple[float, Floats, f
         gradient = np.r_[(excess * centred).sum(), excess.sum(axis=1) + 2 * _OFFSET_PENALTY * line[1:]]
         return _OFFSET_PENALTY * line[1:] @ line[1:] - (targets * logs).sum(), gradient
 
-    bounds = [(0, None)] + [(None, None)] * n_labels
+    bounds = [(_LEAST_SCALE, None)] + [(None, None)] * n_labels
     best = minimize(loss, np.zeros(1 + n_labels), jac=True, bounds=bounds, method="L-BFGS-B")
     return float(best.x[0] / spread), best.x[1:], float(best.fun)
 

@@ -1,6 +1,7 @@
 """The scikit-learn estimator over viewings that every expertise method derives from."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal
 
@@ -15,12 +16,12 @@ from streamgaze.features.regions import Region
 from streamgaze.looks import Viewing
 from streamgaze.models.expertise import ExpertiseModel, ExpertisePool
 from streamgaze.training.expertise.calibration import calibrate
-from streamgaze.training.expertise.folds import Floats, Fold, Ints, codes, labels_of_people, participant_folds
+from streamgaze.training.expertise.folds import INNER_FOLDS, Floats, Fold, Ints, check_groups, codes, participant_folds
 from streamgaze.training.expertise.prefixes import Cuts
 from streamgaze.training.expertise.regions import in_regions, learn_regions
 
 Regions = Literal["auto", "learn", "none"] | int
-INNER_FOLDS = 4
+MOST_FEATURES = 150  # of roles, and again of moves, so that thousands of word AOIs cost no more than that
 
 
 class ExpertiseEstimator(ClassifierMixin, BaseEstimator):
@@ -53,13 +54,14 @@ class ExpertiseEstimator(ClassifierMixin, BaseEstimator):
         return self._learn(viewings, y), held_out
 
     def fit(self, X: Sequence[Viewing], y: ArrayLike) -> "ExpertiseEstimator":
-        viewings, labels = _with_looks(X, y)
+        viewings, labels = with_looks(X, y)
         self.classes_, y = np.unique(labels, return_inverse=True)
         self.labels_ = [str(label) for label in self.classes_]
-        people = codes([viewing.participant for viewing in viewings])
-        check_groups(viewings, y, people, self.labels_, least=2)
+        names = [viewing.participant for viewing in viewings]
+        check_groups(names, y, self.labels_, least=2)
+        people = codes(names)
         self.cuts_ = Cuts.of(viewings)
-        regions = self._learn_regions(viewings)
+        self.regions_ = regions = self._learn_regions(viewings)
         if regions:
             viewings = in_regions(viewings, regions)
         folds = participant_folds(y, people, INNER_FOLDS, self.random_state)
@@ -123,21 +125,22 @@ def _readings(model: ExpertiseModel, viewings: Sequence[Viewing], cuts: Cuts) ->
         carried[viewing.participant] = evidence.carried()
 
 
-def check_groups(viewings: Sequence[Viewing], y: Ints, people: Ints, labels: list[str], least: int) -> None:
-    """Refuse labels that aren't one to a participant, or groups of fewer than `least` participants."""
-    of_people = labels_of_people(y, people)
-    if (torn := np.flatnonzero(of_people[people] != y)).size:
-        raise TrainingError(f"The participant {viewings[torn[0]].participant} has two labels. Give each just one.")
-    if len(labels) < 2:
-        raise TrainingError(f"Every participant with fixations is labelled {labels[0]}. Two groups or more are needed.")
-    if small := [f"{label} has {n}" for label, n in zip(labels, np.bincount(of_people), strict=True) if n < least]:
-        raise TrainingError(
-            f"Each group needs at least {least} participants with fixations, but {', '.join(small[:8])}. "
-            "Record more people, merge groups, or take the small ones out of the labels."
-        )
+def common_roles(viewings: Sequence[Viewing]) -> list[str]:
+    return commonest(viewings, [{look.role for look in v.looks if look.role is not None} for v in viewings])
 
 
-def _with_looks(X: Sequence[Viewing], y: ArrayLike) -> tuple[list[Viewing], NDArray[Any]]:
+def commonest(viewings: Sequence[Viewing], found: Sequence[set[Any]]) -> list[Any]:
+    """Of the things `found` in each viewing, those that most participants share, and at least two."""
+    by_person: dict[str, set[Any]] = defaultdict(set)
+    for viewing, things in zip(viewings, found, strict=True):
+        by_person[viewing.participant] |= things
+    viewers = Counter(thing for things in by_person.values() for thing in things)
+    trials = Counter(thing for things in found for thing in things)
+    shared = [thing for thing, count in viewers.items() if count > 1]
+    return sorted(sorted(shared, key=lambda thing: (-viewers[thing], -trials[thing], thing))[:MOST_FEATURES])
+
+
+def with_looks(X: Sequence[Viewing], y: ArrayLike) -> tuple[list[Viewing], NDArray[Any]]:
     labels = np.asarray(y)
     if not all(isinstance(viewing, Viewing) for viewing in X):
         raise TrainingError("X is a list of Viewing. For a feature matrix, use a class of expertise.classifiers.")

@@ -1,11 +1,17 @@
 """Participants as the unit of training: their groups, their weights and their folds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from streamgaze.errors import TrainingError
 
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
 Fold = tuple[Ints, Ints]
+
+INNER_FOLDS = 4
 
 
 def codes(values: ArrayLike) -> Ints:
@@ -37,3 +43,23 @@ def participant_folds(y: Ints, people: Ints, n_folds: int, seed: int | None) -> 
     dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
     fold = (np.argsort(dealt) % n_folds)[people]
     return [(np.flatnonzero(fold != n), np.flatnonzero(fold == n)) for n in range(min(n_folds, len(labels)))]
+
+
+def check_groups(participants: Sequence[str], y: Ints, labels: list[str], least: int) -> None:
+    """Refuse labels that aren't one to a participant, or groups of fewer than `least` participants."""
+    people = codes(participants)
+    of_people = labels_of_people(y, people)
+    if (torn := np.flatnonzero(of_people[people] != y)).size:
+        raise TrainingError(f"The participant {participants[torn[0]]} has two labels. Give each just one.")
+    if len(labels) < 2:
+        raise TrainingError(f"Every participant with data is labelled {labels[0]}. Two groups or more are needed.")
+    if small := [f"{label} has {n}" for label, n in zip(labels, np.bincount(of_people), strict=True) if n < least]:
+        raise TrainingError(
+            f"Each group needs at least {least} participants with data, but {', '.join(small[:8])}. "
+            "Record more people, merge groups, or take the small ones out of the labels."
+        )
+
+
+def folds_of_rows(folds: list[Fold], owners: Ints) -> list[Fold]:
+    """Folds of viewings as folds of rows, given the viewing that owns each row."""
+    return [(np.flatnonzero(np.isin(owners, train)), np.flatnonzero(np.isin(owners, test))) for train, test in folds]

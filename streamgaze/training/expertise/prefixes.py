@@ -1,13 +1,14 @@
 """Cutting trials at fixed times. A cut at a share of the trial would leak its final length."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from streamgaze.looks import Look, Viewing
+from streamgaze.training.expertise.folds import Floats, Ints
 
 T = TypeVar("T")
 
@@ -50,10 +51,41 @@ class Cuts:
             add(look)
         return readings
 
-    def fresh(self, looks: list[Look]) -> list[bool]:
-        """Whether each cut holds a look that the one before lacks, and so is worth a row in training."""
-        counts = self.counts(looks)
-        return [count > before for before, count in zip([0, *counts], counts, strict=False)]
+
+class Features(Protocol):
+    def add(self, look: Look) -> None: ...
+
+    def vector(self) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Prefixes:
+    """A row of features for each distinct prefix of each viewing, with its viewing's index and its number of looks."""
+
+    rows: Floats
+    viewing: Ints
+    n_looks: Ints
+    _row_at: Ints  # (n_viewings, n_cuts), and -1 before the first look
+
+    @classmethod
+    def of(cls, viewings: Sequence[Viewing], cuts: Cuts, features: Iterable[Features]) -> "Prefixes":
+        """`features` has a fresh accumulator for each viewing. One whose first look outlasts the cuts gets one row."""
+        rows, owners, n_looks, row_at = [], [], [], []
+        for index, (viewing, trial) in enumerate(zip(viewings, features, strict=True)):
+            counts, done = cuts.counts(viewing.looks), 0
+            for count in [*counts[:-1], max(counts[-1], 1)]:
+                if count > done:
+                    for look in viewing.looks[done:count]:
+                        trial.add(look)
+                    rows.append(trial.vector())
+                    owners.append(index)
+                    n_looks.append(done := count)
+                row_at.append(len(rows) - 1 if done else -1)
+        return cls(np.array(rows), np.array(owners), np.array(n_looks), np.reshape(row_at, (len(viewings), -1)))
+
+    def by_cut(self, evidence: Floats) -> Floats:
+        """(n_viewings, n_cuts, n_labels) from (n_rows, n_labels). A trial that is over keeps its last evidence."""
+        return np.where(self._row_at[..., None] < 0, 0, evidence[self._row_at])
 
 
 def _end_s(look: Look) -> float:

@@ -1,0 +1,106 @@
+"""`streamgaze train expertise`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamgaze.cli._options import EXISTING_FILE, files_argument, load_study, study_option
+
+if TYPE_CHECKING:
+    from streamgaze.training.expertise.estimator import ExpertiseEstimator
+
+_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(1, 100)
+
+
+@click.command()
+@files_argument
+@study_option
+@click.option("--labels", "labels_path", required=True, type=EXISTING_FILE, help="A table of participant and label.")
+@click.option("--out", required=True, type=_NEW_FILE, help="The model to write; its report goes beside it.")
+@click.option(
+    "--method",
+    type=click.Choice(["logistic", "svm", "knn", "scanpath", "distance", "all"]),
+    default="logistic",
+    help="`all` ranks the others on the same folds, and saves the best.",
+)
+@click.option(
+    "--regions",
+    metavar="auto|learn|none|N",
+    callback=lambda _, __, text: int(text) if text and text.isdecimal() else text,
+    help="Learn regions if there are no AOIs (auto, the default), in their place, never, or N to a stimulus.",
+)
+@click.option("--regions-out", type=_NEW_FILE, help="Also write the learnt regions here, as an AOI file.")
+@click.option("--kernel", type=click.Choice(["linear", "rbf", "sigmoid"]), help="For svm; linear by default.")
+@click.option("--neighbours", "n_neighbors", type=_COUNT, help="For knn; 3 by default.")
+@click.option(
+    "--normalisation",
+    type=click.Choice(["z0", "z1", "z2", "z3"], case_sensitive=False),
+    help="For svm and knn: none, or z-scores over all data (the default), the participant's trials, or the trial.",
+)
+@click.option("--selection", type=click.Choice(["t", "forward"]), help="For svm and knn; the t-statistic by default.")
+@click.option("--features", "n_features", type=_COUNT, help="How many of them svm and knn select; 10 by default.")
+@click.option("--folds", type=click.IntRange(2), default=5, help="As many as participants, or more, leaves one out.")
+@click.option(
+    "--permutations",
+    type=click.IntRange(19, 10_000),
+    help="For an exact test, repeat the whole validation this often on shuffled labels.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+def expertise(
+    files: tuple[Path, ...],
+    study_path: Path | None,
+    labels_path: Path,
+    out: Path,
+    method: str,
+    regions_out: Path | None,
+    folds: int,
+    permutations: int | None,
+    seed: int,
+    **options: Any,
+) -> None:
+    """Learn to tell labelled groups apart from the trials of FILES, and test that on participants left out."""
+    from msgspec.structs import replace
+
+    from streamgaze.analysis.collect import collect
+    from streamgaze.formats.aoi_files import write_aois
+    from streamgaze.formats.tables import read_labels
+    from streamgaze.models.file import save_model
+    from streamgaze.report.expertise import finding, write_expertise_report
+    from streamgaze.report.page import report_path
+    from streamgaze.training.expertise.labels import labelled
+    from streamgaze.training.expertise.region_aois import regions_as_aois
+    from streamgaze.training.expertise.validation import train_best
+
+    estimators, labels = _estimators(method, options, seed), read_labels(labels_path)
+    collected = collect(files, load_study(study_path))
+    study, screen = collected.study, collected.study.settings.screen
+    viewings, y, notes = labelled(collected.viewings, labels)
+    for note in notes:
+        click.echo(note, err=True)
+    trained = train_best(estimators, viewings, y, folds, permutations or 0, seed)
+    detector = study.settings.detector if collected.detected else None
+    save_model(replace(trained.model, detector=detector, geometry=screen is not None), out)
+    write_expertise_report(trained, study, notes, report_path(out))
+    click.echo("\n".join([*finding(trained), f"Wrote {out} and {report_path(out)}."]))
+    if regions_out:
+        if not trained.model.regions:
+            raise click.ClickException(f"The model has no learnt regions for {regions_out}. Pass --regions learn.")
+        write_aois(regions_out, regions_as_aois(trained.model.regions, screen))
+        click.echo(f"Wrote {regions_out}.")
+
+
+def _estimators(method: str, options: dict[str, Any], seed: int) -> dict[str, "ExpertiseEstimator"]:
+    """Each method that was asked for, with the options that apply to it."""
+    from streamgaze.training.expertise.methods import METHODS
+
+    estimators = {name: kind(random_state=seed) for name, kind in METHODS.items() if method in (name, "all")}
+    for option in click.get_current_context().command.params:
+        if (value := options.get(name := option.name or "")) is not None:
+            takers = [estimator for estimator in estimators.values() if name in estimator.get_params()]
+            if not takers:
+                raise click.UsageError(f"{option.opts[0]} doesn't apply to --method {method}.")
+            for estimator in takers:
+                estimator.set_params(**{name: value})
+    return estimators

@@ -1,0 +1,243 @@
+"""The feature vector of a trial so far, updated look by look. Training and live scoring both use it.
+
+Every feature is a mean, a rate or a share, so none grows with the trial's length. One that can't be had yet is NaN.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+from numba import njit
+from numpy.typing import NDArray
+
+from streamgaze.looks import Look
+
+Floats = NDArray[np.float64]
+
+OCULOMOTOR = (
+    "fixation duration",
+    "variation in fixation duration",
+    "share of long fixations",
+    "fixations per second",
+    "saccade length",
+    "variation in saccade length",
+    "share of short saccades",
+    "share of long saccades",
+    "width of saccades",
+    "height of saccades",
+    "share of rightward saccades",
+    "share of leftward saccades",
+    "share of downward saccades",
+    "share of upward saccades",
+    "length of rightward saccades",
+    "length of leftward saccades",
+    "share of saccades that turn back",
+    "distance covered per second",
+    "horizontal spread",
+    "vertical spread",
+    "position to the right",
+    "position downward",
+)
+AOI_HABITS = (
+    "share of looks outside AOIs",
+    "share of looks that stay in an AOI",
+    "share of moves to an AOI seen before",
+    "share of moves straight back",
+)
+N_GENERAL = len(OCULOMOTOR) + len(AOI_HABITS)
+LONG_FIXATION_S = 0.4
+SHORT_SACCADE_STEPS, LONG_SACCADE_STEPS = 0.5, 3.0
+CLIP_SD = 3.0
+
+# How a look follows the last one that lay in an AOI.
+_OUTSIDE, _FIRST, _STAY, _NEW, _SEEN, _BACK = range(6)
+# The state: these sums, a count for each kind of look above, then a total for each role and each move.
+(_N_TIMED, _END_S, _LOG_D, _LOG_D2, _LONG_D, _N_PLACED, _X, _Y, _MEAN_X, _MEAN_Y, _SQUARES_X, _SQUARES_Y) = range(12)
+(_DX, _DY, _LOG_A, _LOG_A2, _SHORT_A, _LONG_A, _LOG_WIDTH, _LOG_HEIGHT, _TURNS, _PATH, _IN_AOIS) = range(12, 23)
+(_RIGHT, _LEFT, _DOWN, _UP, _LOG_RIGHT, _LOG_LEFT, _KINDS) = range(23, 30)
+_TOTALS = _KINDS + 6
+
+
+class Vocabulary(Struct, frozen=True, dict=True):
+    """The roles and the moves between roles that get a feature each.
+
+    Roles weigh by dwell if `timed`, else by count. `step` is a typical saccade's length, which makes the features
+    the same in any unit of position.
+    """
+
+    timed: bool
+    step: float
+    roles: list[str]
+    moves: list[tuple[str, str]]
+
+    def __post_init__(self) -> None:
+        if not self.step > 0:
+            raise ValueError("the typical saccade needs a length above 0")
+
+    @cached_property
+    def names(self) -> list[str]:
+        roles = [f"{'time' if self.timed else 'looks'} in {role}" for role in self.roles]
+        return [*OCULOMOTOR, *AOI_HABITS, *roles, *(f"{left} → {entered}" for left, entered in self.moves)]
+
+    @cached_property
+    def slots(self) -> dict[str | tuple[str | None, str], int]:
+        keys: list[str | tuple[str | None, str]] = [*self.roles, *self.moves]
+        return {key: slot for slot, key in enumerate(keys, _TOTALS)}
+
+
+class TrialFeatures:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._timed, self._step, self._slots = vocabulary.timed, vocabulary.step, vocabulary.slots
+        self._n_roles = len(vocabulary.roles)
+        self._state = np.zeros(_TOTALS + self._n_roles + len(vocabulary.moves))
+        self._visited: set[str] = set()
+        self._aoi: str | None = None
+        self._aoi_before: str | None = None
+        self._role: str | None = None
+
+    def add(self, look: Look) -> None:
+        aoi, role, x, y = look.aoi, look.role, look.x, look.y
+        kind, role_slot, move_slot = _OUTSIDE, 0, 0
+        if aoi is not None and role is not None:
+            kind, role_slot = _STAY, self._slots.get(role, 0)
+            if aoi != self._aoi:
+                if aoi in self._visited:
+                    kind = _BACK if aoi == self._aoi_before else _SEEN
+                else:
+                    kind = _NEW if self._visited else _FIRST
+                    self._visited.add(aoi)
+                move_slot = self._slots.get((self._role, role), 0)
+                self._aoi_before, self._aoi, self._role = self._aoi, aoi, role
+        end_s, duration_s = math.nan, 1.0
+        if self._timed and look.onset_s is not None and look.duration_s is not None:
+            end_s, duration_s = look.onset_s + look.duration_s, look.duration_s
+        x, y = (math.nan, math.nan) if x is None or y is None else (x / self._step, y / self._step)
+        _advance(self._state, float(end_s), float(duration_s), x, y, kind, role_slot, move_slot)
+
+    def vector(self) -> Floats:
+        """In the order of the vocabulary's names."""
+        return _vector(self._state, self._n_roles)
+
+    def weighed(self, table: Floats) -> list[float]:
+        """`standardised(vector) @ weights.T`, where the rows of `table` are the centres, the scales and the weights."""
+        return _weighed(self._state, self._n_roles, table).tolist()
+
+
+def standardised(features: Floats, centres: Floats, scales: Floats) -> Floats:
+    """A missing feature counts as typical, and a wild one as no more than `CLIP_SD` from it."""
+    return np.nan_to_num(np.clip((features - centres) / scales, -CLIP_SD, CLIP_SD), copy=False)
+
+
+@njit(cache=True)
+def _advance(
+    state: Floats, end_s: float, duration_s: float, x: float, y: float, kind: int, role_slot: int, move_slot: int
+) -> None:
+    state[_KINDS + kind] += 1
+    if kind != _OUTSIDE:
+        state[_IN_AOIS] += duration_s
+    if role_slot:
+        state[role_slot] += duration_s
+    if move_slot:
+        state[move_slot] += 1
+    if not math.isnan(end_s):
+        log_duration = math.log(max(duration_s, 0.01))
+        state[_N_TIMED] += 1
+        state[_END_S] = end_s
+        state[_LOG_D] += log_duration
+        state[_LOG_D2] += log_duration**2
+        state[_LONG_D] += duration_s > LONG_FIXATION_S
+    if math.isnan(x + y):
+        return
+    if state[_N_PLACED]:
+        dx, dy = x - state[_X], y - state[_Y]
+        length = math.hypot(dx, dy)
+        log_length = math.log1p(length)
+        direction = (_RIGHT if dx > 0 else _LEFT) if abs(dx) >= abs(dy) else (_DOWN if dy > 0 else _UP)
+        state[direction] += 1
+        state[_LOG_RIGHT] += log_length if direction == _RIGHT else 0.0
+        state[_LOG_LEFT] += log_length if direction == _LEFT else 0.0
+        state[_LOG_WIDTH] += math.log1p(abs(dx))
+        state[_LOG_HEIGHT] += math.log1p(abs(dy))
+        state[_LOG_A] += log_length
+        state[_LOG_A2] += log_length**2
+        state[_SHORT_A] += length < SHORT_SACCADE_STEPS
+        state[_LONG_A] += length > LONG_SACCADE_STEPS
+        state[_TURNS] += dx * state[_DX] + dy * state[_DY] < 0
+        state[_PATH] += length
+        state[_DX], state[_DY] = dx, dy
+    state[_N_PLACED] += 1
+    state[_X], state[_Y] = x, y
+    for axis in range(2):  # Welford's update, since positions may be far from their origin
+        offset = state[_X + axis] - state[_MEAN_X + axis]
+        state[_MEAN_X + axis] += offset / state[_N_PLACED]
+        state[_SQUARES_X + axis] += offset * (state[_X + axis] - state[_MEAN_X + axis])
+
+
+@njit(cache=True)
+def _per(total: float, count: float) -> float:
+    return total / count if count > 0 else math.nan
+
+
+@njit(cache=True)
+def _sd(total: float, squares: float, count: float) -> float:
+    return math.sqrt(max(squares - total**2 / count, 0.0) / (count - 1)) if count > 1 else math.nan
+
+
+@njit(cache=True)
+def _vector(state: Floats, n_roles: int) -> Floats:
+    n_timed, n_saccades = state[_N_TIMED], state[_N_PLACED] - 1
+    outside, first, stay, new, seen, back = state[_KINDS:_TOTALS]
+    n_moves = new + seen + back
+    general = (
+        _per(state[_LOG_D], n_timed),
+        _sd(state[_LOG_D], state[_LOG_D2], n_timed),
+        _per(state[_LONG_D], n_timed),
+        _per(n_timed, state[_END_S]),
+        _per(state[_LOG_A], n_saccades),
+        _sd(state[_LOG_A], state[_LOG_A2], n_saccades),
+        _per(state[_SHORT_A], n_saccades),
+        _per(state[_LONG_A], n_saccades),
+        _per(state[_LOG_WIDTH], n_saccades),
+        _per(state[_LOG_HEIGHT], n_saccades),
+        _per(state[_RIGHT], n_saccades),
+        _per(state[_LEFT], n_saccades),
+        _per(state[_DOWN], n_saccades),
+        _per(state[_UP], n_saccades),
+        _per(state[_LOG_RIGHT], state[_RIGHT]),
+        _per(state[_LOG_LEFT], state[_LEFT]),
+        _per(state[_TURNS], n_saccades - 1),
+        math.log1p(_per(state[_PATH], state[_END_S])) if n_saccades > 0 else math.nan,
+        math.log1p(math.sqrt(_per(state[_SQUARES_X], n_saccades))),
+        math.log1p(math.sqrt(_per(state[_SQUARES_Y], n_saccades))),
+        state[_MEAN_X] if state[_N_PLACED] else math.nan,
+        state[_MEAN_Y] if state[_N_PLACED] else math.nan,
+        _per(outside, outside + first + stay + n_moves) if first else math.nan,
+        _per(stay, stay + n_moves),
+        _per(seen + back, n_moves),
+        _per(back, n_moves),
+    )
+    totals = state[_TOTALS:]
+    vector = np.empty(N_GENERAL + len(totals))
+    for index in range(N_GENERAL):
+        vector[index] = general[index]
+    # Square roots give rare and common shares about the same variance.
+    per_role, per_move = _per(1.0, state[_IN_AOIS]), _per(1.0, n_moves)
+    for index in range(len(totals)):
+        vector[N_GENERAL + index] = math.sqrt(totals[index] * (per_role if index < n_roles else per_move))
+    return vector
+
+
+@njit(cache=True, error_model="numpy")
+def _weighed(state: Floats, n_roles: int, table: Floats) -> Floats:
+    vector = _vector(state, n_roles)
+    for index in range(len(vector)):
+        z = (vector[index] - table[0, index]) / table[1, index]
+        vector[index] = 0.0 if math.isnan(z) else min(max(z, -CLIP_SD), CLIP_SD)
+    sums = np.empty(len(table) - 2)
+    for label in range(len(sums)):
+        total = 0.0
+        for index in range(len(vector)):
+            total += table[2 + label, index] * vector[index]
+        sums[label] = total
+    return sums

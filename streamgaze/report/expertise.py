@@ -1,0 +1,231 @@
+"""The report of `train expertise`: the verdict, and how the model did on participants it had not seen."""
+
+from pathlib import Path
+
+import numpy as np
+
+from streamgaze.report.expertise_groups import group_sections
+from streamgaze.report.figures import FAINT, INK, PALETTE, Picture, colours, drawing, short
+from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
+from streamgaze.settings.decisions import Decisions
+from streamgaze.study import Study
+from streamgaze.training.expertise.figures import N_RESAMPLES, figures
+from streamgaze.training.expertise.folds import balanced_weights, labels_of_people
+from streamgaze.training.expertise.validation import Trained
+
+_THRESHOLD = Decisions().threshold
+
+
+def finding(trained: Trained) -> list[str]:
+    """The verdict in plain words, the headline first."""
+    model, validation = trained.model, trained.model.validation
+    groups = f"{', '.join(model.labels[:-1])} and {model.labels[-1]}"
+    trial = validation.trial
+    if validation.reliable:
+        lines = [f"Gaze tells {groups} apart.", validation.summary]
+        lines.append(f"After one trial the likeliest group is right {percent(trial.accuracy)} of the time.")
+        if trial.decided >= 0.01:
+            lines[-1] += (
+                f" {percent(trial.decided)}"
+                f" of trials end sure enough for a label, and {percent(trial.right_when_decided)} of those are right."
+            )
+        else:
+            lines[-1] += f" A single trial is hardly ever enough for a label, which takes {percent(_THRESHOLD)}."
+    else:
+        lines = [f"No reliable difference in gaze was found between {groups}.", validation.summary]
+        lines.append(
+            "That could be luck, so this model reports probabilities but never chooses a label. "
+            "More participants help most; more trials of the same people help less."
+        )
+    if len(trained.ranking) > 1:
+        ranked = ", ".join(f"{name} {each.trial.auc:.2f}" for name, each in trained.ranking.items())
+        lines.append(f"The methods by their AUC on single trials: {ranked}. The first was saved, and luck flatters it.")
+    return lines + [f"Skipped {name}: {why}" for name, why in trained.skipped.items()]
+
+
+def write_expertise_report(trained: Trained, study: Study, notes: list[str], path: Path) -> None:
+    model, validation = trained.model, trained.model.validation
+    headline, *details = finding(trained)
+    sizes = ", ".join(f"{count} {label}" for label, count in validation.participants.items())
+    how = (
+        f"The participants ({sizes}) were dealt into {counted(validation.n_folds, 'fold')}. Each was scored by a model "
+        "whose regions, features, weights and calibration came from the other folds alone. Groups count equally. "
+        "The AUC is how often a member of a group is ranked above someone from outside it."
+    )
+    sections = [
+        Section("On people it had not seen", [how, _results(trained), _people(trained), _chance(trained)]),
+        Section("How soon", [_by_seen(trained), _over_time(trained), _seen_table(trained)]),
+        Section("How far to trust a probability", [_calibration(trained), _roc(trained)]),
+        Section("Methods compared", [_ranking(trained)]),
+        Section("By stimulus", [_by_stimulus(trained)]),
+        *group_sections(trained, study),
+    ]
+    facts = {
+        "Method": type(model).__struct_config__.tag,
+        "Participants": sum(validation.participants.values()),
+        "Trials": validation.n_trials,
+        "AUC, one trial": validation.trial.auc,
+        "AUC, all of a person's": validation.participant.auc,
+    }
+    tone = "good" if validation.reliable else "warning"
+    write_page(Page("Expertise model", headline, tone, [*details, *notes], facts, sections), path)
+
+
+def _results(trained: Trained) -> Table:
+    validation = trained.model.validation
+    rows = [
+        (
+            name,
+            found.auc,
+            f"{low:.2f} to {high:.2f}",
+            percent(found.accuracy),
+            found.brier,
+            percent(found.decided),
+            percent(found.right_when_decided),
+        )
+        for name, found, (low, high) in [
+            ("One whole trial", validation.trial, validation.trial_auc_interval),
+            ("All of a person's trials", validation.participant, validation.participant_auc_interval),
+        ]
+    ]
+    header = [
+        "Scored on",
+        "AUC",
+        "95% interval",
+        "Accuracy",
+        "Brier score",
+        f"Reach {percent(_THRESHOLD)}",
+        "Of those, right",
+    ]
+    return Table(header, rows)
+
+
+def _people(trained: Trained) -> Picture:
+    names, labels = trained.model.labels, labels_of_people(trained.y, trained.people)
+    with drawing("Each participant's pooled probability of being in their own group.", half=True) as picture:
+        axes = picture.axes[0]
+        for label, colour in enumerate(colours(names).values()):
+            own = trained.pooled[labels == label, label]
+            axes.scatter(own, label + np.linspace(-0.25, 0.25, len(own)), 16, colour, alpha=0.75, lw=0)
+        axes.axvline(1 / len(names), color=FAINT, lw=1, ls="--")
+        axes.set_yticks(range(len(names)), [short(name) for name in names])
+        axes.set(xlim=(-0.02, 1.02), ylim=(len(names) - 0.5, -0.5), xlabel="Probability of the true group")
+    return picture
+
+
+def _chance(trained: Trained) -> Picture:
+    how = "dealt at random" if len(trained.chance) == N_RESAMPLES else "shuffled and the model trained again"
+    caption = f"The participants' AUC against {len(trained.chance):,} results with the labels {how}."
+    with drawing(caption, half=True, legend={"found": INK, "by chance": FAINT}) as picture:
+        axes = picture.axes[0]
+        axes.hist(trained.chance.clip(0, 1), np.linspace(0, 1, 26), color=FAINT)
+        axes.axvline(trained.model.validation.participant.auc, color=INK)
+        axes.set(xlim=(0, 1.02), xlabel="AUC", yticks=[])
+        axes.spines["left"].set_visible(False)
+    return picture
+
+
+def _seen_axis(picture: Picture, trained: Trained) -> list[int]:
+    """The cuts, evenly spaced, and then the whole trial."""
+    cuts = [f"{cut:g}" for cut, _ in trained.model.validation.by_seen]
+    axes, places = picture.axes[0], list(range(len(cuts) + 1))
+    axes.set_xticks(places, [*cuts, "all"], size=8)
+    axes.set(ylim=(0, 1.02), xlabel=_seen_unit(trained))
+    axes.grid(axis="y")
+    return places
+
+
+def _seen_unit(trained: Trained) -> str:
+    return "Seconds seen" if trained.model.calibration.timed else "Fixations seen"
+
+
+def _by_seen(trained: Trained) -> Picture:
+    validation = trained.model.validation
+    lines = {
+        "AUC": ("auc", INK),
+        "accuracy": ("accuracy", PALETTE[2]),
+        "sure enough for a label": ("decided", PALETTE[3]),
+    }
+    legend = {name: colour for name, (_, colour) in lines.items()}
+    with drawing("A trial that has ended keeps its last score.", half=True, legend=legend) as picture:
+        places, found = _seen_axis(picture, trained), [*(each for _, each in validation.by_seen), validation.trial]
+        for figure, colour in lines.values():
+            picture.axes[0].plot(places, [getattr(each, figure) for each in found], "o-", color=colour, ms=3)
+    return picture
+
+
+def _over_time(trained: Trained) -> Picture:
+    legend = colours(trained.model.labels)
+    caption = "The probability of the true group: its median, and the middle half of the trials."
+    with drawing(caption, half=True, legend=legend) as picture:
+        places, axes = _seen_axis(picture, trained), picture.axes[0]
+        for label, colour in enumerate(legend.values()):
+            low, middle, high = np.quantile(trained.over_time[trained.y == label, :, label], [0.25, 0.5, 0.75], axis=0)
+            axes.fill_between(places, low, high, color=colour, alpha=0.15, lw=0)
+            axes.plot(places, middle, color=colour)
+    return picture
+
+
+def _seen_table(trained: Trained) -> Table:
+    found = [each for _, each in trained.model.validation.by_seen]
+    rows = [["AUC", *(each.auc for each in found)], ["Accuracy", *(percent(each.accuracy) for each in found)]]
+    return Table([_seen_unit(trained), *(f"{cut:g}" for cut, _ in trained.model.validation.by_seen)], rows)
+
+
+def _calibration(trained: Trained) -> Picture:
+    validation = trained.model.validation
+    caption = (
+        "On the diagonal, a probability means what it says. Larger dots hold more scores. "
+        f"The mean gap is {100 * validation.calibration_error:.0f} percentage points."
+    )
+    with drawing(caption, half=True) as picture:
+        said, was, share = np.array(validation.calibration).T
+        axes = picture.axes[0]
+        axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="--")
+        axes.scatter(said, was, 8 + 500 * share, INK, alpha=0.7, lw=0, clip_on=False)
+        axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Probability given", ylabel="How often it was true")
+    return picture
+
+
+def _roc(trained: Trained) -> Picture:
+    legend, weights = colours(trained.model.labels), balanced_weights(trained.y, trained.people)
+    with drawing("Each group against the rest, on whole trials.", half=True, legend=legend) as picture:
+        axes = picture.axes[0]
+        axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="--")
+        for label, colour in enumerate(legend.values()):
+            rank = np.unique(-trained.over_time[:, -1, label], return_inverse=True)[1]
+            own = trained.y == label
+            false, true = (np.r_[0, np.bincount(rank, weights * part).cumsum()] for part in (~own, own))
+            axes.plot(false / false[-1], true / true[-1], color=colour, clip_on=False)
+        axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Others taken for the group", ylabel="Members found")
+    return picture
+
+
+def _ranking(trained: Trained) -> Table | None:
+    rows = [
+        (
+            name,
+            each.trial.auc,
+            "{:.2f} to {:.2f}".format(*each.trial_auc_interval),
+            each.participant.auc,
+            each.trial.brier,
+            f"{each.p_value:.3f}",
+            each.reliable,
+        )
+        for name, each in trained.ranking.items()
+    ]
+    header = ["Method", "AUC, one trial", "95% interval", "AUC, all of a person's", "Brier score", "p", "Reliable"]
+    caption = f"All on the same folds. Each p is multiplied by the {len(rows)} methods tried."
+    return Table(header, rows, caption) if len(rows) > 1 else None
+
+
+def _by_stimulus(trained: Trained) -> Table | None:
+    stimuli, rows = np.array([viewing.stimulus or "" for viewing in trained.viewings]), []
+    for stimulus in np.unique(stimuli).tolist():
+        own = stimuli == stimulus
+        if len(set(trained.y[own])) == len(trained.model.labels):
+            found = figures(trained.over_time[own, -1], trained.y[own], trained.people[own])
+            rows.append((stimulus or "(none)", int(own.sum()), found.auc, percent(found.accuracy)))
+    rows.sort(key=lambda row: -row[2])
+    caption = "Held-out whole trials. With few trials each, much of this order is luck."
+    return Table(["Stimulus", "Trials", "AUC", "Accuracy"], rows, caption) if len(rows) > 1 else None

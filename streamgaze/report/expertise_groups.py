@@ -1,0 +1,119 @@
+"""The part of the expertise report that shows how the groups differ: reasons, use of AOIs, and learnt regions."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from scipy.special import fdtrc
+
+from streamgaze.features.region_use import RegionPlan
+from streamgaze.features.regions import stimulus_key
+from streamgaze.report.figures import PALETTE, SOFT, Picture, colours, drawing, short
+from streamgaze.report.page import Section, Table
+from streamgaze.report.stimulus import Scene
+from streamgaze.study import Study
+from streamgaze.training.expertise.estimator import common_roles
+from streamgaze.training.expertise.folds import balanced_weights
+from streamgaze.training.expertise.region_use import followed
+from streamgaze.training.expertise.regions import in_regions
+from streamgaze.training.expertise.selection import separations
+from streamgaze.training.expertise.validation import Trained
+
+_MOST_STIMULI = 6
+_MOST_ROWS = 12
+
+
+def group_sections(trained: Trained, study: Study) -> list[Section]:
+    return [
+        Section("What moves the score", [_reasons(trained) if trained.model.validation.reliable else None]),
+        Section("Learnt regions", _regions(trained, study) if trained.model.regions else []),
+        Section("Where the groups differ most", [_differences(trained)]),
+    ]
+
+
+def _reasons(trained: Trained) -> Picture | None:
+    model, totals = trained.model, defaultdict[tuple[str, str], float](float)
+    rows = np.random.default_rng(0).permutation(len(trained.y))[:200]
+    sizes = np.bincount(trained.y[rows])
+    for row in rows:
+        viewing, label = trained.viewings[row], trained.y[row]
+        scorer = model.scorer(viewing.stimulus)
+        for look in viewing.looks:
+            scorer.add(look)
+        for reason in scorer.reasons():
+            if reason.label == model.labels[label]:
+                totals[reason.feature, reason.label] += reason.weight / sizes[label]
+    if not (top := sorted(totals, key=lambda key: -totals[key])[:_MOST_ROWS]):
+        return None
+    legend, caption = (
+        colours(model.labels),
+        "The reasons that the saved model most often gives for each group's trials.",
+    )
+    with drawing(caption, height_in=0.7 + 0.24 * len(top), legend=legend) as picture:
+        axes = picture.axes[0]
+        axes.barh(range(len(top)), [totals[key] for key in top], 0.7, color=[legend[label] for _, label in top])
+        axes.set_yticks(range(len(top)), [short(feature, 60) for feature, _ in top])
+        axes.set(ylim=(len(top) - 0.5, -0.5), xlabel="Log odds towards the group, on average")
+    return picture
+
+
+def _regions(trained: Trained, study: Study) -> list[str | Picture]:
+    regions, curves = trained.model.regions, trained.estimator.bic_
+    viewed = Counter(stimulus_key(viewing.stimulus) for viewing in trained.viewings)
+    shown = [stimulus for stimulus, _ in viewed.most_common() if stimulus in regions][:_MOST_STIMULI]
+    caption = "Each region out to two standard deviations, numbered from the most viewed, over a sample of fixations."
+    alone = len(shown) == 1
+    with drawing(caption, panels=len(shown), columns=2, half=alone) as places:
+        for axes, stimulus in zip(places.axes, shown, strict=True):
+            scene = Scene(study, stimulus or None)
+            scene.draw(axes)
+            looks = [look for v in trained.viewings if stimulus_key(v.stimulus) == stimulus for look in v.looks]
+            points = [(look.x, look.y) for look in looks[:: 1 + len(looks) // 1500] if look.x is not None]
+            axes.scatter(*scene.to_px(np.array(points)).T, 2, SOFT, alpha=0.35, lw=0, rasterized=True)
+            for n, region in enumerate(regions[stimulus]):
+                covariance = [[region.xx, region.xy], [region.xy, region.yy]]
+                scene.region(axes, (region.x, region.y), covariance, str(n + 1), PALETTE[n % len(PALETTE)])
+            axes.set_title(short(stimulus, 40))
+    blocks: list[str | Picture] = [places]
+    if any(len(curves[stimulus]) > 1 for stimulus in shown):
+        legend = colours(shown)
+        with drawing(
+            "The number of regions with the lowest BIC is used.", half=alone, legend={} if alone else legend
+        ) as bic:
+            for stimulus in shown:
+                sizes, values = np.array(list(curves[stimulus].items())).T
+                bic.axes[0].plot(sizes, values - values.min(), "o-", color=legend[stimulus], ms=3)
+                bic.axes[0].plot(sizes[values.argmin()], 0, "o", color=legend[stimulus], ms=9, mfc="none")
+            bic.axes[0].set(xlabel="Regions", ylabel="BIC above the lowest")
+            bic.axes[0].locator_params(axis="x", integer=True)
+        blocks.append(bic)
+    if len(regions) > len(shown):
+        blocks.append(f"These are the {len(shown)} most viewed of {len(regions)} stimuli.")
+    return blocks
+
+
+def _differences(trained: Trained) -> Table | None:
+    """Like Table 10 of Kołodziej et al. (2018), over the most viewed stimuli."""
+    model, rows = trained.model, []
+    stimuli, n_labels = np.array([stimulus_key(v.stimulus) for v in trained.viewings]), len(model.labels)
+    for stimulus, _ in Counter(stimuli.tolist()).most_common(20):
+        own = np.flatnonzero(stimuli == stimulus)
+        viewings, y, people = [trained.viewings[row] for row in own], trained.y[own], trained.people[own]
+        viewings = in_regions(viewings, model.regions) if model.regions else viewings
+        plan = RegionPlan(common_roles(viewings), model.calibration.timed, "z0", [])
+        if not plan.roles or len(set(y)) < n_labels or (spare := len(set(people)) - n_labels) < 2:
+            continue
+        X, weights = np.array([use.vector() for use in followed(viewings, plan)]), balanced_weights(y, people)
+        means = np.array([np.average(X[y == label], 0, weights[y == label]) for label in range(n_labels)])
+        rate = "fixations per second" if plan.timed else "share of looks"
+        for column, ratio in enumerate(separations(X, y, people)[: None if plan.timed else len(plan.roles)]):
+            is_duration, role = divmod(column, len(plan.roles))
+            measure, factor = ("mean duration, ms", 1000) if is_duration else (rate, 1)
+            cells = stimulus or "–", plan.roles[role].removeprefix(f"{stimulus}_"), measure, *factor * means[:, column]
+            rows.append((float(fdtrc(n_labels - 1, spare, ratio)), cells))
+    caption = (
+        f"The {min(_MOST_ROWS, len(rows))} largest of {len(rows)} differences between participants' means (t or F test)."
+        f" No p is corrected: chance alone would put about {len(rows) / 20:.0f} under 0.05."
+    )
+    rows.sort(key=lambda row: row[0])
+    table = [(*cells, "< 0.001" if p < 0.001 else f"{p:.3f}") for p, cells in rows[:_MOST_ROWS]]
+    return Table(["Stimulus", "AOI", "Measure", *model.labels, "p"], table, caption) if rows else None

@@ -1,0 +1,75 @@
+"""How good held-out probabilities are. Each group weighs the same, and so does each participant within a group."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from streamgaze.models.expertise import Figures
+from streamgaze.settings.decisions import Decisions
+from streamgaze.training.expertise.folds import Floats, Ints, balanced_weights, codes, labels_of_people
+
+N_RESAMPLES = 1999
+# In cross-validation each pair of participants counts twice: either one helps to train the model that judges the
+# other. For a linear learner with no signal, that doubles the variance which resampling fixed scores would show.
+WIDENING = math.sqrt(2)
+
+
+def auc_of(probabilities: Floats) -> Callable[[Ints, Floats], float]:
+    """The AUC of these (n, n_labels) scores, given labels and weights: the mean of each label against the rest."""
+    ranks = [codes(column) for column in probabilities.T]
+
+    def auc(y: Ints, weights: Floats) -> float:
+        areas = []
+        for label, rank in enumerate(ranks):
+            own, rest = np.bincount(rank, weights * (y == label)), np.bincount(rank, weights * (y != label))
+            areas.append(own @ (rest.cumsum() - rest / 2) / (own.sum() * rest.sum()))
+        return float(np.mean(areas))
+
+    return auc
+
+
+def figures(probabilities: Floats, y: Ints, people: Ints) -> Figures:
+    """The Brier score is halved, so that it runs from 0 to 1. Tied labels share the credit for a right answer."""
+    weights = balanced_weights(y, people)
+    weights /= weights.sum()
+    truth, top = np.eye(probabilities.shape[1])[y], probabilities.max(axis=1, keepdims=True)
+    right = (truth * (probabilities == top)).sum(axis=1) / (probabilities == top).sum(axis=1)
+    decided = weights * (top[:, 0] >= Decisions().threshold)
+    return Figures(
+        auc=auc_of(probabilities)(y, weights),
+        accuracy=float(weights @ right),
+        brier=float(weights @ ((probabilities - truth) ** 2).sum(axis=1) / 2),
+        decided=float(decided.sum()),
+        right_when_decided=float(decided @ right / decided.sum()) if decided.any() else None,
+    )
+
+
+def auc_interval(probabilities: Floats, y: Ints, people: Ints, seed: int | None) -> tuple[float, float]:
+    """A 95% interval, from drawing each group's participants anew."""
+    auc, weights, labels = auc_of(probabilities), balanced_weights(y, people), labels_of_people(y, people)
+    rng, draws = np.random.default_rng(seed), np.zeros((N_RESAMPLES, len(labels)))
+    for label, size in enumerate(np.bincount(labels)):
+        draws[:, labels == label] = rng.multinomial(size, np.full(size, 1 / size), N_RESAMPLES)
+    found = auc(y, weights)
+    low, high = found + WIDENING * (
+        np.quantile([auc(y, weights * row[people]) for row in draws], [0.025, 0.975]) - found
+    )
+    # Resampling a perfect result gives no width, though n people in a row can hide an error rate of 3 / n.
+    return float(max(min(low, found * (1 - 3 / len(labels))) if high >= 1 else low, 0)), float(min(high, 1))
+
+
+def chance_aucs(probabilities: Floats, labels: Ints, seed: int | None) -> Floats:
+    """What the AUC of participants' held-out scores would be if their labels had been dealt at random."""
+    auc, rng, weights = auc_of(probabilities), np.random.default_rng(seed), 1 / np.bincount(labels)
+    shuffles = (rng.permutation(labels) for _ in range(N_RESAMPLES))
+    return 0.5 + WIDENING * (np.array([auc(shuffled, weights[shuffled]) for shuffled in shuffles]) - 0.5)
+
+
+def calibration_bins(probabilities: Floats, y: Ints, weights: Floats) -> list[tuple[float, float, float]]:
+    """For each tenth of probability that occurs: its mean, how often the label was true, and its share of scores."""
+    n_labels = probabilities.shape[1]
+    given, true = probabilities.ravel(), np.eye(n_labels)[y].ravel()
+    tenth, weights = np.minimum(given * 10, 9).astype(int), np.repeat(weights / weights.sum() / n_labels, n_labels)
+    sums = np.array([np.bincount(tenth, weights * values) for values in (given, true, 1)]).T
+    return [(said / share, was / share, share) for said, was, share in sums.tolist() if share]

@@ -1,0 +1,180 @@
+"""Judging a method on participants it has not seen, and training the model that carries the verdict."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from streamgaze.errors import TrainingError
+from streamgaze.looks import Viewing
+from streamgaze.models.expertise import ExpertiseModel, ExpertiseValidation
+from streamgaze.progress import in_parallel
+from streamgaze.training.expertise.estimator import ExpertiseEstimator, with_looks
+from streamgaze.training.expertise.figures import auc_interval, calibration_bins, chance_aucs, figures
+from streamgaze.training.expertise.folds import (
+    Floats,
+    Ints,
+    balanced_weights,
+    check_groups,
+    codes,
+    labels_of_people,
+    participant_folds,
+)
+from streamgaze.training.expertise.prefixes import Cuts
+
+LEAST_PER_GROUP = 4
+ALPHA = 0.05
+
+
+@dataclass
+class Trained:
+    """An estimator fitted on everyone, whose `model` carries the verdict, and the held-out scores behind it.
+
+    `over_time` is (n_viewings, n_cuts + 1, n_labels), with the whole trial last; `pooled` has a row per participant.
+    `ranking` holds the validation of each method that was tried, the best first, and `skipped` why others failed.
+    """
+
+    estimator: ExpertiseEstimator
+    viewings: list[Viewing]
+    y: Ints
+    people: Ints
+    over_time: Floats
+    pooled: Floats
+    chance: Floats
+    ranking: dict[str, ExpertiseValidation] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def model(self) -> ExpertiseModel:
+        return self.estimator.model_
+
+
+def train(
+    estimator: ExpertiseEstimator,
+    viewings: Sequence[Viewing],
+    y: ArrayLike,
+    n_folds: int = 5,
+    n_permutations: int = 0,
+    seed: int | None = 0,
+) -> Trained:
+    """Validate a copy of `estimator` by participant, fitting everything inside each fold, then fit it on everyone.
+
+    With `n_permutations`, the whole validation is repeated that often on shuffled labels, for an exact test.
+    """
+    viewings, given = with_looks(viewings, y)
+    classes, y = np.unique(given, return_inverse=True)
+    names = [viewing.participant for viewing in viewings]
+    check_groups(names, y, [str(label) for label in classes], LEAST_PER_GROUP)
+    if n_folds < 2 or 0 < n_permutations < 1 / ALPHA - 1:
+        raise TrainingError(f"Validation needs 2 folds or more, and a test at {ALPHA} needs 19 permutations or more.")
+    people, steps = codes(names), Cuts.of(viewings)
+    cuts = Cuts(steps.timed, (*steps.at, math.inf))
+
+    folds = participant_folds(y, people, n_folds, seed)
+    jobs = [(estimator, viewings, given, *fold, cuts) for fold in [*folds, (np.arange(len(y)), np.arange(0))]]
+    *results, (_, _, fitted) = in_parallel(_fit_and_test, jobs, "Validating")
+    over_time, pooled = np.zeros((len(y), len(cuts.at), len(classes))), {}
+    for (_, test), (probabilities, by_person, _) in zip(folds, results, strict=True):
+        over_time[test] = probabilities
+        pooled |= by_person
+    by_person = np.array([pooled[name] for name in sorted(pooled)])
+
+    labels = labels_of_people(y, people)
+    if n_permutations:
+        rng = np.random.default_rng(seed)
+        shuffles = [
+            (estimator, viewings, rng.permutation(labels), people, n_folds, seed) for _ in range(n_permutations)
+        ]
+        chance = np.array(in_parallel(_pooled_auc, shuffles, "Shuffling labels"))
+    else:
+        chance = chance_aucs(by_person, labels, seed)
+    trained = Trained(fitted, viewings, y, people, over_time, by_person, chance)
+    fitted.model_ = replace(fitted.model_, validation=_validation(trained, steps, len(folds), seed))
+    return trained
+
+
+def train_best(
+    estimators: Mapping[str, ExpertiseEstimator],
+    viewings: Sequence[Viewing],
+    y: ArrayLike,
+    n_folds: int = 5,
+    n_permutations: int = 0,
+    seed: int | None = 0,
+) -> Trained:
+    """Rank the methods on the same folds by the AUC of single trials, and return the first.
+
+    The best of several is helped by luck, so each p-value is multiplied by their number.
+    """
+    tried, skipped = {}, {}
+    for name, estimator in estimators.items():
+        try:
+            tried[name] = train(estimator, viewings, y, n_folds, n_permutations, seed)
+        except TrainingError as error:
+            skipped[name] = str(error)
+    if not tried:
+        raise TrainingError(next(iter(skipped.values())))
+    order = sorted(tried, key=lambda name: -tried[name].model.validation.trial.auc)
+    best = tried[order[0]]
+    best.ranking = {name: _judged(tried[name].model.validation, len(tried)) for name in order}
+    best.skipped = skipped
+    best.estimator.model_ = replace(best.model, validation=best.ranking[order[0]])
+    return best
+
+
+def _fit_and_test(
+    estimator: ExpertiseEstimator, viewings: list[Viewing], y: np.ndarray, train: Ints, test: Ints, cuts: Cuts
+) -> tuple[Floats, dict[str, Floats], ExpertiseEstimator | None]:
+    """The scores of the rows under test or, if there are none, the estimator."""
+    fitted = clone(estimator).fit([viewings[row] for row in train], y[train])
+    return *fitted.predict_over_time([viewings[row] for row in test], cuts), None if len(test) else fitted
+
+
+def _pooled_auc(
+    estimator: ExpertiseEstimator, viewings: list[Viewing], labels: Ints, people: Ints, n_folds: int, seed: int | None
+) -> float:
+    pooled, y = {}, labels[people]
+    for train, test in participant_folds(y, people, n_folds, seed):
+        pooled |= _fit_and_test(estimator, viewings, y, train, test, Cuts(False, (math.inf,)))[1]
+    return figures(np.array([pooled[name] for name in sorted(pooled)]), labels, np.arange(len(labels))).auc
+
+
+def _validation(trained: Trained, cuts: Cuts, n_folds: int, seed: int | None) -> ExpertiseValidation:
+    y, people, over_time = trained.y, trained.people, trained.over_time
+    labels = labels_of_people(y, people)
+    everyone = np.arange(len(labels))
+    participant = figures(trained.pooled, labels, everyone)
+    # Calibration is judged on the scores of running trials, each once.
+    running = np.diff([[0, *cuts.counts(viewing.looks), len(viewing.looks)] for viewing in trained.viewings]) > 0
+    rows = np.nonzero(running)[0]
+    bins = calibration_bins(over_time[running], y[rows], balanced_weights(y[rows], people[rows]))
+    validation = ExpertiseValidation(
+        reliable=False,
+        participants=dict(zip(trained.model.labels, np.bincount(labels).tolist(), strict=True)),
+        n_trials=len(y),
+        n_folds=n_folds,
+        trial=figures(over_time[:, -1], y, people),
+        trial_auc_interval=auc_interval(over_time[:, -1], y, people, seed),
+        participant=participant,
+        participant_auc_interval=auc_interval(trained.pooled, labels, everyone, seed),
+        p_value=float((1 + (trained.chance >= participant.auc - 1e-12).sum()) / (1 + len(trained.chance))),
+        by_seen=[(cut, figures(over_time[:, index], y, people)) for index, cut in enumerate(cuts.at)],
+        calibration=bins,
+        calibration_error=sum(share * abs(said - was) for said, was, share in bins),
+    )
+    return _judged(validation, 1)
+
+
+def _judged(validation: ExpertiseValidation, n_methods: int) -> ExpertiseValidation:
+    p_value, (low, high) = min(validation.p_value * n_methods, 1.0), validation.participant_auc_interval
+    reliable = p_value <= ALPHA and low > 0.5
+    evidence = (
+        f"Over {sum(validation.participants.values())} held-out participants the AUC is "
+        f"{validation.participant.auc:.2f} (95% interval {low:.2f} to {high:.2f}; chance is 0.50), with "
+        + ("p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}")
+        + (f" after allowing for {n_methods} methods." if n_methods > 1 else ".")
+    )
+    return replace(validation, reliable=reliable, p_value=p_value, summary=evidence)
