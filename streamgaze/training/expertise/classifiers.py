@@ -151,7 +151,7 @@ class SvmClassifier(SelectingClassifier):
 
     def _on_points(self, points: Floats, y: Ints, weights: Floats, **selected: Any) -> Svm:
         check_choice("kernel", self.kernel, Kernel)
-        n_labels, gamma = y.max() + 1, float(1 / (points.shape[1] * points.var() or 1))
+        n_labels, gamma = int(y.max()) + 1, float(1 / (points.shape[1] * points.var() or 1))
         duals, intercepts = np.zeros((len(points), n_labels)), np.zeros(n_labels)
         for label in range(n_labels == 2, n_labels):  # two labels need one machine
             machine = SVC(kernel=self.kernel, C=self.C, gamma=gamma).fit(points, y == label, weights)
