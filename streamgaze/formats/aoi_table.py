@@ -28,7 +28,8 @@ def aoi_header(lines: list[str]) -> Header | None:
     return None
 
 
-def read_aoi_table(path: Path, content: str) -> list[Aoi]:
+def read_aoi_table(path: Path, content: str) -> tuple[list[Aoi], list[str]]:
+    """The AOIs, and the names of those that have no area."""
     lines = content.split("\n", text.MAX_HEADER_LINE)
     if (header := aoi_header(lines)) is None:
         raise text.lacking(path, text.headers(lines), list(_BASIC)[1:])
@@ -49,13 +50,16 @@ def read_aoi_table(path: Path, content: str) -> list[Aoi]:
             if any(cell and cell.strip("`") for cell in row.values()) and [c.strip() for c in cells] != header.names:
                 rows[line] = {name: cell for name, cell in row.items() if cell}
     text.check_decimal_commas(path, (row[name] for row in rows.values() for name in _NUMBERS if name in row))
-    aois = []
+    aois, no_area = [], []
     for line, row in rows.items():
         try:
-            aois.append(_aoi(row))
+            if "points" not in row and 0 in (_number(side, row.get(side, "1")) for side in ("width", "height")):
+                no_area.append(row.get("name", f"line {line}"))
+            else:
+                aois.append(_aoi(row))
         except (ValueError, ValidationError) as error:
             raise FileFormatError(f"{path}, line {line}: {error}. Correct the row, or remove it.") from None
-    return aois
+    return aois, no_area
 
 
 def _aoi(row: dict[str, str]) -> Aoi:

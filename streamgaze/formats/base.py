@@ -24,6 +24,8 @@ class Recording(ABC):
     size_px: tuple[float, float] | None = None
     scene_camera: bool = False
     study_json: str | None = None
+    # A step back in time of more than this starts the clock again. Shorter ones are left to the detector.
+    restart_s: float = 0.2
 
     def __init__(self, path: Path, settings: StudySettings) -> None:
         self.path, self.settings = path, settings

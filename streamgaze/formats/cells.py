@@ -2,58 +2,72 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from streamgaze.formats.dialect import Dialect
-from streamgaze.formats.rows import Table
+from streamgaze.formats.dialect_table import DialectTable
+from streamgaze.formats.trials import MAX_TIME_S
+from streamgaze.formats.units import PER_SECOND, mean_of_eyes
 from streamgaze.gaze import Fixations, Floats, Samples
 
 Point = tuple[Floats, Floats]
 
 
-def samples_in(table: Table, rows: pl.DataFrame, dialect: Dialect, time_s: Floats) -> Samples:
-    merged, left, right = (_point(table, rows, dialect, eye) for eye in ("", "left_", "right_"))
-    if merged and left and right:
-        # The merged point says which samples the vendor would use. The eyes are still better to detect on, as
-        # that point jumps whenever one of them is lost.
+def gaze_in(table: DialectTable, rows: pl.DataFrame) -> Samples | Fixations:
+    if table.dialect.kind == "sequences":
+        return Fixations(aoi=table.names(rows, "aoi"))
+    time_s = table.numbers(rows, "time") / table.per_second
+    table.refuse(rows, ~(np.abs(time_s) < MAX_TIME_S), "time", "is missing or out of range. Correct or remove the row")
+    gaze = (_samples if table.dialect.kind == "samples" else _fixations)(table, rows, time_s)
+    table.check_numbers()
+    return gaze
+
+
+def _samples(table: DialectTable, rows: pl.DataFrame, time_s: Floats) -> Samples:
+    merged, left, right = (_point(table, rows, eye) for eye in ("", "left_", "right_"))
+    if merged and table.dialect.merged_decides and left and right:
+        # The eyes are better to detect on than the merged point, which jumps whenever one of them is lost.
         lost, only_merged = np.isnan(merged[0]), np.isnan(left[0]) & np.isnan(right[0])
         for axis in (0, 1):
             left[axis][only_merged] = merged[axis][only_merged]
             left[axis][lost] = right[axis][lost] = np.nan
-    elif merged and not dialect.hand_made:
+    elif merged and table.dialect.merged_decides:
         left = right = None
-    first, second = [*filter(None, (left or merged, right)), (None, None)][:2]
-    return Samples(time_s, *first, *second, _mean(table, rows, "pupil"), _mean(table, rows, "distance"))
+    first, *second = filter(None, (left or merged, right))
+    right_x, right_y = second[0] if second else (None, None)
+    return Samples(time_s, *first, right_x, right_y, _mean(table, rows, "pupil"), _mean(table, rows, "distance"))
 
 
-def fixations_in(table: Table, rows: pl.DataFrame, dialect: Dialect, onset_s: Floats, per_second: float) -> Fixations:
-    duration_s = table.numbers(rows, "duration") / per_second
-    table.refuse(rows, ~(duration_s >= 0), "duration", "is missing or below zero. Correct it, or remove the row")
-    x, y = _point(table, rows, dialect, "") or (None, None)
+def _fixations(table: DialectTable, rows: pl.DataFrame, onset_s: Floats) -> Fixations:
+    unit = table.dialect.duration_unit
+    duration_s = table.numbers(rows, "duration") / (PER_SECOND[unit] if unit else table.per_second)
+    sound = (duration_s >= 0) & (duration_s < MAX_TIME_S)
+    table.refuse(rows, ~sound, "duration", "is missing or out of range. Correct or remove the row")
+    x, y = _point(table, rows, "") or (None, None)
     return Fixations(onset_s, duration_s, x, y, table.names(rows, "aoi") if "aoi" in rows.columns else None)
 
 
-def _point(table: Table, rows: pl.DataFrame, dialect: Dialect, eye: str) -> Point | None:
-    if f"{eye}x" not in rows.columns or f"{eye}y" not in rows.columns:
+def _point(table: DialectTable, rows: pl.DataFrame, eye: str) -> Point | None:
+    if f"{eye}x" not in rows.columns:
         return None
     x, y = table.numbers(rows, f"{eye}x"), table.numbers(rows, f"{eye}y")
     lost = np.isnan(x) | np.isnan(y)
-    for code in dialect.lost:
+    for code in table.dialect.lost:
         lost |= (x == code) & (y == code)
-    if f"{eye}valid" in rows.columns and dialect.valid:
-        code = table.numbers(rows, f"{eye}valid")
-        lost |= ~((dialect.valid[0] <= code) & (code <= dialect.valid[1]))
-    elif f"{eye}valid" in rows.columns:
-        lost |= ~table.truths(rows, f"{eye}valid").fill_null(False).to_numpy()
+    # A merged point without a flag of its own is good if either eye is.
+    roles = [f"{eye}valid"] if eye or "valid" in rows.columns or table.hand_made else ["left_valid", "right_valid"]
+    if flags := [_valid(table, rows, role) for role in roles if role in rows.columns]:
+        lost |= ~np.any(flags, axis=0)
     x[lost] = y[lost] = np.nan
     return x, y
 
 
-def _mean(table: Table, rows: pl.DataFrame, role: str) -> Floats | None:
-    """Over the eyes that have a value above zero."""
+def _valid(table: DialectTable, rows: pl.DataFrame, role: str) -> NDArray[np.bool_]:
+    if table.dialect.valid is None:
+        return table.truths(rows, role).fill_null(False).to_numpy()
+    code, (low, high) = table.numbers(rows, role), table.dialect.valid
+    return (low <= code) & (code <= high)
+
+
+def _mean(table: DialectTable, rows: pl.DataFrame, role: str) -> Floats | None:
     roles = [eye + role for eye in ("", "left_", "right_") if eye + role in rows.columns]
-    if not roles:
-        return None
-    values = np.array([table.numbers(rows, role) for role in roles])
-    known = values > 0
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.where(known, values, 0).sum(axis=0) / known.sum(axis=0)
+    return mean_of_eyes([table.numbers(rows, role) for role in roles]) if roles else None

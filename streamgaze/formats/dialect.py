@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from msgspec.structs import asdict
 
 from streamgaze.formats.base import Kind
-from streamgaze.formats.text import Header, key_of
-from streamgaze.settings.reading import FileSettings, Origin, TimeUnit, Units
+from streamgaze.formats.text import Header, cells_of, key_of
+from streamgaze.settings.reading import Columns, Origin, TimeUnit, Units
 
 Names = str | tuple[str, ...]
 
@@ -18,7 +19,8 @@ class Dialect:
 
     Roles: `time` and `duration`; `x`, `y`, `valid`, `pupil` and `distance`, each also with `left_` or `right_`
     before it; `participant`, `recording`, `trial`, `stimulus` and `aoi`; `signal` and `response`; `message`,
-    `message_value` and `message_time`; and the screen's `width` and `height`, or its `size`.
+    `message_value` and `message_time`; the screen's `width` and `height`, or its `size`; and, for fixations, the
+    `eye` that a row is of and the `index` that a fixation's rows share. A number stands for a column by position.
     """
 
     format: str
@@ -26,7 +28,7 @@ class Dialect:
     needs: tuple[str, ...]  # roles, or patterns of other columns, that tell this dialect from the rest
     kind: Kind = "samples"
     without: str | None = None  # a column that rules it out
-    time_unit: TimeUnit | None = None  # None: as the time column's name or the study says, else as the rate shows
+    time_unit: TimeUnit | None = None  # None: as the column's name says, or the rate shows, or else the study
     duration_unit: TimeUnit | None = None
     units: Units | None = "pixels"
     origin: Origin | None = "top left"
@@ -37,6 +39,8 @@ class Dialect:
     message_rows: dict[str, str] = field(default_factory=dict)
     no_stimulus: tuple[str, ...] = ()
     trial_start: str | None = None
+    merged_decides: bool = False  # a sample is lost if its merged point is, whatever the eyes have
+    preamble: str | None = None  # words above the header
     counts_up: str | None = None  # a column that has a new value in each row
     hand_made: bool = False
 
@@ -44,9 +48,20 @@ class Dialect:
         names = self.columns.get(role, role)
         return () if isinstance(names, int) else (names,) if isinstance(names, str) else names
 
-    def fits(self, header: Header) -> bool:
-        found = all(header.find(*self.patterns(role)) for role in self.needs)
-        return found and not (self.without and header.find(self.without))
+    def fits(self, header: Header, lines: list[str]) -> bool:
+        """Whether a file that starts with these lines has this dialect, if this is its header."""
+        if not all(header.find(*self.patterns(role)) for role in self.needs):
+            return False
+        if self.without and header.find(self.without):
+            return False
+        if self.preamble and not any(self.preamble in line for line in lines[: header.line]):
+            return False
+        if self.counts_up:
+            column = header.find(self.counts_up)[0]
+            rows = (cells_of(line, header.separator) for line in lines[header.line :])
+            values = [row[column] for row in rows if len(row) > column and row[column].strip()]
+            return bool(values) and sum(a == b for a, b in pairwise(values)) <= len(values) // 10
+        return True
 
 
 _IDS: dict[str, Names | int] = {"participant": "participant", "trial": "trial", "stimulus": "stimulus"}
@@ -87,10 +102,9 @@ PLAIN = [
 ]
 
 
-def mapped(files: FileSettings) -> Dialect:
+def mapped(columns: Columns) -> Dialect:
     """The dialect that [files.columns] describes."""
-    assert files.columns
-    given = {role.removesuffix("_mm"): name for role, name in asdict(files.columns).items() if name}
+    given = {role.removesuffix("_mm"): name for role, name in asdict(columns).items() if name}
     return Dialect(
         "mapped table",
         {role: re.escape(key_of(name)) for role, name in given.items()},

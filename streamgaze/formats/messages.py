@@ -8,9 +8,9 @@ from typing import NamedTuple
 from streamgaze.commands import Command, EndTrial, StartTrial
 from streamgaze.settings.reading import FileSettings
 
-# The conventions of EyeLink Data Viewer, OpenSesame and our own markers.
-TRIAL_START = r"^TRIALID\b\s*(?P<trial>.*)|^start_trial\b\s*(\S*)\s*(?P<stimulus>.*)"
-TRIAL_END = r"^(TRIAL_RESULT|stop_trial|end_trial)\b"
+# The conventions of EyeLink Data Viewer, of OpenSesame and our own markers, and of ioHub's examples.
+TRIAL_STARTS = (r"^TRIALID\b\s*(.*)", r"(?i)^start_trial\b\s*(\S*)\s*(?P<stimulus>.*)", r"(?i)^trial_?start\b\s*(\d*)")
+TRIAL_END = r"(?i)^(trial_result|stop_trial|end_trial|trial_?end)\b"
 IMAGE = re.compile(r"^!V IMGLOAD \w+ (.+?\.\w{3,4})(?:\s|$)")
 # As PyGaze logs them; the other readers use the same words for their stretches of recording.
 RECORDING_START, RECORDING_END = "start_recording", "stop_recording"
@@ -25,10 +25,10 @@ def trials_in(messages: list[Message], files: FileSettings, own_start: str | Non
     """StartTrial and EndTrial by the study's patterns, else the format's own, the usual ones, or each recording."""
     if files.trial_start:
         return _marked(messages, files.trial_start, files.trial_end, files.stimulus)
-    for start in filter(None, (TRIAL_START, own_start, f"^{RECORDING_START}$")):
+    for start in filter(None, (*TRIAL_STARTS, own_start, f"^{RECORDING_START}$")):
         if any(re.search(start, message.text) for message in messages):
             end = f"^{RECORDING_END}$" if RECORDING_START in start else TRIAL_END
-            return _marked(_within_recordings(messages), start, files.trial_end or end, files.stimulus)
+            return _marked(_within_recordings(messages, start), start, files.trial_end or end, files.stimulus)
     return []
 
 
@@ -67,7 +67,7 @@ def _captured(found: re.Match[str], name: str) -> str | None:
     return (found.groupdict().get(name) or next(filter(None, unnamed), "")).strip() or None
 
 
-def _within_recordings(messages: list[Message]) -> list[Message]:
+def _within_recordings(messages: list[Message], start: str) -> list[Message]:
     """Move what is said while the tracker rests to the edge of its recording, so that a trial isn't mostly rest."""
     if not any(message.text == RECORDING_START for message in messages):
         return messages
@@ -76,13 +76,15 @@ def _within_recordings(messages: list[Message]) -> list[Message]:
     stopped_s = None
     for time_s, text in messages:
         if text == RECORDING_START:
+            if stopped_s is not None and any(re.search(start, said) for said in resting or ()):
+                moved.append(Message(stopped_s, "end_trial"))  # in case the last trial was given no end
             moved += [Message(time_s, said) for said in [*(resting or ()), text]]
             resting = None
         elif resting is None:
             moved.append(Message(time_s, text))
             if text == RECORDING_END:
                 resting, stopped_s = [], time_s
-        elif stopped_s is not None and not resting and not re.search(TRIAL_START, text):
+        elif stopped_s is not None and not resting and not re.search(start, text):
             moved.append(Message(stopped_s, text))
         else:
             resting.append(text)

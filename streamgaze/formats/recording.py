@@ -4,13 +4,15 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from streamgaze.errors import FileFormatError
-from streamgaze.formats import text, xdf
+from streamgaze.formats import iohub, text, xdf
+from streamgaze.formats.asc import AscRecording, is_asc
 from streamgaze.formats.base import Recording
+from streamgaze.formats.eyetribe import EyeTribeRecording, is_eyetribe_json
 from streamgaze.formats.labrecorder import XdfRecording
 from streamgaze.formats.session_reader import SessionRecording
 from streamgaze.settings.study import StudySettings
 
-__all__ = ["Recording", "open_recording"]
+__all__ = ["Recording", "is_binary", "open_recording"]
 
 _NOT_EXPORTS = {
     b"SR_RESEA": "an EyeLink EDF file. Convert it with SR Research's edf2asc",
@@ -28,10 +30,21 @@ def open_recording(path: Path | str, settings: StudySettings | None = None) -> R
             raise FileFormatError(f"{path} is {what}.")
     if start.startswith(xdf.MAGIC):
         return _open_xdf(path, settings)
-    # Imported only now, because polars is slow to load and XDF doesn't need it.
+    if start.startswith(iohub.MAGIC):
+        return iohub.IohubRecording(path, settings)
+    lines = [] if is_binary(path) else text.first_lines(path, settings.files.encoding)
+    if lines and is_asc(lines):
+        return AscRecording(path, settings)
+    if is_eyetribe_json(lines):
+        return EyeTribeRecording(path, settings)
+    # Imported only now, because polars is slow to load and only tables need it.
     from streamgaze.formats.delimited import TableRecording
 
     return TableRecording(path, settings)
+
+
+def is_binary(path: Path) -> bool:
+    return text.first_bytes(path).startswith((xdf.MAGIC, iohub.MAGIC, text.PARQUET, *_NOT_EXPORTS))
 
 
 def _open_xdf(path: Path, settings: StudySettings) -> Recording:

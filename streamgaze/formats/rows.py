@@ -25,7 +25,7 @@ class Table:
 
     def __init__(self, path: Path, encoding: str = text.UTF8, decimal_comma: bool = False) -> None:
         self.path, self._encoding, self._decimal_comma = path, encoding, decimal_comma
-        self._parquet = text.first_bytes(path).startswith(b"PAR1")
+        self._parquet = text.first_bytes(path).startswith(text.PARQUET)
         self._marked: set[str] = set()
         self.hand_made = True
         self.lines = [] if self._parquet else text.first_lines(path, encoding)

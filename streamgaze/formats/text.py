@@ -18,6 +18,7 @@ from streamgaze.errors import FileFormatError
 MAX_LINE_CHARS = 1 << 20
 MAX_HEADER_LINE = 300
 BLOCK_CHARS = 1 << 22
+PARQUET = b"PAR1"
 UTF8 = "utf-8-sig"
 MISSING = ("", ".", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-1.#ind", "-1.#ind00", "1.#qnan")
 # What a spreadsheet would run; a plain signed number is harmless.
@@ -74,6 +75,13 @@ def first_lines(path: Path, encoding: str = UTF8, count: int = 2 * MAX_HEADER_LI
     return text.split("\n", count)[:count]
 
 
+def whole(path: Path, max_chars: int) -> str:
+    with reading(path), _open_text(path, UTF8) as file:
+        if len(text := file.read(max_chars + 1)) > max_chars:
+            raise FileFormatError(f"{path} has over {max_chars >> 20} million characters. Split it.")
+    return unicodedata.normalize("NFC", text)
+
+
 def _open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     # Stray bytes are common in trackers' messages, which we mostly ignore; `name_in` refuses them in names.
     return io.TextIOWrapper(open_bytes(path), encoding, errors="replace")
@@ -127,11 +135,14 @@ class Header:
 def headers(lines: list[str]) -> Iterator[Header]:
     """Each of the first lines, split at whichever separator gives it most cells."""
     for number, line in enumerate(lines[:MAX_HEADER_LINE], 1):
-        if any(map(str.isalpha, line)) and len(line) < csv.field_size_limit():
-            line = line.replace("\0", "")
-            splits = [(next(csv.reader([line], delimiter=mark, skipinitialspace=True)), mark) for mark in ",\t;|"]
-            names, separator = max(splits, key=lambda split: len(split[0]))
+        if any(map(str.isalpha, line)):
+            names, separator = max(((cells_of(line, mark), mark) for mark in ",\t;|"), key=lambda split: len(split[0]))
             yield Header([name.strip() for name in names], separator, number)
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    whole = line[: csv.field_size_limit()].replace("\0", "")
+    return next(csv.reader([whole], delimiter=separator, skipinitialspace=True), [])
 
 
 def lacking(path: Path, candidates: Iterable[Header], wanted: Iterable[str]) -> FileFormatError:

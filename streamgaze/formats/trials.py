@@ -14,8 +14,6 @@ from streamgaze.formats.base import Item, Recording
 from streamgaze.formats.messages import Message, trials_in
 from streamgaze.gaze import Fixations, Floats, Samples
 
-# Trackers' stamps step back by a few ms now and then; the detector deals with that.
-RESTART_S = 0.2
 MAX_TIME_S = 1e11
 
 
@@ -46,7 +44,7 @@ Plan = dict[int, list[Command]]
 def plan_trials(recording: Recording, pieces: Iterable[Piece], own_start: str | None = None) -> Plan:
     """Each run's trials, from its messages. A pass of its own, as a trial's stimulus may be named after its gaze."""
     files, plan = recording.settings.files, {}
-    for run, group in _runs(pieces):
+    for run, group in _runs(pieces, recording.restart_s):
         messages = [piece.data for piece in group if isinstance(piece.data, Message)]
         if trials := trials_in(messages, files, own_start):
             plan[run.number] = trials
@@ -65,7 +63,7 @@ def in_order(
 ) -> Iterator[Item]:
     """Trials come from the plan if there is one, else from the keys. If `keyed`, rows with none lie between trials."""
     participant, numbers, restarts = None, count(1), False
-    for run, group in _runs(pieces):
+    for run, group in _runs(pieces, recording.restart_s):
         gaze = (piece for piece in group if not isinstance(piece.data, Message))
         if (first := next(gaze, None)) is None:
             continue
@@ -90,30 +88,33 @@ def in_order(
         yield from (SetParticipant(0.0, recording.participant), StartTrial(0.0, "1"), EndTrial(0.0), Finish(0.0))
 
 
-def _runs(pieces: Iterable[Piece]) -> Iterator[tuple[_Run, Iterator[Piece]]]:
-    for run, group in groupby(_numbered(pieces), lambda pair: pair[0]):
+def _runs(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run, Iterator[Piece]]]:
+    for run, group in groupby(_numbered(pieces, restart_s), lambda pair: pair[0]):
         yield run, (piece for _, piece in group)
 
 
-def _numbered(pieces: Iterable[Piece]) -> Iterator[tuple[_Run, Piece]]:
+def _numbered(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run, Piece]]:
     number, last, last_s = 0, None, -np.inf
-    for key, data in pieces:
+    early: list[Piece] = []  # messages from before the last gaze: written late, or the first of a new clock
+    for piece in pieces:
+        key, data = piece
         if last and (key.participant, key.section) != (last.participant, last.section):
-            number, last, last_s = number + 1, key, -np.inf
-        times = None if isinstance(data, Message) else _times(data)
-        if times is None or isinstance(data, Message):
-            last = last or key
-            yield _Run(number, key.participant), Piece(key, data)
-            continue
-        if not len(times):
-            continue
-        if times[0] < last_s - (RESTART_S if key == last else 0):
-            number += 1
-        back = np.flatnonzero(times[1:] < times[:-1] - RESTART_S) + 1
-        for start, end in pairwise([0, *back, len(times)]):
-            number += bool(start)
-            yield _Run(number, key.participant), Piece(key, rows_of(data, start, end) if len(back) else data)
-        last, last_s = key, times[-1]
+            yield from ((_Run(number, last.participant), message) for message in early)
+            number, last, last_s, early = number + 1, None, -np.inf, []
+        last = last or key
+        if isinstance(data, Message) and data.time_s < last_s - restart_s:
+            early.append(piece)
+        elif isinstance(data, Message) or (times := _times(data)) is None:
+            yield _Run(number, key.participant), piece
+        else:
+            number += bool(times[0] < last_s - (restart_s if key == last else 0))
+            yield from ((_Run(number, key.participant), message) for message in early)
+            back = np.flatnonzero(times[1:] < times[:-1] - restart_s) + 1
+            for start, end in pairwise([0, *back, len(times)]):
+                number += bool(start)
+                yield _Run(number, key.participant), Piece(key, rows_of(data, start, end)) if len(back) else piece
+            last, last_s, early = key, times[-1], []
+    yield from ((_Run(number, message.key.participant), message) for message in early)
 
 
 def _keyed_samples(pieces: Iterable[Piece], keyed: bool) -> Iterator[Item]:

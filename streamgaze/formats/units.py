@@ -1,12 +1,15 @@
-"""Positions in a file's own units, turned into pixels from the top left."""
+"""Values in a file's own units, turned into what the engine takes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import numpy as np
+
 from streamgaze.errors import StudyError
 from streamgaze.formats.base import Recording
-from streamgaze.gaze import Fixations, Samples
+from streamgaze.gaze import Fixations, Floats, Samples
 from streamgaze.settings.reading import Origin, Units
 
 Gaze = TypeVar("Gaze", bound=Samples | Fixations)
@@ -31,6 +34,13 @@ class ToPixels:
             if (values := getattr(gaze, eye + axis, None)) is not None
         }
         return replace(gaze, **columns)
+
+
+def mean_of_eyes(columns: Sequence[Floats]) -> Floats:
+    """A pupil size or a distance, from the eyes that have one above zero."""
+    values = np.array(columns)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(values > 0, values, 0).sum(axis=0) / (values > 0).sum(axis=0)
 
 
 def to_pixels(recording: Recording, units: Units | None, origin: Origin | None) -> ToPixels:

@@ -52,6 +52,7 @@ class FileSettings(Section, frozen=True):
     decimal_comma: bool = False
     encoding: str = "utf-8-sig"
     check_size: bool = True
+    image_placement: Literal["fit", "stretch", "centre", "top left"] | None = None
 
     def __post_init__(self) -> None:
         for key in ("trial_start", "trial_end", "stimulus"):

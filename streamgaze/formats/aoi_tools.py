@@ -1,0 +1,205 @@
+"""AOIs as other programs save them: EyeLink Data Viewer, Tobii Pro Lab, labelme and VIA.
+
+A wrong value raises ValueError, TypeError or LookupError, and the caller names the file.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import PureWindowsPath
+from typing import Any
+
+from msgspec import convert
+
+from streamgaze.settings.aois import Aoi
+
+Fields = dict[str, Any]
+IAS_LINE = re.compile(
+    r"(?i)((?:-?\d+(?:\.\d+)?\s+){0,2})(?:!V\s+)?(?:IAREA\s+)?(RECTANGLE|ELLIPSE|FREEHAND)\s+(\S+)\s+(.*)"
+)
+_NUMBER = r"\s*(-?\d+(?:\.\d+)?)"
+_VIA_3 = {
+    2: ("rect", "x", "y", "width", "height"),
+    3: ("circle", "cx", "cy", "r"),
+    4: ("ellipse", "cx", "cy", "rx", "ry"),
+}
+
+
+@dataclass
+class AoiFile:
+    """`shapes` counts all in the file, `no_area` names those left out, and `image_px` is what they were drawn on."""
+
+    format: str
+    aois: list[Aoi] = field(default_factory=list)
+    shapes: int = 0
+    no_area: list[str] = field(default_factory=list)
+    image_px: tuple[float, float] | None = None
+    notes: set[str] = field(default_factory=set)
+    _named: Counter[tuple[str | None, str]] = field(default_factory=Counter)
+
+    def add(self, label: object, frames: Iterable[Fields | None], stimulus: str | None = None) -> None:
+        """One shape, or its key frames. A label's second shape is named `label (2)`, and so on."""
+        self.shapes += 1
+        name = str(label).strip() or f"area {self.shapes}"
+        if not (with_area := list(filter(None, frames))):
+            self.no_area.append(name)
+            return
+        self._named[stimulus, name] += 1
+        name += f" ({count})" if (count := self._named[stimulus, name]) > 1 else ""
+        self.aois += [convert({**frame, "name": name, "stimulus": stimulus}, Aoi) for frame in with_area]
+
+
+def _box(left: float, top: float, right: float, bottom: float, shape: str = "rectangle") -> Fields | None:
+    box = {"x_px": min(left, right), "y_px": min(top, bottom), "shape": shape}
+    return (
+        box | {"width_px": abs(right - left), "height_px": abs(bottom - top)}
+        if left != right and top != bottom
+        else None
+    )
+
+
+def _polygon(points: Iterable[Sequence[float]]) -> Fields | None:
+    corners = [(float(x), float(y)) for x, y in points]
+    off_line = (
+        (x - corners[0][0]) * (next_y - corners[0][1]) != (y - corners[0][1]) * (next_x - corners[0][0])
+        for (x, y), (next_x, next_y) in pairwise(corners)
+    )
+    return {"shape": "polygon", "points_px": corners} if any(off_line) else None
+
+
+def _ellipse(x: float, y: float, across: float, down: float, turn: float = 0.0) -> Fields | None:
+    """From its centre and radii. Ours can't be turned, so a turned one becomes a polygon."""
+    if abs(math.sin(turn)) < 0.01:
+        return _box(x - across, y - down, x + across, y + down, "ellipse")
+    rim = (complex(across * math.cos(n * math.tau / 64), down * math.sin(n * math.tau / 64)) for n in range(64))
+    return _polygon(
+        (x + point.real, y + point.imag) for point in (p * complex(math.cos(turn), math.sin(turn)) for p in rim)
+    )
+
+
+def read_ias(content: str) -> AoiFile:
+    """A line with two time offsets is one step of a moving area, whose steps share an id."""
+    file = AoiFile("EyeLink IAS")
+    areas: dict[tuple[str, int], tuple[str, list[Fields | None]]] = {}
+    for number, line in enumerate(map(str.strip, content.split("\n")), 1):
+        if not line or line.startswith("#"):
+            continue
+        if not (found := IAS_LINE.fullmatch(line)) or not (parsed := _ias_shape(found[2].lower(), found[4])):
+            raise ValueError(f"line {number}, {line[:60]!r}, is no RECTANGLE, ELLIPSE or FREEHAND with its points")
+        (shape, label), times_s = parsed, [abs(float(offset_ms)) / 1000 for offset_ms in found[1].split()]
+        moves = len(times_s) == 2
+        frames = areas.setdefault((found[3], 0 if moves else number), (label or found[3], []))[1]
+        if moves and shape:
+            frames += [shape | {"time_s": times_s[0]}, shape | {"time_s": times_s[1], "visible": False}]
+            file.notes.add("The times of moving areas are taken to count from the trial's start.")
+        else:
+            frames.append(shape)
+    for label, frames in areas.values():
+        # Where one step ends as the next starts, the start is the key frame.
+        by_time = {f.get("time_s"): f for f in sorted(filter(None, frames), key=lambda f: f.get("visible", True))}
+        file.add(label, sorted(by_time.values(), key=lambda frame: frame.get("time_s", 0)))
+    file.shapes = sum(bool(IAS_LINE.match(line.strip())) for line in content.split("\n"))
+    return file
+
+
+def _ias_shape(kind: str, rest: str) -> tuple[Fields | None, str] | None:
+    if kind == "freehand":
+        points, at, pair = [], 0, re.compile(rf"{_NUMBER}\s*,{_NUMBER}")
+        while found := pair.match(rest, at):
+            points.append((float(found[1]), float(found[2])))
+            at = found.end()
+        return (_polygon(points), rest[at:].strip()) if points else None
+    if not (found := re.fullmatch(r"\s+".join([_NUMBER[3:]] * 4) + r"(\s.*)?", rest)):
+        return None
+    left, top, right, bottom = map(float, found.groups()[:4])
+    return _box(left, top, right, bottom, kind), (found[5] or "").strip()
+
+
+def read_tobii(document: Fields) -> AoiFile:
+    media = document.get("Media") or {}
+    file = AoiFile("Tobii Pro Lab AOIs", image_px=_size(media.get("Width"), media.get("Height")))
+    for area in document["Aois"]:
+        frames = []
+        for frame in area["KeyFrames"]:
+            if shape := _polygon((vertex["X"], vertex["Y"]) for vertex in frame["Vertices"]):
+                time_s = frame["Seconds"] if "Seconds" in frame else frame["Timestamp"] / 1e6
+                moves = len(area["KeyFrames"]) > 1 or time_s > 0
+                frames.append(shape | {"time_s": time_s if moves else None, "visible": frame["IsActive"]})
+        file.add(area["Name"], frames)
+    return file
+
+
+def read_labelme(document: Fields) -> AoiFile:
+    file = AoiFile("labelme", image_px=_size(document.get("imageWidth"), document.get("imageHeight")))
+    stimulus = PureWindowsPath(document.get("imagePath") or "").name or None
+    for drawn in document["shapes"]:
+        kind, points, shape = drawn.get("shape_type") or "polygon", drawn["points"], None
+        if kind in ("rectangle", "mask") and points:
+            xs, ys = zip(*points, strict=True)
+            shape = _box(min(xs), min(ys), max(xs), max(ys))
+            file.notes |= {"A mask is read as the rectangle around it."} if kind == "mask" else set()
+        elif kind == "circle" and len(points) == 2:
+            shape = _ellipse(*points[0], *[math.dist(*points)] * 2)
+        elif kind in ("polygon", "oriented_rectangle", "rotation"):
+            shape = _polygon(points)
+        file.add(drawn.get("label") or "", [shape], stimulus)
+    return file
+
+
+def read_via(document: Fields) -> AoiFile:
+    """Exports and projects of versions 1 and 2. A region is named by its first attribute that has a value."""
+    file = AoiFile("VIA")
+    for image in document.get("_via_img_metadata", document).values():
+        regions = image["regions"].values() if isinstance(image["regions"], dict) else image["regions"]
+        for region in filter(None, regions):
+            shape = _via_shape(region["shape_attributes"])
+            file.add(
+                _via_label(region.get("region_attributes") or {}), [shape], PureWindowsPath(image["filename"]).name
+            )
+    return file
+
+
+def read_via_3(document: Fields) -> AoiFile:
+    file = AoiFile("VIA")
+    for region in document["metadata"].values():
+        if not region["xy"]:  # a span of time, or a label of the whole image
+            continue
+        code, *numbers = region["xy"]
+        drawn: Fields = {
+            "name": "polygon" if code == 7 else "",
+            "all_points_x": numbers[::2],
+            "all_points_y": numbers[1::2],
+        }
+        if code in _VIA_3:
+            drawn = dict(zip(("name", *_VIA_3[code][1:]), (_VIA_3[code][0], *numbers), strict=False))
+        options = {key: document["attribute"].get(key, {}).get("options") or {} for key in region["av"]}
+        label = _via_label({key: options[key].get(value, value) for key, value in region["av"].items()})
+        image = document["file"][str(document["view"][region["vid"]]["fid_list"][0])]["fname"]
+        file.add(label, [_via_shape(drawn)], PureWindowsPath(image).name)
+    return file
+
+
+def _via_shape(drawn: Fields) -> Fields | None:
+    match drawn.get("name"):
+        case "rect":
+            return _box(drawn["x"], drawn["y"], drawn["x"] + drawn["width"], drawn["y"] + drawn["height"])
+        case "circle":
+            return _ellipse(drawn["cx"], drawn["cy"], drawn["r"], drawn["r"])
+        case "ellipse":
+            return _ellipse(drawn["cx"], drawn["cy"], drawn["rx"], drawn["ry"], drawn.get("theta", 0.0))
+        case "polygon":
+            return _polygon(zip(drawn["all_points_x"], drawn["all_points_y"], strict=True))
+    return None
+
+
+def _via_label(attributes: Fields) -> str:
+    # Check boxes are saved as a table of those that are ticked.
+    values = (" ".join(key for key in v if v[key]) if isinstance(v, dict) else str(v) for v in attributes.values())
+    return next(filter(str.strip, values), "")
+
+
+def _size(width: float | None, height: float | None) -> tuple[float, float] | None:
+    return (float(width), float(height)) if width and height and 0 < width < 1e9 and 0 < height < 1e9 else None

@@ -1,0 +1,96 @@
+"""PsychoPy's ioHub data store, an HDF5 file."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from streamgaze.errors import FileFormatError
+from streamgaze.formats.base import Item, Recording
+from streamgaze.formats.messages import Message
+from streamgaze.formats.trials import MAX_TIME_S, Key, Piece, in_order, plan_trials
+from streamgaze.formats.units import ToPixels, mean_of_eyes, to_pixels
+from streamgaze.gaze import Floats, Samples
+from streamgaze.settings.reading import Units
+from streamgaze.settings.study import StudySettings
+
+MAGIC = b"\x89HDF"
+_ROWS = 1 << 16
+_TABLES = ("BinocularEyeSampleEvent", "MonocularEyeSampleEvent", "GazepointSampleEvent", "EyeSampleEvent")
+_DISPLAY = re.compile(r"Size \(pixels\): \W(\d{1,5}), (\d{1,5})\W, CoordType: (pix|height|norm|cm|deg)")
+
+
+class IohubRecording(Recording):
+    """Positions are in the window's units from its centre, which only some scripts log."""
+
+    format = "PsychoPy ioHub"
+
+    def __init__(self, path: Path, settings: StudySettings) -> None:
+        super().__init__(path, settings)
+        self._messages: dict[int, list[Message]] = {}
+        self._units: Units | None = None
+        with self._store() as store:
+            tables = [f"events/eyetracker/{name}" for name in _TABLES]
+            self._table = max((name for name in tables if name in store), key=lambda n: len(store[n]), default=None)
+            self._codes = {row["session_id"]: _text(row["code"]) for row in _whole(store, "session_meta_data")}
+            for row in _whole(store, "events/experiment/MessageEvent"):
+                message = Message(float(row["time"]), _text(row["text"]))
+                self._messages.setdefault(int(row["session_id"]), []).append(message)
+                if found := _DISPLAY.search(message.text):
+                    self.size_px, self._units = (float(found[1]), float(found[2])), cast(Units, found[3])
+        if self._table is None:
+            raise FileFormatError(f"{path} has no eye samples. In PsychoPy, add an Eyetracker Record component.")
+
+    def _items(self, in_pixels: bool) -> Iterator[Item]:
+        convert = to_pixels(self, self._units, "centre") if in_pixels else ToPixels()
+        return in_order(self, self._pieces(convert), plan_trials(self, self._pieces(convert)))
+
+    def _pieces(self, convert: ToPixels) -> Iterator[Piece]:
+        messages = dict(self._messages)
+        with self._store() as store:
+            table = store[self._table]
+            for first in range(0, len(table), _ROWS):
+                rows = table[first : first + _ROWS]
+                rows = rows[np.abs(rows["time"]) < MAX_TIME_S]
+                changes = np.flatnonzero(np.diff(rows["session_id"].astype(int), prepend=-1))
+                for start, end in pairwise([*changes, len(rows)]):
+                    session = int(rows["session_id"][start])
+                    # A file of one session is named after its participant; its code is only the session's number.
+                    key = Key(self._codes.get(session) or None if len(self._codes) > 1 else None, section=session)
+                    yield from (Piece(key, message) for message in messages.pop(session, []))
+                    yield Piece(key, convert(_samples(rows[start:end])))
+
+    @contextmanager
+    def _store(self) -> Iterator[Any]:
+        try:
+            import h5py
+        except ImportError:
+            raise FileFormatError(f'{self.path} is an HDF5 file. To read it: pip install "streamgaze[iohub]"') from None
+        try:
+            with h5py.File(self.path, "r") as file:
+                yield file["data_collection"]
+        except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
+            raise FileFormatError(f"{self.path} is damaged, or is not ioHub's ({error}). Copy it again.") from error
+
+
+def _whole(store: Any, name: str) -> Any:
+    return store[name][:] if name in store else []
+
+
+def _text(cell: bytes) -> str:
+    return bytes(cell).decode(errors="replace").strip()
+
+
+def _samples(rows: np.ndarray) -> Samples:
+    points: list[Floats] = []
+    pupils = []
+    for eye in ("left_", "right_") if "left_gaze_x" in (rows.dtype.names or ()) else ("",):
+        # Each tracker has a code of its own for a lost position, but none has a pupil then.
+        pupils.append(rows[f"{eye}pupil_measure1"].astype(float))
+        points += [np.where(pupils[-1] > 0, rows[f"{eye}gaze_{axis}"].astype(float), np.nan) for axis in "xy"]
+    right_x, right_y = points[2:] or (None, None)
+    return Samples(rows["time"].astype(float), points[0], points[1], right_x, right_y, mean_of_eyes(pupils))

@@ -1,0 +1,92 @@
+"""What a file holds, counted without a study."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct, field
+
+from streamgaze.commands import Respond, SetParticipant, StartTrial
+from streamgaze.errors import StreamgazeError
+from streamgaze.formats import text
+from streamgaze.formats.aoi_files import holds_aois, open_aois
+from streamgaze.formats.base import Item
+from streamgaze.formats.eyetribe import is_eyetribe_json
+from streamgaze.formats.recording import is_binary, open_recording
+from streamgaze.gaze import Fixations, Samples
+from streamgaze.settings.study import StudySettings
+
+
+class Summary(Struct):
+    """`lost` counts the samples in which no eye has a position. `needs` is what keeps the file from being analysed."""
+
+    format: str
+    kind: str
+    samples: int = 0
+    lost: int = 0
+    rate_hz: float | None = None
+    eyes: int = 0
+    fixations: int = 0
+    responses: int = 0
+    participants: list[str] = field(default_factory=list)
+    trials: int = 0
+    stimuli: list[str] = field(default_factory=list)
+    size_px: tuple[float, float] | None = None
+    scene_camera: bool = False
+    aois: int = 0
+    no_area: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    needs: str | None = None
+
+
+def summarise(path: Path, settings: StudySettings) -> Summary:
+    if not is_binary(path):
+        lines = text.first_lines(path, settings.files.encoding)
+        if holds_aois(lines) and not is_eyetribe_json(lines):
+            file = open_aois(path)
+            stimuli = list(dict.fromkeys(aoi.stimulus for aoi in file.aois if aoi.stimulus))
+            return Summary(
+                file.format,
+                "aois",
+                stimuli=stimuli,
+                size_px=file.image_px,
+                aois=file.shapes,
+                no_area=file.no_area,
+                notes=sorted(file.notes),
+            )
+    recording = open_recording(path, settings)
+    summary = Summary(recording.format, recording.kind, size_px=recording.size_px, scene_camera=recording.scene_camera)
+    try:
+        items = recording.items()
+    except StreamgazeError as error:
+        summary.needs, items = str(error), recording.unconverted_items()
+    _count(items, summary)
+    summary.notes = sorted(recording.notes)
+    return summary
+
+
+def _count(items: Iterator[Item], summary: Summary) -> None:
+    participants, stimuli = dict[str | None, None](), dict[str | None, None]()
+    steps, span_s = 0, 0.0
+    for item in items:
+        if isinstance(item, Samples):
+            eyes = [(item.x_px, item.y_px), (item.right_x_px, item.right_y_px)]
+            seen = np.array([np.isfinite(x) & np.isfinite(y) for x, y in eyes if x is not None and y is not None])
+            summary.samples += len(item)
+            summary.lost += int((~seen.any(axis=0)).sum())
+            summary.eyes = max(summary.eyes, int(seen.any(axis=1).sum()))
+            # A mean without gaps and losses: a median would be biased by stamps in whole milliseconds.
+            steps_s = np.diff(item.time_s[seen.any(axis=0) & (np.abs(item.time_s) < 1e12)])
+            if (steps_s > 0).any():
+                usual = steps_s[(steps_s >= 0) & (steps_s < 2.5 * np.median(steps_s[steps_s > 0]))]
+                steps, span_s = steps + len(usual), span_s + float(usual.sum())
+        elif isinstance(item, Fixations):
+            summary.fixations += len(item.aoi or ()) if item.onset_s is None else len(item.onset_s)
+        elif isinstance(item, StartTrial):
+            summary.trials += 1
+            stimuli[item.stimulus] = None
+        elif isinstance(item, SetParticipant):
+            participants[item.participant] = None
+        summary.responses += isinstance(item, Respond)
+    summary.participants, summary.stimuli = list(filter(None, participants)), list(filter(None, stimuli))
+    summary.rate_hz = round(steps / span_s, 1) if span_s else None
