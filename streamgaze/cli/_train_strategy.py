@@ -58,7 +58,7 @@ def strategy(
     if table and table.resolve() in {path.resolve() for path in others if path}:
         raise click.UsageError(f"--table would overwrite {table}. Give it another name.")
     results = read_outcomes(outcomes) if outcomes else None
-    collected = collect(files, load_study(study_path) if study_path else None)
+    collected = collect(files, load_study(study_path))
     viewings, study = collected.viewings, collected.study
     fitted = (MarkovStrategies if method == "markov" else KMeansStrategies)(
         clusters,

@@ -12,7 +12,7 @@ from streamgaze.looks import Look
 from streamgaze.models.base import GazeModel, Model, Pool, Scorer, Validation, softmax
 
 START = -1  # the source of a trial's first step
-MIN_STEPS = 3  # one stray glance makes two steps, and must not decide a trial
+MIN_STEPS = 5  # one stray glance makes two steps, which must be outnumbered before a trial is decided
 
 _SETTLED = 0.95  # how probable a strategy must have been before a trial can be said to leave it
 _Probability = Annotated[float, Meta(gt=0, le=1)]

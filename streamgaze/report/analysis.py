@@ -63,7 +63,8 @@ def _finding(model: str, verdicts: pl.DataFrame) -> str:
     counts = verdicts.filter("decided").group_by("label").len().sort("len", "label", descending=[True, False])
     if counts.is_empty():
         why = verdicts["undecided"].mode().sort()[0]
-        return f"The model “{model}” decided no trial{'' if len(verdicts) == 1 else ', mostly'} because {why}."
+        mostly = ", mostly" if verdicts["undecided"].n_unique() > 1 else ""
+        return f"No trial got a label from “{model}”{mostly} because {why}."
     if len(verdicts) == 1:
         return f"The model “{model}” calls this trial {counts['label'][0]}."
     parts = [f"{label} in {count:,}" for label, count in counts.rows()]
@@ -97,8 +98,8 @@ def _quality(trials: pl.DataFrame) -> list[str | Table | figures.Picture | None]
     poor_trials = measured.drop_nulls("problem").select("participant", "trial", "problem").rows()
     return [
         figures.quality(measured) if len(measured) >= 10 else None,
-        Table(header, rows, "Those who lost the most gaze come first." if len(rows) > 1 else "", most_rows=12),
-        Table(["Participant", "Trial", "Problem"], poor_trials, most_rows=12) if poor_trials else None,
+        Table(header, rows, "Those who lost the most gaze come first." if len(rows) > 1 else "", most_rows=8),
+        Table(["Participant", "Trial", "Problem"], poor_trials, most_rows=6) if poor_trials else None,
     ]
 
 
@@ -106,17 +107,15 @@ def _scores(
     tables: Tables, model: str, verdicts: pl.DataFrame, examples: list[figures.Example]
 ) -> list[str | Table | figures.Picture | None]:
     rows = [
-        [participant, trial, label if decided else f"undecided: {why}", f"{probability:.2f} {label}", reasons]
-        for participant, trial, label, probability, decided, why, reasons in verdicts.select(
-            "participant", "trial", "label", "probability", "decided", "undecided", "reasons"
+        [*cells, f"Undecided: {undecided}" if undecided else reasons and reasons.split("; ")[0]]
+        for *cells, undecided, reasons in verdicts.select(
+            "participant", "trial", "label", "probability", "undecided", "reasons"
         ).rows()
     ]
-    for row in rows:
-        row[-1] = row[-1] and "; ".join(row[-1].split("; ")[:2])
     return [
         figures.scores_over_time(tables, model, examples),
         figures.decisions(tables["scores"].filter(model=model)) if len(verdicts) >= 10 else None,
-        Table(["Participant", "Trial", "Verdict", "Leading", "Chief reasons"], rows, most_rows=10),
+        Table(["Participant", "Trial", "Leading label", "Probability", "Chief reason"], rows, most_rows=10),
     ]
 
 
@@ -176,7 +175,7 @@ def _aois(measures: pl.DataFrame) -> Table | None:
     rows = aois.sort("fixations", descending=True, maintain_order=True).rows()
     header = ["AOI", "Trials that saw it", "Fixations", "Mean dwell (ms)", "Median time to first (ms)"]
     width = 5 if measures["dwell_ms"].count() else 3
-    return Table(header[:width], [row[:width] for row in rows], "The most fixated come first.", most_rows=20)
+    return Table(header[:width], [row[:width] for row in rows], "The most fixated come first.", most_rows=12)
 
 
 def _n_trials(table: pl.DataFrame) -> int:

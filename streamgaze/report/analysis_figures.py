@@ -65,7 +65,8 @@ def in_trial_time(table: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
 
 def quality(trials: pl.DataFrame) -> Picture:
     titles = {"loss": "Share of gaze lost", "rms_deg": "Noise (° RMS)", "rate_hz": "Usable samples a second"}
-    with drawing("How many trials had each level.", panels=3, height_in=1.9) as picture:
+    titles = {name: title for name, title in titles.items() if trials[name].count()}
+    with drawing("How many trials had each level.", panels=len(titles), height_in=1.9) as picture:
         for axes, (name, title) in zip(picture.axes, titles.items(), strict=True):
             values = trials[name].drop_nulls().to_numpy()
             axes.hist(values, 25, (0, 1.05 * values.max(initial=0.01)), rwidth=0.9)
@@ -110,17 +111,17 @@ def decisions(scores: pl.DataFrame) -> Picture | None:
     labels = scores["label"].unique(maintain_order=True).to_list()
     chosen = pl.col("decided") & (pl.col("probability") > 0.5)
     counts = scores.group_by("n_fixations", "label").agg(pl.len(), chosen=chosen.sum()).sort("n_fixations")
-    counts = counts.filter(pl.col("len") >= 0.1 * pl.max("len"))  # the few longest trials would only add noise
+    counts = counts.filter(pl.col("len") >= 0.05 * pl.max("len"))  # the few longest trials would squeeze the rest
     legend = colours(labels) | {"(undecided)": FAINT}
     with drawing("All trials that were still running, by their label.", height_in=2.2, legend=legend) as picture:
         lines = [counts.filter(label=label) for label in labels]
         lines = [line.gather_every(len(line) // _MOST_POINTS + 1) for line in lines]
-        shares = np.array([line["chosen"] / line["len"] for line in lines])
+        decided = np.array([line["chosen"] for line in lines], dtype=float)
+        undecided = lines[0]["len"].to_numpy() - decided.sum(axis=0)
         axes = picture.axes[0]
-        axes.stackplot(lines[0]["n_fixations"], *shares, 1 - shares.sum(axis=0), colors=list(legend.values()))
-        axes.set(xlabel="fixations")
+        axes.stackplot(lines[0]["n_fixations"], *decided, undecided, colors=list(legend.values()))
+        axes.set(xlabel="fixations", ylabel="trials")
         axes.margins(0)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
     return picture
 
 

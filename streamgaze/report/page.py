@@ -1,6 +1,7 @@
 """A report as one HTML file that needs nothing else. Every string given here is plain text, and is escaped."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -88,4 +89,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def _is_figures(value: object) -> bool:
-    return value is None or shown(value).lstrip("-+<–")[:1] in "0123456789."
+    """Whether a cell has no words in it, other than a unit or the "to" of an interval."""
+    return not re.search(r"[^\W\d_]{3}", shown(value)) and not shown(value)[:1].isalpha()

@@ -142,7 +142,7 @@ def number_of_clusters(fitted: Strategies) -> Picture:
     }
     caption = "The ring marks the number that was asked for."
     if not (fitted.n_clusters or fitted.names):
-        caption = "The ring marks the choice: the fewest clusters whose gain is within a standard error of the best."
+        caption = "The ring marks the choice: the fewest stable clusters within a standard error of the best gain."
     caption += " Gain is how much better than one pattern the clusters predict where unseen participants look next."
     with drawing(caption, panels=3, height_in=2.5) as picture:
         errors = [candidate.error_bits for candidate in candidates]

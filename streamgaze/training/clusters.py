@@ -27,7 +27,7 @@ def kmeans_clusters(steps: Steps, n_clusters: int, n_starts: int, seed: int) -> 
     matrices = steps.matrices()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct trials: validation says so
-        fitted = KMeans(n_clusters, n_init=n_starts, random_state=seed)
+        fitted = KMeans(min(n_clusters, len(steps)), n_init=n_starts, random_state=seed)
         fitted.fit(matrices.toarray() if matrices.shape[1] <= 200 else matrices)
     return np.eye(n_clusters)[fitted.labels_]
 

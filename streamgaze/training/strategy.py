@@ -13,7 +13,7 @@ from streamgaze.errors import TrainingError
 from streamgaze.gaze import Floats
 from streamgaze.looks import Viewing
 from streamgaze.models.kmeans import KMeansModel
-from streamgaze.models.strategy import MIN_STEPS, MarkovModel, StrategyModel, StrategyValidation
+from streamgaze.models.strategy import MarkovModel, StrategyModel, StrategyValidation
 from streamgaze.progress import in_parallel
 from streamgaze.training import clusters
 from streamgaze.training import strategy_validation as validation
@@ -21,6 +21,7 @@ from streamgaze.training.steps import Indices, Steps
 from streamgaze.training.strategy_calibration import HeldOut, Prefixes, live_figures, switching
 
 _FOLDS = 5
+_MIN_LOOKS = 3
 _MOST_HELD_OUT_LOOKS = 60_000  # plenty to calibrate on, and each goes through a live scorer
 
 
@@ -31,6 +32,7 @@ class Candidate:
     memberships: Floats
     in_folds: list[Floats]
     gains_bits: Floats  # per participant: how much better than a single chain their moves were predicted, per move
+    is_stable: bool
     bic: float
     inertia: float
 
@@ -127,7 +129,7 @@ class Strategies(ClusterMixin, BaseEstimator):
         asked = len(self.names) if self.names else self.n_clusters
         if len(steps) < (needed := validation.MIN_CLUSTER_TRIALS * (asked or 1)):
             raise TrainingError(
-                f"Clustering needs {needed} trials with {MIN_STEPS} or more fixations in AOIs, and {len(steps)} of "
+                f"Clustering needs {needed} trials with {_MIN_LOOKS} or more fixations in AOIs, and {len(steps)} of "
                 f"the {n_given} have them. Give more trials, or AOIs: [aois] in a study, or a column named aoi."
             )
         if len(steps.roles) < 2:
@@ -137,18 +139,24 @@ class Strategies(ClusterMixin, BaseEstimator):
     def _try(self, steps: Steps, n_clusters: int, folds: list[tuple[Indices, Indices]], people: Indices) -> Candidate:
         memberships = self._clustered(steps, n_clusters)
         memberships = memberships[:, np.argsort(-memberships.sum(axis=0), kind="stable")]
-        in_folds, gains, moves = [], np.zeros(len(steps)), steps.moves
+        in_folds, gains, placed, moves = [], np.zeros(len(steps)), np.zeros(len(steps), np.intp), steps.moves
         for known, unseen in folds:
             found = self._clustered(steps[known], n_clusters)
             in_folds.append(found[:, validation.renumbering(found, memberships[known])])
-            clustered, single = (
-                clusters.mixture(moves[known], m, moves[unseen])[1] for m in (found, np.ones((len(known), 1)))
-            )
-            gains[unseen] = (clustered - single) / np.log(2)
+            posterior, clustered = clusters.mixture(moves[known], in_folds[-1], moves[unseen])
+            _, single = clusters.mixture(moves[known], np.ones((len(known), 1)), moves[unseen])
+            gains[unseen], placed[unseen] = (clustered - single) / np.log(2), posterior.argmax(axis=1)
         n_moves = np.bincount(people, np.asarray(moves.counts.sum(axis=1)).ravel())
         nearest = clusters.distances(steps, clusters.centres(steps, memberships)).min(axis=1)
-        gains_bits = np.bincount(people, gains) / n_moves
-        return Candidate(memberships, in_folds, gains_bits, clusters.bic(steps, memberships), float(nearest @ nearest))
+        stability = validation.kappas(memberships.argmax(axis=1), placed, people).mean()
+        return Candidate(
+            memberships,
+            in_folds,
+            gains_bits=np.bincount(people, gains) / n_moves,
+            is_stable=bool(stability >= validation.MIN_STABILITY),
+            bic=clusters.bic(steps, memberships),
+            inertia=float(nearest @ nearest),
+        )
 
     def _clustered(self, steps: Steps, n_clusters: int) -> Floats:
         if n_clusters == 1:
@@ -228,15 +236,17 @@ class KMeansStrategies(Strategies):
 
 
 def _is_usable(viewing: Viewing) -> bool:
-    return sum(look.role is not None for look in viewing.looks) >= MIN_STEPS
+    return sum(look.role is not None for look in viewing.looks) >= _MIN_LOOKS
 
 
 def _fewest_that_do(candidates: list[Candidate]) -> Candidate:
-    """The fewest clusters whose held-out gain is within a standard error of the best; one, if that may be none."""
-    best = max(candidates, key=lambda candidate: candidate.gain_bits)
-    if best.gain_bits <= 2 * best.error_bits:
+    """The fewest clusters whose gain is within a standard error of the best; stable ones, if any have a clear gain."""
+    real = [candidate for candidate in candidates[1:] if candidate.gain_bits > 2 * candidate.error_bits]
+    real = [candidate for candidate in real if candidate.is_stable] or real
+    if not real:
         return candidates[0]
-    return next(candidate for candidate in candidates if candidate.gain_bits >= best.gain_bits - best.error_bits)
+    best = max(real, key=lambda candidate: candidate.gain_bits)
+    return next(candidate for candidate in real if candidate.gain_bits >= best.gain_bits - best.error_bits)
 
 
 def _probabilities(model: StrategyModel, viewings: Sequence[Viewing]) -> Floats:

@@ -21,7 +21,7 @@ HeldOut = Sequence[tuple[StrategyModel, Viewing]]  # each trial with a model tha
 
 _FIXATIONS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 300, 500)
 _BIN_EDGES = (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_SWITCHINGS = np.geomspace(0.02, 1e-9, 120)
+_SWITCHINGS = np.geomspace(0.01, 1e-9, 120)
 _CONTRADICTION = 5.0  # in log odds: about 150 to 1
 
 

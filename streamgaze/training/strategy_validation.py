@@ -60,22 +60,22 @@ def explained(clusters: Indices, groups: Sequence[str | None]) -> float | None:
 def objection(figures: StrategyValidation, sizes: NDArray[np.intp], n_participants: int) -> str | None:
     """Why the clusters can't be relied on, if they can't."""
     if n_participants < MIN_PARTICIPANTS:
-        return f"Testing clusters takes {MIN_PARTICIPANTS} participants or more, and there are {n_participants}."
+        return f"Testing clusters takes {MIN_PARTICIPANTS} participants or more, and the data has {n_participants}."
     if figures.p_value is None or figures.stability is None:
         return "One pattern of transitions describes these trials, so there are no strategies to tell apart."
     if figures.p_value >= 0.05:
         return f"They predict new participants' gaze no better than a single pattern does (p = {figures.p_value:.2f})."
     if sizes.min() < MIN_CLUSTER_TRIALS:
         return f"The smallest holds only {sizes.min()} of the trials. Ask for fewer clusters."
-    if figures.stability.value < MIN_STABILITY:
-        return (
-            f"They come out differently when some participants are left out (kappa {figures.stability.value:.2f}, "
-            f"where {MIN_STABILITY} is needed). Ask for fewer clusters, or add participants."
-        )
     if (figures.explained_by_stimulus or 0) > MAX_EXPLAINED_BY_STIMULUS:
         return (
             f"They tell stimuli apart, not strategies: the stimulus explains {figures.explained_by_stimulus:.0%} of "
             "which cluster a trial is in. Train on one stimulus, or give the AOIs roles that mean the same in all."
+        )
+    if figures.stability.value < MIN_STABILITY:
+        return (
+            f"They come out differently when some participants are left out (kappa {figures.stability.value:.2f}, "
+            f"where {MIN_STABILITY} is needed). Ask for fewer clusters, or add participants."
         )
     return None
 

@@ -1,0 +1,171 @@
+"""Strategy models: the paper's Table 1, spliced changes, false hints, and speed.
+
+python benchmarks/strategy.py GROUPS [--studies N]
+
+GROUPS holds the data sets mastermind_sim, code_raw and gambles.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from streamgaze.engine.scoring import Scoring
+from streamgaze.events import Score, StrategyChanged
+from streamgaze.looks import Look, Viewing
+from streamgaze.models.file import renamed
+from streamgaze.progress import in_parallel
+from streamgaze.settings.decisions import Decisions
+from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies
+from streamgaze_drivers.simulator import SKILLS, STRATEGIES, Solver
+
+# The Total column of Table 1 in Kucharský et al. (2020), by the share of top-to-bottom solvers and their number.
+PAPER = {0.25: (0.90, 0.95, 0.95), 0.5: (0.95, 0.95, 0.94), 0.75: (0.80, 0.83, 0.84)}
+SIZES = (20, 60, 100)
+TESTED = 200  # solvers of each strategy that no model is trained on
+
+
+def mastermind(folder):
+    """The trials of each strategy."""
+    rows = pl.read_csv(folder / "sequences.csv.gz").group_by("participant", maintain_order=True).agg("aoi")
+    trials = {"top_to_bottom": [], "systematic": []}
+    for name, aois, label in (
+        rows.join(pl.read_csv(folder / "participants.csv"), on="participant").sort("participant").rows()
+    ):
+        trials[label].append(Viewing(name, "1", None, [Look(None, None, None, None, aoi, aoi) for aoi in aois]))
+    return trials
+
+
+def drawn(trials, sizes, random):
+    return [
+        own[n]
+        for own, size in zip(trials.values(), sizes, strict=True)
+        for n in random.choice(range(TESTED, len(own)), size, replace=False)
+    ]
+
+
+def accuracies(viewings, n_first):
+    truth = np.arange(len(viewings)) < n_first
+    fitted = (method(2, max_clusters=1).fit(viewings) for method in (KMeansStrategies, MarkovStrategies))
+    return [max(right, 1 - right) for right in (np.mean(one.predict(viewings) == truth) for one in fitted)]
+
+
+def table_1(trials, n_studies):
+    print(f"Accuracy on simulated Mastermind, median of {n_studies} studies\nshare    n  paper  kmeans  markov")
+    random = np.random.default_rng(0)
+    for share, published in PAPER.items():
+        for size, paper in zip(SIZES, published, strict=True):
+            n_top = round(share * size)
+            jobs = [(drawn(trials, (n_top, size - n_top), random), n_top) for _ in range(n_studies)]
+            kmeans, markov = np.median(in_parallel(accuracies, jobs, "Table 1"), axis=0)
+            print(f"{share:5.2f} {size:4} {paper:6.2f} {kmeans:7.3f} {markov:7.3f}", flush=True)
+
+
+def trained(viewings, names, **settings):
+    """A model whose clusters are named for the first and second half of the viewings."""
+    fitted = MarkovStrategies(2, max_clusters=1, **settings).fit(viewings)
+    first = int(fitted.predict(viewings[: len(viewings) // 2]).mean() > 0.5)
+    return renamed(fitted.model_, {fitted.model_.labels[first]: names[0], fitted.model_.labels[1 - first]: names[1]})
+
+
+def played(model, looks, kind):
+    trial = Scoring({"strategy": model}, Decisions()).begin_trial("1", None, 0.0)
+    return [event for look in looks for event in trial.add(look, 0.0, 0.0, None) if isinstance(event, kind)]
+
+
+def delay(model, looks, n_before, to_label):
+    """Fixations from the change to its event: infinite if none comes, and None after an earlier alarm."""
+    found = [event.n_fixations for event in played(model, looks, StrategyChanged) if event.to_label == to_label]
+    return np.inf if not found else found[0] - n_before if found[0] > n_before else None
+
+
+def spliced(trials, false_alarms):
+    """One whole trial, then another of the other strategy."""
+    random, names = np.random.default_rng(0), list(trials)
+    delays, alarms = {name: [] for name in names}, {name: [] for name in names}
+    for _ in range(10):
+        model = trained(drawn(trials, (100, 100), random), names, false_alarms=false_alarms)
+        for old, new in (names, names[::-1]):
+            for before, after in zip(trials[old][:TESTED], trials[new], strict=False):
+                alarms[new].append(any(e.to_label == new for e in played(model, before.looks, StrategyChanged)))
+                delays[new].append(delay(model, before.looks + after.looks, len(before.looks), new))
+    for name, chosen in [*((name, [name]) for name in names), ("either", names)]:
+        late = np.array([n for one in chosen for n in delays[one] if n is not None])
+        false = np.mean([alarms[one] for one in chosen])
+        found = np.isfinite(late)
+        delays_text = f"{np.median(late[found]):7.0f}{np.median(late):13.0f}"
+        print(f"{false_alarms:12.2f}  {name:14}{found.mean():6.0%}{delays_text}{false:8.1%}")
+
+
+def solved(seed, strategy, number=1, change_at_s=None):
+    trial = Solver(seed, strategy, SKILLS[seed % 2]).trial(number, change_at_s=change_at_s)
+    looks = [Look(f.onset_s, f.duration_s, None, None, f.aoi, f.aoi) for f in trial.fixations]
+    return Viewing(f"{strategy}{seed}", trial.name, None, looks)
+
+
+def matrix_task():
+    strong, weak = STRATEGIES
+    steady = [solved(1000 + seed, strong).looks for seed in range(TESTED)]
+    drifting = [solved(2000 + seed, strong, change_at_s=8.0).looks for seed in range(TESTED)]
+    wrong, late = [], []
+    for first in range(0, 400, 40):
+        people = [(first + 20 * n + seed, name) for n, name in enumerate(STRATEGIES) for seed in range(20)]
+        model = trained([solved(*person, number) for person in people for number in range(1, 5)], STRATEGIES)
+        for looks in steady:
+            scored = any(event.label == weak for event in played(model, looks, Score))
+            changed = any(event.to_label == weak for event in played(model, looks, StrategyChanged))
+            wrong.append((scored, changed, scored or changed))
+        late += [delay(model, looks, sum(look.onset_s < 8 for look in looks), weak) for looks in drifting]
+    by_score, by_change, by_either = np.mean(wrong, axis=0)
+    late = np.array([n for n in late if n is not None])
+    print(f"\nSimulated matrix task: {strong} trials called {weak} at any moment")
+    print(f"by a score {by_score:.1%}, by a change {by_change:.1%}, by either {by_either:.1%}")
+    print(f"a drift at 8 s is found in {np.isfinite(late).mean():.0%}, after a median {np.median(late):.0f} fixations")
+
+
+def speed(groups, trials):
+    print("\nSpeed")
+    viewings = drawn(trials, (100, 100), np.random.default_rng(0))
+    looks = [look for viewing in viewings for look in viewing.looks] * 10
+    for method in (MarkovStrategies, KMeansStrategies):
+        trial = Scoring({"strategy": method(2).fit(viewings).model_}, Decisions()).begin_trial("1", None, 0.0)
+        began_s = time.process_time()
+        for look in looks:
+            trial.add(look, 0.0, 0.0, None)
+        print(
+            f"{method.__name__}: {(time.process_time() - began_s) / len(looks) * 1e6:.1f} µs from a look to its score"
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        study = Path(folder) / "study.toml"
+        study.write_text(
+            "[screen]\nsize_px = [1920, 1200]\nsize_mm = [480, 300]\ndistance_mm = 670\n"
+            f'[aois]\nfile = "{(groups / "code_raw/aois.csv").resolve().as_posix()}"\n'
+        )
+        for name, *options in [("code_raw/samples.csv.gz", "--study", study), ("gambles/fixations.csv.gz",)]:
+            command = ["train", "strategy", groups / name, *options, "--out", Path(folder) / "model.json"]
+            began_s = time.perf_counter()
+            subprocess.run([sys.executable, "-m", "streamgaze", *command], check=True, capture_output=True)
+            print(f"train strategy {name}, with its report: {time.perf_counter() - began_s:.1f} s")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", type=Path)
+    parser.add_argument("--studies", type=int, default=100, help="for each setting of Table 1")
+    arguments = parser.parse_args()
+    trials = mastermind(arguments.groups / "mastermind_sim")
+    table_1(trials, arguments.studies)
+    print("\nSpliced Mastermind trials, 10 models\nfalse_alarms  change to      found  delay  with misses   false")
+    for false_alarms in (MarkovStrategies().false_alarms, 0.1):
+        spliced(trials, false_alarms)
+    matrix_task()
+    speed(arguments.groups, trials)
+
+
+if __name__ == "__main__":
+    main()
