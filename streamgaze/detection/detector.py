@@ -76,7 +76,10 @@ class Detector:
         return self._events(count) if count else []
 
     def push(self, samples: Samples, first: int = 0, until_s: float = inf) -> tuple[list[Event], int]:
-        """Take the rows from `first`, and stop before one stamped `until_s` or later. Also returns the next row."""
+        """Take the rows from `first`, and return their events and the next row.
+
+        It stops before a row stamped `until_s` or later, and after one that made the clock jump.
+        """
         s = samples
         columns = s.time_s, s.x_px, s.y_px, s.right_x_px, s.right_y_px, s.pupil, s.distance_mm
         events: list[Event] = []
@@ -90,9 +93,10 @@ class Detector:
                     self._inbox[1:, number] = nan
                     self._stale_columns.remove(number)
             events += self._events(self._advance(self._record, PUSH, 1, 1 + count, until_s))
-            if self._state.next_row == 1:
+            taken = self._state.next_row - 1
+            first += taken
+            if self._state.jumped or not taken:
                 break
-            first += self._state.next_row - 1
         return events, first
 
     def interrupt(self, time_s: float) -> list[Event]:
@@ -159,9 +163,6 @@ class Detector:
         )
         self._correction_px = checked.correction_px
         return checked
-
-    def forget_drift(self) -> None:
-        self._correction_px = 0.0, 0.0
 
     def _rows_between(self, start_s: float, end_s: float) -> range:
         """The numbers of the logged samples with `start_s <= t < end_s`."""

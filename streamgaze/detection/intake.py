@@ -52,6 +52,7 @@ def measure_rate(s: Any) -> None:
         else:  # stamps repeat or come in bursts: only the mean says anything, and long steps are normal
             s.interval_s = total / count
             s.limit_s = min(2.5 * squares / total, _LONGEST_STEP_S)
+        s.interval_s = max(s.interval_s, 1e-5)
     s.rate_due = s.logged + min(known, max(16, int(0.501 / s.interval_s)))
 
 
@@ -61,9 +62,9 @@ def _is_gaze(s: Any, x: float, y: float) -> bool:
 
 
 @part
-def combine_eyes(s: Any, row: int, step_s: float) -> tuple[float, float]:
+def combine_eyes(s: Any, sample: Any, step_s: float) -> tuple[float, float]:
     """One position from the eyes that have one, or NaN. It doesn't jump when an eye drops out or returns."""
-    left_x, left_y, right_x, right_y = s.inbox[row, 1], s.inbox[row, 2], s.inbox[row, 3], s.inbox[row, 4]
+    left_x, left_y, right_x, right_y = sample[1], sample[2], sample[3], sample[4]
     eyes = LEFT * _is_gaze(s, left_x, left_y) + RIGHT * _is_gaze(s, right_x, right_y)
     before = s.eyes if step_s < _LONGEST_STEP_S else NEITHER
     s.has_right |= eyes & RIGHT

@@ -1,12 +1,20 @@
-"""Kernel parts that turn a track of usable samples into fixations and saccades."""
+"""Kernel parts that turn slow and fast samples into fixations and saccades, after Olsen (2012).
 
-from math import atan, atan2, degrees, nan, radians, sqrt
+A run of slow samples opens a fixation. A fast sample leaves it pending: the next run joins it if that comes soon
+and lies near, and otherwise it ends. Its start is told once it has lasted `min_duration_s`.
+"""
+
+from math import atan, atan2, degrees, nan, sqrt
 from typing import Any
 
 from streamgaze.detection.jit import part
 from streamgaze.detection.state import (
+    FIXATING,
     FIXATION,
     MASK,
+    MEASURED,
+    MOVING,
+    PENDING,
     PUPILS,
     ROOM,
     SACCADE,
@@ -19,106 +27,206 @@ from streamgaze.detection.state import (
     X,
     Y,
 )
+from streamgaze.detection.track import mean_of, release, rows_in
+from streamgaze.detection.velocity import adapt, is_slow, noise_deg, within
+
+_TAIL_S = 0.06  # where a fixation ended is its mean over this time
+_PROBE_S = 0.03  # how much of a run is seen before it may join, if positions are smoothed
+_EARLY = 0.3  # the share of its look-ahead by which a smoothed window sees a saccade coming
+_STILL_DEG = 0.02  # samples this close to where gaze settled need no time to settle
+_MERGE_NOISES = 5.5  # on clean data, the merge distance is this many times the noise
+_MERGE_MARGIN = 2.5  # on noisy data, it is `merge_deg` and this many times the noise
+_LEAST_MERGE_DEG = 0.05
+_GONE = 2.5  # gaze that is this many merge distances away won't come back, so the end is told at once
+_LONGEST_SACCADE_S = 0.3
 
 
 @part
 def emit(s: Any, kind: int, time_s: float, a: float, b: float, c: float, d: float) -> None:
-    row = min(s.events, ROOM - 1)
-    s.events = row + 1
-    s.outbox[row, 0], s.outbox[row, 1], s.outbox[row, 2] = kind, time_s, s.now_s
-    s.outbox[row, 3], s.outbox[row, 4], s.outbox[row, 5], s.outbox[row, 6] = a, b, c, d
+    row = s.outbox[min(s.events, ROOM - 1)]
+    s.events = min(s.events + 1, ROOM)
+    row[0], row[1], row[2], row[3], row[4], row[5], row[6] = kind, time_s, s.now_s, a, b, c, d
 
 
 @part
-def apart(s: Any, x0: float, y0: float, x1: float, y1: float) -> float:
-    dx, dy = (x1 - x0) * s.tan_per_x, (y1 - y0) * s.tan_per_y
-    return (dx * dx + dy * dy) * s.nearness**2
+def describe(s: Any, kind: int) -> None:
+    """Emit the fixation as far as it is known."""
+    end, rows = s.track[s.after & MASK], s.after - s.first
+    # Rounding hides the error of the long sums, so that a constant position comes out as it went in.
+    x, y = round((end[SUM_X] - s.base_x) / rows * 1e6) / 1e6, round((end[SUM_Y] - s.base_y) / rows * 1e6) / 1e6
+    pupils = end[PUPILS] - s.base_pupils
+    pupil = round((end[SUM_PUPIL] - s.base_pupil) / pupils * 1e6) / 1e6 if pupils else nan
+    duration_s = s.end_s - s.onset_s
+    if s.onset_s + duration_s > s.end_s:  # rounded up, it would take in the next sample
+        duration_s *= 1 - 2e-16
+    emit(s, kind, s.onset_s, duration_s, x, y, pupil)
 
 
 @part
-def describe(s: Any, kind: int) -> tuple[float, float]:
-    row, n = s.after & MASK, s.after - s.first
-    x, y = (s.track[row, SUM_X] - s.base_x) / n, (s.track[row, SUM_Y] - s.base_y) / n
-    pupils = s.track[row, PUPILS] - s.base_pupils
-    emit(
-        s,
-        kind,
-        s.onset_s,
-        s.end_s - s.onset_s,
-        x,
-        y,
-        (s.track[row, SUM_PUPIL] - s.base_pupil) / pupils if pupils else nan,
-    )
-    return x, y
+def _tan_squared(s: Any, from_x: float, from_y: float, to_x: float, to_y: float) -> float:
+    """Of the angle between two lines of sight; negative past a right angle."""
+    tan_x, tan_y = s.tan_per_x * s.nearness, s.tan_per_y * s.nearness
+    a, b = (from_x - s.centre_x) * tan_x, (from_y - s.centre_y) * tan_y
+    c, d = (to_x - s.centre_x) * tan_x, (to_y - s.centre_y) * tan_y
+    dot = 1 + a * c + b * d
+    return ((c - a) ** 2 + (d - b) ** 2 + (a * d - b * c) ** 2) / (dot * abs(dot))
+
+
+@part
+def _angle_deg(tan_squared: float) -> float:
+    angle = degrees(atan(sqrt(abs(tan_squared))))
+    return angle if tan_squared >= 0 else 180 - angle
+
+
+@part
+def _describe_saccade(s: Any) -> None:
+    to_x, to_y = mean_of(s, s.first, s.after)
+    # Over half the steps of the detection window, which would flatten the peak.
+    steps, peak = max(s.behind // 2, 1), 0.0
+    for row in range(s.previous_after, s.first + 1):
+        start, end = s.track[max(row - steps, s.stretch) & MASK], s.track[row & MASK]
+        peak = max(peak, _tan_squared(s, start[X], start[Y], end[X], end[Y]))
+    amplitude_deg = _angle_deg(_tan_squared(s, s.previous_x, s.previous_y, to_x, to_y))
+    direction_deg = degrees(atan2((s.previous_y - to_y) * s.tan_per_y, (to_x - s.previous_x) * s.tan_per_x))
+    peak_deg_s = _angle_deg(peak) / (steps * s.interval_s)
+    emit(s, SACCADE, s.previous_s, s.onset_s - s.previous_s, amplitude_deg, (direction_deg + 360) % 360, peak_deg_s)
 
 
 @part
 def end_fixation(s: Any) -> None:
     if s.told:
-        s.previous_x, s.previous_y = describe(s, FIXATION)
-        s.previous_s, s.has_previous = s.end_s, 1
-    s.told, s.first = 0, -1
+        describe(s, FIXATION)
+        s.previous_after, s.previous_s, s.previous_x, s.previous_y = s.after, s.end_s, s.tail_x, s.tail_y
+    s.phase, s.told = MOVING, 0
 
 
 @part
-def judge(s: Any) -> None:
-    i = s.judged
-    s.judged += 1
-    a, b = max(s.stretch, i - s.half), min(s.tracked, i + s.half + 1)
-    t = s.track[i & MASK, TIME]
-    speed = 0.0
-    if a < i < b - 1:
-        x0 = (s.track[i & MASK, SUM_X] - s.track[a & MASK, SUM_X]) / (i - a)
-        y0 = (s.track[i & MASK, SUM_Y] - s.track[a & MASK, SUM_Y]) / (i - a)
-        x1 = (s.track[b & MASK, SUM_X] - s.track[(i + 1) & MASK, SUM_X]) / (b - i - 1)
-        y1 = (s.track[b & MASK, SUM_Y] - s.track[(i + 1) & MASK, SUM_Y]) / (b - i - 1)
-        speed = apart(s, x0, y0, x1, y1) / ((b - a + 1) / 2 * s.interval_s) ** 2
-    if speed > radians(s.threshold_deg_s) ** 2:
-        s.peak = max(s.peak, speed)
-        end_fixation(s)
+def _begin(s: Any, row: int, stop: int) -> None:
+    """Open a fixation, if the run has settled."""
+    first = s.run if s.run == s.stretch else s.run + 1 - s.smoothing + rows_in(s, s.settle_s)
+    first = max(first, s.previous_after)
+    if first > row or s.track[first & MASK, TIME] < s.previous_s - TOLERANCE_S:
+        s.run += first <= row  # it would overlap the last fixation
         return
-    if s.first < 0:
-        row = i & MASK
-        s.first, s.onset_s = i, t
-        s.base_x, s.base_y = s.track[row, SUM_X], s.track[row, SUM_Y]
-        s.base_pupil, s.base_pupils = s.track[row, SUM_PUPIL], s.track[row, PUPILS]
-    s.after = i + 1
-    s.end_s = s.track[(i + 1) & MASK, TIME] if i + 1 < s.tracked else t + s.interval_s
-    if not s.told and s.end_s - s.onset_s > s.min_duration_s - TOLERANCE_S:
-        s.told = 1
-        if s.has_previous:
-            x, y = s.track[i & MASK, X], s.track[i & MASK, Y]
-            emit(
-                s,
-                SACCADE,
-                s.previous_s,
-                s.onset_s - s.previous_s,
-                degrees(atan(sqrt(apart(s, s.previous_x, s.previous_y, x, y)))),
-                degrees(atan2(s.previous_y - y, x - s.previous_x)) % 360,
-                degrees(sqrt(s.peak)),
-            )
-        s.peak = 0.0
-        describe(s, STARTED)
+    if s.smoothing:
+        x, y = mean_of(s, row, stop)
+        while first > max(s.run - s.behind, s.stretch, s.previous_after):
+            before = s.track[(first - 1) & MASK]
+            off_x, off_y = (before[X] - x) * s.deg_per_x, (before[Y] - y) * s.deg_per_y
+            if before[TIME] < s.previous_s - TOLERANCE_S or not within(off_x, off_y, _STILL_DEG, _STILL_DEG):
+                break
+            first -= 1
+    start = s.track[first & MASK]
+    s.phase, s.first, s.onset_s = FIXATING, first, start[TIME]
+    s.base_x, s.base_y, s.base_pupil, s.base_pupils = start[SUM_X], start[SUM_Y], start[SUM_PUPIL], start[PUPILS]
 
 
 @part
-def extend(s: Any, time_s: float, x: float, y: float, pupil: float) -> None:
-    if not s.is_open:
-        s.is_open, s.stretch = 1, s.tracked
-    row, following = s.tracked & MASK, (s.tracked + 1) & MASK
-    s.tracked += 1
-    s.track[row, TIME], s.track[row, X], s.track[row, Y] = time_s, x, y
-    s.track[following, SUM_X], s.track[following, SUM_Y] = s.track[row, SUM_X] + x, s.track[row, SUM_Y] + y
-    s.track[following, SUM_PUPIL] = s.track[row, SUM_PUPIL] + (pupil if 0 < pupil < 1e6 else 0)
-    s.track[following, PUPILS] = s.track[row, PUPILS] + (0 < pupil < 1e6)
-    s.half = min(500, max(1, int(s.window_s / 2 / s.interval_s + 0.51)))
-    while s.judged + s.half < s.tracked:
-        judge(s)
+def _merge_deg(s: Any, noise: float) -> float:
+    if not (s.noise_factor and s.merge_deg):
+        return s.merge_deg
+    return min(max(_MERGE_NOISES * noise, _LEAST_MERGE_DEG), s.merge_deg + _MERGE_MARGIN * noise)
 
 
 @part
-def close(s: Any) -> None:
+def _leave(s: Any) -> None:
+    """Note where the fixation ended, and how near a run must be to join it."""
+    s.phase = PENDING
+    s.tail_x, s.tail_y = mean_of(s, max(s.first, s.after - max(rows_in(s, _TAIL_S), 1)), s.after)
+    noise_x, noise_y = noise_deg(s)
+    s.merge_x, s.merge_y = _merge_deg(s, noise_x), _merge_deg(s, noise_y)
+
+
+@part
+def _is_near(s: Any, first: int, stop: int, times: float) -> bool:
+    x, y = mean_of(s, first, stop)
+    return within((x - s.tail_x) * s.deg_per_x, (y - s.tail_y) * s.deg_per_y, times * s.merge_x, times * s.merge_y)
+
+
+@part
+def expire(s: Any, time_s: float) -> None:
+    """End a pending fixation that no run starting at `time_s` could join."""
+    if s.phase == PENDING and not (s.merge_s and s.merge_deg and time_s - s.end_s < s.merge_s + TOLERANCE_S):
+        end_fixation(s)
+
+
+@part
+def _change(s: Any, row: int, stop: int, slow: bool) -> None:
+    """Take a sample that doesn't simply continue a fixation."""
+    if slow:
+        if s.run < 0:
+            s.run = row - 1
+        if s.phase == PENDING and (row + 1 - s.run) * s.interval_s > _PROBE_S * s.smoothing - TOLERANCE_S:
+            if _is_near(s, s.run + 1 - s.smoothing, stop, 1.0):
+                s.phase = FIXATING
+            else:
+                end_fixation(s)
+        if s.phase == MOVING:
+            _begin(s, row, stop)
+        return
+    s.run = -1
+    if s.phase == FIXATING:
+        _leave(s)
+        s.after += int(_EARLY * (stop - row - 1) * s.smoothing + 0.4999)
+        s.end_s = s.track[s.after & MASK, TIME]
+    expire(s, s.track[row & MASK, TIME])
+    if s.phase == PENDING and s.noise_factor and not _is_near(s, row, stop, _GONE):
+        end_fixation(s)
+
+
+@part
+def _hold(s: Any, row: int) -> None:
+    """Add a sample to the fixation, and to the totals of precision."""
+    sample, before = s.track[row & MASK], s.track[(row - 1) & MASK]
+    s.after, s.end_s = row + 1, sample[TIME] + s.interval_s
+    if not s.told:
+        if s.end_s - s.onset_s > s.min_duration_s - TOLERANCE_S:
+            s.told = 1
+            if s.previous_after > s.stretch and s.onset_s - s.previous_s < _LONGEST_SACCADE_S + TOLERANCE_S:
+                _describe_saccade(s)
+            describe(s, STARTED)
+    elif sample[MEASURED] * before[MEASURED]:
+        share = 1 / (s.after - s.first)
+        off_x = (sample[X] - (sample[SUM_X] + sample[X] - s.base_x) * share) * s.deg_per_x
+        off_y = (sample[Y] - (sample[SUM_Y] + sample[Y] - s.base_y) * share) * s.deg_per_y
+        s.steady += 1
+        s.steps += ((sample[X] - before[X]) * s.deg_per_x) ** 2 + ((sample[Y] - before[Y]) * s.deg_per_y) ** 2
+        s.spread += (off_x * off_x + off_y * off_y) * (1 + 2 * share)  # the mean so far leans towards this sample
+
+
+@part
+def classify(s: Any, to_the_end: bool) -> None:
+    """Judge the samples whose window is complete, or all of them."""
     while s.judged < s.tracked:
-        judge(s)
-    end_fixation(s)
-    s.is_open = s.has_previous = 0
+        row = s.judged
+        if row >= s.adapt_due:
+            adapt(s, row)
+        if row + s.ahead > s.tracked and not to_the_end:
+            return
+        s.judged += 1
+        stop = min(row + s.ahead, s.tracked)
+        slow = is_slow(s, row, stop)
+        if not (slow and s.phase == FIXATING):
+            _change(s, row, stop, slow)
+        if s.phase == FIXATING:
+            _hold(s, row)
+
+
+@part
+def open_stretch(s: Any) -> None:
+    """Start a stretch of track without gaps. Its first sample has no velocity, and goes with the second."""
+    s.is_open, s.stretch, s.judged, s.adapt_due = 1, s.tracked, s.tracked + 1, 0
+    s.received = s.released = 0
+
+
+@part
+def close_stretch(s: Any) -> None:
+    """Judge what is left before a gap. A fixation is left pending, as it may go on after a short one."""
+    if s.is_open:
+        release(s, 0)
+        classify(s, True)
+        if s.phase == FIXATING:
+            _leave(s)
+            if s.onset_s < s.lost_since_s < s.end_s:
+                s.end_s = s.lost_since_s
+        s.is_open, s.run = 0, -1

@@ -1,7 +1,7 @@
 """Data quality between two moments, from the kernel's running totals."""
 
 from collections import deque
-from math import degrees, sqrt
+from math import sqrt
 from typing import NamedTuple
 
 from streamgaze.events import Quality
@@ -16,8 +16,8 @@ class Totals(NamedTuple):
     off_screen: float
     seen_s: float  # the time with gaze
     steady: float  # the samples inside fixations, over which the next two are summed
-    steps: float  # squared steps from one sample to the next, in radians
-    spread: float  # squared distances from the fixation's centre, in radians
+    steps: float  # squared steps from one sample to the next, in degrees
+    spread: float  # squared distances from the fixation's centre, in degrees
 
 
 class QualityMeter:
@@ -55,7 +55,7 @@ class QualityMeter:
         rate_hz, off_screen = usable / duration_s, (end[2] - start[2]) / usable
         rms_deg = sd_deg = problem = None
         if steady > 0:
-            rms_deg, sd_deg = degrees(sqrt((end[5] - start[5]) / steady)), degrees(sqrt((end[6] - start[6]) / steady))
+            rms_deg, sd_deg = sqrt((end[5] - start[5]) / steady), sqrt((end[6] - start[6]) / steady)
 
         if loss > limits.max_loss and lost_s > self._max_blink_s:  # one blink never spoils a short span
             problem = f"{loss:.0%} of the gaze was lost"

@@ -16,13 +16,15 @@ ROOM = 1024  # events; the kernel returns when a quarter is used, as one sample 
 # Columns of `log`, a row per accepted sample: its stamp and position, how long it lasts, and the running totals.
 TIME, X, Y, INTERVAL, LIMIT, SAMPLES, USABLE, OFF_SCREEN, SEEN, STEADY, STEPS, SPREAD = range(12)
 # Further columns of `track`, a row per usable or filled-in sample. Sums run over the rows before.
-SUM_X, SUM_Y, SUM_PUPIL, PUPILS, SPEED = range(3, 8)
+SUM_X, SUM_Y, SUM_PUPIL, PUPILS, MEASURED = range(3, 8)
 # A row of `outbox` is a kind and the numbers of that event.
 STARTED, FIXATION, SACCADE, QUALITY, BLINK, LOST, RESUMED, JUMPED = range(8)
 EVENT_NUMBERS = 10
 
 # What a call of the kernel is for.
 PUSH, INTERRUPT, FINISH, DESCRIBE = range(4)
+# The phases of a fixation.
+MOVING, FIXATING, PENDING = range(3)
 # Which eyes a sample has, or the `eye` setting asks for.
 NEITHER, LEFT, RIGHT, BOTH = range(4)
 
@@ -43,7 +45,7 @@ class State(Structure):
         *_integers("eye median_samples smoothing"),
         # The clock: `limit_s` is the longest step between stamps that leaves no row out
         *_floats("last_s interval_s limit_s quality_due_s"),
-        *_integers("logged log_start rate_due discarded next_row"),
+        *_integers("logged log_start rate_due discarded next_row jumped"),
         # The eyes: half the way from left to right, and what hides a jump when one returns
         *_floats("half_x half_y shift_x shift_y nearness"),
         *_integers("eyes has_right"),
@@ -52,15 +54,21 @@ class State(Structure):
         *_integers("lost_told"),
         # Running totals
         *_floats("usable off_screen seen_s steady steps spread"),
-        # The track: rows up to `tracked` are in, up to `filtered` are smoothed, up to `judged` are classified
-        *_integers("stretch tracked filtered judged half adapt_due noise_count is_open"),
-        *_floats("sum_pupil pupils noise limit"),
-        # The fixation in progress, the slow run that may join it, and the saccade before
-        *_integers("first after run told has_previous"),
-        *_floats("onset_s end_s base_x base_y base_pupil base_pupils peak previous_s previous_x previous_y"),
-        *_floats("now_s"),
+        # The track. Rows count from the first ever; `stretch` is the first since a gap that wasn't filled
+        *_integers("is_open stretch received released tracked judged"),
+        # The velocity window in rows, and the noise in degrees
+        *_integers("behind ahead adapt_due noise_samples"),
+        *_floats("deg_per_x deg_per_y quick_weight slow_weight quick_x quick_y noise trend_x trend_y clearance"),
+        # The fixation from row `first` up to `after`, the sums before it, and the row where the slow run began
+        *_integers("phase told first after run"),
+        *_floats("onset_s end_s base_x base_y base_pupil base_pupils tail_x tail_y merge_x merge_y"),
+        # Where and when the fixation before it ended
+        *_integers("previous_after"),
+        *_floats("previous_s previous_x previous_y"),
+        # The events of this call, and the stamp that makes them known
         *_integers("events"),
-        ("raw", c_double * 16 * 2),
+        *_floats("now_s"),
+        ("unfiltered", c_double * 5 * 16),
         ("inbox", c_double * 7 * (1 + BLOCK)),
         ("log", c_double * 12 * RING),
         ("track", c_double * 8 * RING),

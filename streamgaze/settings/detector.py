@@ -27,15 +27,17 @@ _PLAIN = {
 }
 _PRESETS: dict[str, dict[str, Any]] = {
     "fixed": _PLAIN,
-    "tobii": _PLAIN | {"median_samples": 3, "merge_s": 0.075, "merge_deg": 0.5, "min_duration_s": 0.06},
+    "tobii": _PLAIN
+    | {"gap_fill_s": 0.075, "median_samples": 3, "merge_s": 0.075, "merge_deg": 0.5, "min_duration_s": 0.06},
     "adaptive": _PLAIN
     | {
-        "gap_fill_s": 0.075,
+        "gap_fill_s": 0.04,
+        "window_s": 0.065,
         "smoothing": True,
-        "threshold_deg_s": 20.0,
-        "noise_factor": 3.0,
-        "merge_s": 0.04,
+        "noise_factor": 4.0,
+        "merge_s": 0.075,
         "merge_deg": 0.4,
+        "settle_s": 0.012,
         "min_duration_s": 0.04,
     },
 }
