@@ -45,7 +45,7 @@ class _Judge:
     def decide(self, probabilities: list[float], doubt: str | None) -> tuple[dict[str, float], str | None, str | None]:
         """The probabilities by label, the label, and why there is none."""
         best = max(probabilities)
-        undecided = self.veto or doubt or (None if best >= self.threshold else UNSURE)
+        undecided = doubt or self.veto or (None if best >= self.threshold else UNSURE)
         label = None if undecided else self.labels[probabilities.index(best)]
         return dict(zip(self.labels, probabilities)), label, undecided  # noqa: B905 (strict costs a fifth of a score)
 
@@ -124,7 +124,7 @@ class Scoring:
         events: list[Event] = []
         for judge, scorer in trial_scoring.scorers:
             pool, score = self._pools[judge.name], scores[judge.name]
-            if score.undecided in (None, UNSURE, UNRELIABLE) and score.n_fixations and not scorer.lacking():
+            if score.undecided in (None, UNSURE, UNRELIABLE):
                 pool.add(scorer)
             pooled = pool.probabilities()
             if judge.kind != "strategy":  # shares of trials are counted, and a prior has no part in that

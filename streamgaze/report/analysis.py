@@ -6,7 +6,7 @@ import polars as pl
 
 from streamgaze.analysis.tables import Tables
 from streamgaze.report import analysis_figures as figures
-from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
+from streamgaze.report.page import Block, Page, Section, Table, counted, percent, write_page
 from streamgaze.study import Study
 
 _MOST_NOTES = 5
@@ -83,7 +83,7 @@ def _problems(tables: Tables) -> list[str]:
     return notes
 
 
-def _quality(trials: pl.DataFrame) -> list[str | Table | figures.Picture | None]:
+def _quality(trials: pl.DataFrame) -> list[Block]:
     measured = trials.drop_nulls("loss")
     if measured.is_empty():
         return []
@@ -103,9 +103,7 @@ def _quality(trials: pl.DataFrame) -> list[str | Table | figures.Picture | None]
     ]
 
 
-def _scores(
-    tables: Tables, model: str, verdicts: pl.DataFrame, examples: list[figures.Example]
-) -> list[str | Table | figures.Picture | None]:
+def _scores(tables: Tables, model: str, verdicts: pl.DataFrame, examples: list[figures.Example]) -> list[Block]:
     rows = [
         [*cells, f"Undecided: {undecided}" if undecided else reasons and reasons.split("; ")[0]]
         for *cells, undecided, reasons in verdicts.select(
@@ -141,7 +139,7 @@ def _learners(measures: pl.DataFrame) -> Table | None:
     return Table(header, wide.rows(), "Signal-detection measures after the last response.", most_rows=20)
 
 
-def _firings(tables: Tables) -> list[str | Table | figures.Picture | None]:
+def _firings(tables: Tables) -> list[Block]:
     named = {
         "triggers": pl.format("trigger {}", "trigger"),
         "strategy_changes": pl.format("{}: from {} to {}", "model", "from_label", "to_label"),

@@ -69,7 +69,7 @@ def quality(trials: pl.DataFrame) -> Picture:
     with drawing("How many trials had each level.", panels=len(titles), height_in=1.9) as picture:
         for axes, (name, title) in zip(picture.axes, titles.items(), strict=True):
             values = trials[name].drop_nulls().to_numpy()
-            axes.hist(values, 25, (0, 1.05 * values.max(initial=0.01)), rwidth=0.9)
+            axes.hist(values, 25, range=(0, 1.05 * values.max(initial=0.01)), rwidth=0.9)
             axes.set_title(title)
             axes.locator_params(axis="y", integer=True)
         picture.axes[0].xaxis.set_major_formatter(PercentFormatter(1))

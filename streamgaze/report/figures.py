@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from matplotlib import cycler, style
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from numpy.typing import ArrayLike
 
 INK, SOFT, FAINT = "#1c2430", "#5b6675", "#c9cfd8"
@@ -23,7 +24,7 @@ PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#6
 _STYLE = {
     "axes.edgecolor": FAINT,
     "axes.labelcolor": SOFT,
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.prop_cycle": cycler("color", PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",

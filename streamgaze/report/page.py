@@ -25,12 +25,15 @@ class Table:
     most_rows: int = 40
 
 
+Block = str | Table | Picture | None
+
+
 @dataclass
 class Section:
     """A block is a paragraph, a table or a picture. None is skipped, and so is a section with nothing in it."""
 
     title: str
-    blocks: Sequence[str | Table | Picture | None]
+    blocks: Sequence[Block]
 
 
 @dataclass

@@ -43,7 +43,8 @@ class Scene:
         axes.add_collection(PolyCollection(outlines, fc=fill, ec=FAINT, lw=0.6, rasterized=len(outlines) > 100))
         if names and len(outlines) <= 30:
             for name, outline in self._outlines.items():
-                axes.text(*outline.min(axis=0), " " + short(name), va="top", size=6, color=SOFT, clip_on=True)
+                x, y = outline.min(axis=0)
+                axes.text(x, y, " " + short(name), va="top", size=6, color=SOFT, clip_on=True)
         if self._screen:
             axes.set(xlim=(0, self._screen.size_px[0]), ylim=(self._screen.size_px[1], 0))
         else:
@@ -68,7 +69,8 @@ class Scene:
         """A Gaussian region in the unit of a look, out to two standard deviations."""
         edge_px = self.to_px(np.asarray(mean) + 2 * _CIRCLE @ np.linalg.cholesky(np.asarray(covariance)).T)
         axes.fill(*edge_px.T, fc=to_rgba(colour, 0.15), ec=colour, lw=1.2)
-        axes.text(*self.to_px(mean)[0], short(name), ha="center", va="center", size=8, color=INK, clip_on=True)
+        x, y = self.to_px(mean)[0]
+        axes.text(x, y, short(name), ha="center", va="center", size=8, color=INK, clip_on=True)
 
     @cached_property
     def _image(self) -> tuple[Any, tuple[int, int]] | None:

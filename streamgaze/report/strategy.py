@@ -8,12 +8,13 @@ import polars as pl
 from streamgaze.looks import Viewing
 from streamgaze.models.strategy import Estimate, StrategyModel
 from streamgaze.report import strategy_figures as figures
-from streamgaze.report.page import Page, Section, Table, counted, percent, shown, write_page
+from streamgaze.report.page import Block, Page, Section, Table, counted, percent, shown, write_page
 from streamgaze.study import Study
 from streamgaze.training.strategy import Strategies
 from streamgaze.training.strategy_profiles import MEASURES, mean_of
 from streamgaze.training.strategy_validation import MIN_STABILITY
 
+_DISTINCT = 0.5  # the share of trials that must reach a decision
 _TITLES = {
     "fixations": "Fixations",
     "duration_ms": "Duration (ms)",
@@ -27,19 +28,19 @@ _TITLES = {
 
 def finding(model: StrategyModel) -> list[str]:
     """The result in plain words: a headline, then what it means for live use."""
-    figures, count = model.validation, len(model.labels)
+    found, count = model.validation, len(model.labels)
     undecided = "Live scores from this model give probabilities, but never a label, and no trigger fires on them."
     if count == 1:
-        return ["No distinct strategies were found.", figures.summary, undecided]
-    if not figures.reliable:
-        return [f"These {count} clusters can't be relied on as strategies.", figures.summary, undecided]
+        return ["No distinct strategies were found.", found.summary, undecided]
+    if not found.reliable:
+        return [f"These {count} clusters can't be relied on as strategies.", found.summary, undecided]
     headline = f"Gaze falls into {count} distinct strategies."
-    if (figures.decided or 0) < 0.5:
+    if (found.decided or 0) < _DISTINCT:
         headline = f"Gaze varies along {count} patterns, but they overlap: most trials can't be placed in one."
-    live = f"In participants that the model had not seen, {percent(figures.decided)} of trials reached a decision"
-    if figures.first_decision_holds is not None:
-        live += f", and {percent(figures.first_decision_holds)} of those ended in the strategy first chosen"
-    return [headline, figures.summary, live + "."]
+    live = f"In participants that the model had not seen, {percent(found.decided)} of trials reached a decision"
+    if found.first_decision_holds is not None:
+        live += f", and {percent(found.first_decision_holds)} of those ended in the strategy first chosen"
+    return [headline, found.summary, live + "."]
 
 
 def write_strategy_report(
@@ -51,7 +52,7 @@ def write_strategy_report(
     if left_out := len(viewings) - len(trials):
         details.append(f"Left out for having hardly a fixation in any AOI: {counted(left_out, 'trial')}.")
     members = {label: trials.filter(cluster=label) for label in model.labels}
-    facts = {
+    facts: dict[str, object] = {
         "participants": trials["participant"].n_unique(),
         "trials": len(trials),
         "AOI roles": len(model.roles),
@@ -76,8 +77,8 @@ def write_strategy_report(
         Section("How many clusters", [figures.number_of_clusters(fitted)]),
         Section("Validation", _validation(model)),
     ]
-    tone = "good" if model.validation.reliable and (model.validation.decided or 0) >= 0.5 else "warning"
-    write_page(Page("Strategy model", headline, tone, details, facts, sections), path)  # type: ignore[arg-type]
+    distinct = model.validation.reliable and (model.validation.decided or 0) >= _DISTINCT
+    write_page(Page("Strategy model", headline, "good" if distinct else "warning", details, facts, sections), path)
 
 
 def _marks(model: StrategyModel, members: dict[str, pl.DataFrame], n_trials: int) -> Table:
@@ -88,23 +89,23 @@ def _marks(model: StrategyModel, members: dict[str, pl.DataFrame], n_trials: int
     return Table(["Cluster", "Trials", "Share", "Participants", "Steps that mark it"], rows)
 
 
-def _measures(trials: pl.DataFrame, members: dict[str, pl.DataFrame]) -> list[str | Table | figures.Picture | None]:
+def _measures(trials: pl.DataFrame, members: dict[str, pl.DataFrame]) -> list[Block]:
     outcomes = sorted(trials.columns[trials.columns.index(MEASURES[-1]) + 1 :], key=lambda name: name != "correct")
     columns = [name for name in (*outcomes[:12], *MEASURES) if trials[name].count()]
     rows = [[_TITLES.get(name, name), *(_interval(mean_of(own, name)) for own in members.values())] for name in columns]
-    drawn = {name: _TITLES[name] for name in ("fixations", "toggles", "toggle_share") if name in columns}
+    drawn = ["fixations", *(["toggles", "toggle_share"] if "toggles" in columns else ["transition_entropy_bits"])]
     return [
         Table(["Mean per trial", *members], rows, "In brackets: the 95% interval, from resampling whole participants."),
-        figures.distributions(members, drawn if len(drawn) > 1 else drawn | {MEASURES[-1]: _TITLES[MEASURES[-1]]}),
+        figures.distributions(members, {name: _TITLES[name] for name in drawn}),
         None if "toggles" in columns else "To count toggles, put the AOIs in groups under [aois.groups] in the study.",
     ]
 
 
-def _validation(model: StrategyModel) -> list[str | Table | figures.Picture | None]:
+def _validation(model: StrategyModel) -> list[Block]:
     found = model.validation
     if found.gain_bits is None:
         return []
-    rows = [
+    rows: list[list[str | None]] = [
         ["Gain over a single pattern, in bits a move", _interval(found.gain_bits, 3), "Above 0 if there are clusters"],
         ["p of that gain, by flipping participants' signs", f"{found.p_value:.4f}", "Must be under .05"],
         ["Same cluster without the participant (kappa)", _interval(found.stability), f"Must reach {MIN_STABILITY}"],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -79,9 +80,9 @@ def typical_trials(
         for column, number in enumerate(own.sort("relative_distance")["number"][:_EXAMPLES])
     ]
     roles = most_used(Counter(look.role for _, viewing, _ in examples for look in viewing.looks), 20)
-    shape = {"panels": _EXAMPLES * len(members), "columns": _EXAMPLES, "legend": legend}
+    shape: dict[str, Any] = {"panels": _EXAMPLES * len(members), "columns": _EXAMPLES, "legend": legend}
     caption = "The AOI of each fixation in turn, in each cluster's trials of the smallest relative distance."
-    with drawing(caption, **shape, height_in=0.9 + 0.11 * len(roles), sharey=True) as sequences:  # type: ignore[arg-type]
+    with drawing(caption, **shape, height_in=0.9 + 0.11 * len(roles), sharey=True) as sequences:
         for panel, viewing, colour in examples:
             sequence_plot(sequences.axes[panel], [look.role for look in viewing.looks], roles, colour)
             sequences.axes[panel].set_title(_title(viewing), size=8, color=SOFT)
@@ -89,7 +90,7 @@ def typical_trials(
         return [sequences]
     scenes = {stimulus: Scene(study, stimulus) for stimulus in {viewing.stimulus for _, viewing, _ in examples}}
     caption = "The same trials as scanpaths. A dot's area is the fixation's duration, and a ring marks the first."
-    with drawing(caption, **shape, height_in=2.15) as paths:  # type: ignore[arg-type]
+    with drawing(caption, **shape, height_in=2.15) as paths:
         for panel, viewing, colour in examples:
             scenes[viewing.stimulus].draw(paths.axes[panel])
             scenes[viewing.stimulus].scanpath(paths.axes[panel], viewing.looks, colour)
@@ -125,7 +126,7 @@ def shares(model: StrategyModel, trials: pl.DataFrame) -> Picture | None:
         for column, colour in zip(columns, picture.legend.values(), strict=True):
             axes.bar(range(len(people)), people[column], 0.86, bottom=below, color=colour)
             below += people[column].to_numpy()
-        named = people["participant"] if len(people) <= 50 else []
+        named = people["participant"].to_list() if len(people) <= 50 else []
         axes.set_xticks(range(len(named)), [short(name, 12) for name in named], rotation=90, size=7)
         axes.set(xlim=(-0.6, len(people) - 0.4), ylim=(0, 1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -159,7 +160,7 @@ def number_of_clusters(fitted: Strategies) -> Picture:
 
 def running_scores(found: StrategyValidation) -> list[Picture]:
     timed = all(point.seconds is not None for point in found.evidence)
-    seen = [point.seconds if timed else point.fixations for point in found.evidence]
+    seen = [(point.seconds or 0) if timed else point.fixations for point in found.evidence]
     legend = colours(["leads with its final cluster", "decided"])
     with drawing("Trials still running, by how much was seen.", half=True, legend=legend) as growth:
         axes = growth.axes[0]

@@ -7,6 +7,7 @@ import polars as pl
 
 from streamgaze.aoi.naming import group_of
 from streamgaze.aoi.scan import Moments, Scan
+from streamgaze.aoi.shapes import Place
 from streamgaze.errors import TrainingError
 from streamgaze.looks import Viewing
 from streamgaze.models.strategy import Estimate
@@ -26,7 +27,7 @@ def trial_table(fitted: Strategies, viewings: Sequence[Viewing], study: Study) -
     over the sum of those to the other centres. The smaller it is, the more typical the trial.
     """
     numbers = np.flatnonzero(fitted.labels_ >= 0)
-    trials, found = [viewings[n] for n in numbers], fitted.labels_[numbers]
+    trials, found = [viewings[n] for n in numbers.tolist()], fitted.labels_[numbers]
     steps = Steps.of(trials, fitted.repeats)
     distances = clusters.distances(steps, clusters.centres(steps, np.eye(fitted.n_clusters_)[found]))
     own = distances[np.arange(len(found)), found]
@@ -85,7 +86,7 @@ def _measures(trial: Viewing, groups: dict[str, str | None], study: Study) -> tu
         if look.aoi not in groups:
             groups[look.aoi] = group_of(look.aoi, study.settings.aois)
         grouped = grouped or groups[look.aoi] is not None
-        scan.add(look, (look.aoi, look.role or look.aoi, groups[look.aoi]))
+        scan.add(look, Place(look.aoi, look.role or look.aoi, groups[look.aoi]))
     last = trial.looks[-1]
     span_s = None if last.onset_s is None else last.onset_s + (last.duration_s or 0)
     found = scan.measures(span_s, Moments())

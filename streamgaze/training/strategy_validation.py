@@ -42,7 +42,7 @@ def renumbering(memberships: Floats, reference: Floats) -> Indices:
 def kappas(first: Indices, second: Indices, people: Indices) -> Floats:
     """Each participant's agreement between two clusterings, on the scale of Cohen's kappa over all trials."""
     size = max(first.max(), second.max()) + 1
-    chance = np.bincount(first, minlength=size) @ np.bincount(second, minlength=size) / len(first) ** 2
+    chance = float(np.bincount(first, minlength=size) @ np.bincount(second, minlength=size)) / len(first) ** 2
     return (np.bincount(people, first == second) / np.bincount(people) - chance) / max(1 - chance, 1e-9)
 
 

@@ -1,0 +1,134 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.strategy_trials import looks_at, scorer_after, worked_model
+
+from streamgaze.commands import Respond
+from streamgaze.engine.scoring import UNRELIABLE, UNSURE, Scoring
+from streamgaze.errors import StudyError
+from streamgaze.events import LearnerMeasured, Reason, Score, StrategyChanged
+from streamgaze.models.strategy import StrategyValidation
+from streamgaze.settings.decisions import Decisions
+
+CENTRES = [[0, 0, 0.9, 0.1, 0.3, 0.7], [0, 0, 0.2, 0.8, 0.5, 0.1]]
+
+
+def scoring(model=None, **decisions):
+    return Scoring({"m": model or worked_model()}, Decisions(**decisions))
+
+
+def played(roles, kind=Score, model=None, doubted=(), **decisions):
+    trial = scoring(model, **decisions).begin_trial("1", None, 0.0)
+    events = [trial.add(look, n, n, "poor" if n in doubted else None) for n, look in enumerate(looks_at(roles), 1)]
+    return [event for some in events for event in some if isinstance(event, kind)]
+
+
+def test_the_posterior_is_the_product_of_the_steps():
+    # Two repeats and a move: odds of 4 * 4 / 4.
+    assert scorer_after(worked_model(), "aaab").probabilities() == pytest.approx([0.8, 0.2])
+    assert scorer_after(worked_model(weight=0.5), "aaab").probabilities() == pytest.approx([2 / 3, 1 / 3])
+    assert scorer_after(worked_model(repeats=False), "aaab").probabilities() == pytest.approx([0.2, 0.8])
+
+
+def test_looks_outside_the_models_aois_are_left_out_of_the_sequence():
+    assert scorer_after(worked_model(), ".a.zab.").logs == scorer_after(worked_model(), "aab").logs
+
+
+def test_a_step_that_training_never_saw_is_no_evidence():
+    assert scorer_after(worked_model(roles=["a", "b", "c"]), "accb").probabilities() == [0.5, 0.5]
+
+
+def test_reasons_add_up_to_the_log_odds():
+    assert scorer_after(worked_model(), "aaab").reasons() == [
+        Reason("a → a", "stayer", pytest.approx(2 * math.log(4))),
+        Reason("a → b", "mover", pytest.approx(math.log(4))),
+    ]
+
+
+@given(st.text("ab", min_size=2, max_size=40))
+def test_the_running_distance_is_that_of_the_whole_matrix(roles):
+    counts = np.zeros((2, 2))
+    for source, target in zip(roles, roles[1:], strict=False):  # noqa: RUF007
+        counts["ab".index(source), "ab".index(target)] += 1
+    matrix = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    squared = ((matrix.ravel() - np.array(CENTRES)[:, 2:]) ** 2).sum(axis=1)
+    first, second = scorer_after(worked_model(centres=CENTRES, sharpness=3.0), roles).probabilities()
+    assert math.log(first / second) == pytest.approx(3 * (squared[1] - squared[0]), abs=1e-9)
+
+
+@pytest.mark.parametrize("extra", [{}, {"centres": CENTRES}], ids=["markov", "kmeans"])
+def test_memory_stays_flat_and_reading_changes_nothing(extra):
+    short, long = (scorer_after(worked_model(**extra), "aabba" * count) for count in (100, 4000))
+    before = pickle.dumps(long)
+    assert math.fsum(long.probabilities()) == pytest.approx(1) and long.reasons()
+    assert (
+        len(pickle.dumps(long.__dict__ | {"_model": None})) <= len(pickle.dumps(short.__dict__ | {"_model": None})) + 20
+    )
+    assert pickle.dumps(long) == before
+
+
+def test_a_label_waits_for_enough_evidence_however_probable():
+    scores = played("aaaaa")
+    assert scores[3].probabilities["stayer"] > 0.98
+    assert [score.label for score in scores] == [None] * 4 + ["stayer"]
+    assert [score.n_fixations for score in scores] == [1, 2, 3, 4, 5]
+
+
+def test_an_undecided_score_says_why():
+    empty = scoring().begin_trial("1", None, 0.0).scores(0.0, 0.0, None)["m"]
+    assert (empty.probabilities, empty.undecided) == ({"stayer": 0.5, "mover": 0.5}, "there is no fixation yet")
+    assert played("aabbaabb")[-1].undecided == UNSURE
+    assert played("aaaaaa", doubted=[6])[-1].undecided == "poor"
+    unreliable = played("aaaaaa", model=worked_model(validation=StrategyValidation(reliable=False)))[-1]
+    assert (unreliable.label, unreliable.undecided) == (None, UNRELIABLE)
+
+
+def test_the_study_sets_the_threshold_and_the_priors():
+    assert played("aabbaa", threshold=0.75)[-1].label == "stayer"
+    weighed = played("aabbaa", priors={"m": {"mover": 4, "stayer": 1}})[-1]
+    assert weighed.probabilities == pytest.approx({"stayer": 0.5, "mover": 0.5})
+    with pytest.raises(StudyError, match="stayer, mover"):
+        scoring(priors={"m": {"stayer": 1}})
+    with pytest.raises(StudyError, match="the models are: m"):
+        scoring(priors={"n": {}})
+
+
+def test_a_change_is_told_when_its_odds_pass_one():
+    # After each move the odds are (odds + .01) * 4 / .99: .05, .26, 1.09, from .003 while staying.
+    (change,) = played("a" * 10 + "babababa", StrategyChanged)
+    assert (change.n_fixations, change.from_label, change.to_label) == (13, "stayer", "mover")
+
+
+def test_a_stray_glance_or_a_first_decision_is_no_change():
+    assert played("a" * 10 + "b" + "a" * 10, StrategyChanged) == []
+    assert played("aabbabababab", StrategyChanged) == []
+
+
+def test_a_change_waits_for_sound_data_and_needs_a_reliable_model():
+    roles = "a" * 10 + "babababa"
+    assert [change.n_fixations for change in played(roles, StrategyChanged, doubted=range(12, 16))] == [16]
+    assert played(roles, StrategyChanged, worked_model(validation=StrategyValidation(reliable=False))) == []
+
+
+def test_shares_count_a_participants_sound_trials():
+    study = scoring()
+    for roles, doubt in [("a" * 20, None)] * 3 + [("ab" * 10, "poor"), ("ab", None), ("ab" * 10, None)]:
+        trial = study.begin_trial("1", None, 0.0)
+        for look in looks_at(roles):
+            trial.add(look, 0.0, 0.0, None)
+        (pooled,) = study.end_trial(trial.scores(1.0, 1.0, doubt), trial, 1.0, 1.0)
+    assert (pooled.n_trials, pooled.label) == (4, None)
+    assert pooled.probabilities == pytest.approx({"stayer": 0.75, "mover": 0.25})
+    study.new_participant("next")
+    trial = study.begin_trial("1", None, 0.0)
+    (pooled,) = study.end_trial(trial.scores(1.0, 1.0, None), trial, 1.0, 1.0)
+    assert (pooled.participant, pooled.n_trials, pooled.label) == ("next", 0, None)
+
+
+def test_responses_are_measured_without_a_model():
+    (measured,) = Scoring({}, Decisions()).respond(Respond(2.0, True, True), None)
+    assert isinstance(measured, LearnerMeasured) and (measured.time_s, measured.n_responses) == (2.0, 1)
