@@ -37,8 +37,8 @@ class Link:
         if self.outlet is None or description != self._description:
             self.close()
             self.outlet, self._description = GazeOutlet(self.name, **description), description
-        device = f"{description.get('manufacturer', '')} {description.get('model', '')}".strip()
-        self.note(f"Streaming {device or 'gaze'} as {self.name!r}.")
+        device = description.get("model") or description.get("manufacturer") or "gaze"
+        self.note(f"Streaming {device} as {self.name!r}.")
         return self.outlet
 
     def note(self, message: str) -> None:

@@ -44,7 +44,7 @@ def tobii(link: Link, only_list: bool, wanted: str | None, rate_hz: float | None
             raise DeviceError(f"Can't read the calibration {error.filename}: {error.strerror}.") from error
     errors = tuple(getattr(sdk, name) for name in dir(sdk) if name.startswith("EyeTracker") and name.endswith("Error"))
     try:
-        tracker = _choose(sdk, link.kept.get("serial") or wanted)
+        tracker = _choose(sdk, wanted or link.kept.get("serial"))
         link.kept["serial"] = tracker.serial_number  # never go on with another participant's tracker
         _set_up(sdk, tracker, rate_hz, link.kept.get("calibration"))
         _stream(sdk, tracker, link, errors)
@@ -104,7 +104,7 @@ def _set_up(sdk: Any, tracker: Any, rate_hz: float | None, calibration: bytes | 
                 f"This tracker can't run at {rate_hz:g} Hz. Choose from {', '.join(f'{r:g}' for r in offered)}."
             )
         tracker.set_gaze_output_frequency(rate_hz)
-    if calibration is not None:
+    if calibration is not None and calibration != tracker.retrieve_calibration_data():
         try:
             tracker.apply_calibration_data(calibration)
         except (ValueError, sdk.EyeTrackerOperationFailedError, sdk.EyeTrackerInternalError) as error:

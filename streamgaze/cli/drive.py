@@ -28,6 +28,6 @@ class _Drivers(click.Group):
         return broken
 
 
-@click.group(cls=_Drivers, subcommand_metavar="DRIVER [OPTIONS]")
+@click.group(cls=_Drivers, subcommand_metavar="DRIVER [ARGS]...")
 def drive() -> None:
     """Send a tracker's gaze to LSL."""

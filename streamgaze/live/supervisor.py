@@ -12,6 +12,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from streamgaze.errors import DeviceError
+from streamgaze.settings.parsing import choices
 from streamgaze.settings.source import Source
 from streamgaze_drivers import ENTRY_POINTS, NOTE_PREFIX, SUPERVISED
 
@@ -63,7 +64,7 @@ class DriverProcess:
             if not python:
                 raise DeviceError(f"There is no Python at {given!r}. Correct driver_python in the study file.")
         elif source.driver not in (names := sorted(entry_points(group=ENTRY_POINTS).names)):
-            raise DeviceError(f"There is no driver {source.driver!r}. Choose from: {', '.join(names)}.")
+            raise DeviceError(f"There is no driver {source.driver!r}. {choices(str(source.driver), names)}")
         if "name" in source.driver_options:
             raise DeviceError('Name the driver\'s stream with stream = "...", not in driver_options.')
         options = {**source.driver_options, "name": source.stream_name}

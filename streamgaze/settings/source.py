@@ -6,7 +6,7 @@ from msgspec import Meta, field
 
 from streamgaze.settings.base import Coordinate, Section
 
-ChannelName = Annotated[int, Meta(ge=0)] | str  # a number from 0, or a label
+ChannelName = Annotated[int, Meta(ge=0)] | str  # a number from 0, a label, or an eye and a label
 
 
 class Channels(Section, frozen=True):

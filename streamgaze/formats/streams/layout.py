@@ -12,6 +12,9 @@ from streamgaze.gaze import Floats, Samples
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.source import Channels, Source
 
+_SCREEN_LINES = "[screen]\nsize_px = [1920, 1080]\nsize_mm = [528, 297]\ndistance_mm = 600"
+_CAMERA_LINES = "[screen]\nsize_px = [1600, 1200]\nfield_of_view_deg = [103, 77]  # these are a Neon's"
+
 
 class Eye(Struct, frozen=True, omit_defaults=True):
     """Channel numbers."""
@@ -102,7 +105,11 @@ def layout_for(description: StreamDescription, source: Source, screen: Screen | 
         profile,
         left,
         right,
-        *(numbers.get(key) for key in ("pupil", "right_pupil", "distance_mm", "counter", "run_id")),
+        pupil=numbers.get("pupil"),
+        right_pupil=numbers.get("right_pupil"),
+        distance_mm=numbers.get("distance_mm"),
+        counter=numbers.get("counter"),
+        run_id=numbers.get("run_id"),
         to_px=_to_px(description, channels, screen),
         min_valid=channels.min_valid,
         missing=channels.missing,
@@ -120,8 +127,7 @@ def _check_frame(name: str, channels: Channels, screen: Screen | None) -> None:
         raise StreamError(
             f"The stream {name!r} gives gaze in a scene camera's image, which moves with the head, so screen AOIs "
             "need a surface mapping. With Pupil Core, define the screen as a surface and use `streamgaze drive pupil "
-            "--surface NAME`. For eye movements without AOIs, describe the camera instead:\n\n"
-            "[screen]\nsize_px = [1600, 1200]\nfield_of_view_deg = [103, 77]  # a Neon's"
+            "--surface NAME`. For eye movements without AOIs, describe the camera instead:\n\n" + _CAMERA_LINES
         )
     raise StreamError(
         f"The stream {name!r} gives gaze on a screen, but the study's [screen] describes a scene camera. "
@@ -135,8 +141,7 @@ def _to_px(stream: StreamDescription, channels: Channels, screen: Screen | None)
             return 1.0, 0.0, 1.0, 0.0
         raise StreamError(
             f"The stream {stream.name!r} can't be read without the screen's size. Add it to the study file:\n\n"
-            "[screen]\nsize_px = [1920, 1080]\n"
-            + ("field_of_view_deg = [103, 54]" if channels.scene_camera else "size_mm = [528, 297]\ndistance_mm = 600")
+            + (_CAMERA_LINES if channels.scene_camera else _SCREEN_LINES)
         )
     width, height = screen.size_px
     x_scale, y_scale = (float(width), float(height)) if channels.units == "normalized" else (1.0, 1.0)

@@ -10,6 +10,7 @@ import msgspec
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.settings.base import Section
+from streamgaze.settings.parsing import choices
 from streamgaze.settings.source import Channels, Source
 
 _CHANNEL_KEYS = (
@@ -31,8 +32,15 @@ class Profile(Section, frozen=True):
         return (
             fnmatchcase(stream.name.lower(), self.stream.lower())
             and self.count in (None, len(stream.channels))
-            and None not in _numbers(self.channels, stream).values()
+            and None not in _numbers(self.channels_of(stream), stream).values()
         )
+
+    def channels_of(self, stream: StreamDescription) -> Channels:
+        """Less the pupils that this stream lacks, which producers make optional."""
+        absent = {
+            key: None for key, number in _numbers(self.channels, stream).items() if number is None and "pupil" in key
+        }
+        return msgspec.structs.replace(self.channels, **absent)
 
 
 @cache
@@ -48,13 +56,13 @@ def mapping_for(stream: StreamDescription, source: Source) -> tuple[str, Channel
         return "study", source.channels
     if source.profile:
         if source.profile not in profiles():
-            raise StreamError(f"There is no profile {source.profile!r}. Choose from: {', '.join(profiles())}.")
-        return source.profile, profiles()[source.profile].channels
+            raise StreamError(f"There is no profile {source.profile!r}. {choices(source.profile, [*profiles()])}")
+        return source.profile, profiles()[source.profile].channels_of(stream)
     if stream.desc.find("streamgaze") is not None:
         return "streamgaze", _from_metadata(stream, ours=True)
     for name, profile in profiles().items():
         if profile.fits(stream):
-            return name, profile.channels
+            return name, profile.channels_of(stream)
     return "metadata", _from_metadata(stream, ours=False)
 
 
@@ -72,12 +80,13 @@ def channel_numbers(channels: Channels, stream: StreamDescription) -> dict[str, 
 
 
 def _numbers(channels: Channels, stream: StreamDescription) -> dict[str, int | None]:
-    labels = [channel.label.lower() for channel in stream.channels]
+    names = [(channel.label.lower(), f"{channel.eye} {channel.label}".lower()) for channel in stream.channels]
 
     def number(name: int | str) -> int | None:
         if isinstance(name, int):
-            return name if name < len(labels) else None
-        return labels.index(name.lower()) if labels.count(name.lower()) == 1 else None
+            return name if name < len(names) else None
+        found = [number for number, both in enumerate(names) if name.lower() in both]
+        return found[0] if len(found) == 1 else None
 
     return {key: number(name) for key in _CHANNEL_KEYS if (name := getattr(channels, key)) is not None}
 
@@ -110,16 +119,21 @@ def _from_metadata(stream: StreamDescription, ours: bool) -> Channels:
         raise _unclear(stream, f"where its coordinates (unit: {', '.join(units) or 'none'}) count from", keys)
     elif "pupil" in stream.text("acquisition/manufacturer").lower():
         raise _unclear(stream, "whether its pixels are a screen's or a scene camera's", keys | {"scene_camera": True})
+    if keys.get("right_valid") is None and two_eyes:
+        keys["right_valid"] = None if ours else find(("confidence",), "both", "")
     return Channels(**keys, units="pixels" if in_pixels else "normalized", origin="top left")
 
 
 def _unclear(stream: StreamDescription, what: str, keys: dict[str, Any]) -> StreamError:
+    keys = {**keys, "scene_camera": keys.get("scene_camera", False)}
     lines = "".join(f"{key} = {str(value).lower()}\n" for key, value in keys.items() if value is not None)
     return StreamError(
         f"The stream {stream.name!r} doesn't say {what}. Its channels are {_listed(stream)}. "
-        f"Add these lines to the study file, and correct them to fit:\n\n[source.channels]\n{lines}"
+        f"Add these lines to the study file, and correct them to fit:\n\n[source.channels]\n{lines.rstrip()}"
+        "  # true for glasses\n"
         'units = "normalized"  # 0 to 1 across the screen; or "pixels"\n'
-        'origin = "top left"   # or "bottom left", or "centre"'
+        'origin = "top left"   # or "bottom left", or "centre"\n\n'
+        'If a known producer sends it under another name, profile = "..." in [source] is enough.'
     )
 
 

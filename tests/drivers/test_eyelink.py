@@ -1,0 +1,77 @@
+import ast
+import importlib.metadata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.tracker_doubles import SDKS, EyeLinkDouble
+from support.tracker_runs import driven, play, until
+
+
+def names_in(*paths):
+    """Each class's public methods, and the constants, read without loading the SDK."""
+    nodes = [node for path in paths for node in ast.parse(path.read_bytes()).body]
+    classes = {
+        node.name: {item.name for item in node.body if isinstance(item, ast.FunctionDef) and item.name[0] != "_"}
+        for node in nodes
+        if isinstance(node, ast.ClassDef)
+    }
+    assignments = [node for node in nodes if isinstance(node, ast.Assign)]
+    return classes, {ast.unparse(node.targets[0]): ast.unparse(node.value) for node in assignments}
+
+
+@pytest.mark.filterwarnings("ignore:.*invalid escape sequence")
+def test_the_double_has_only_the_real_packages_names():
+    try:
+        real = Path(importlib.metadata.distribution("sr-research-pylink").locate_file("pylink"))
+    except importlib.metadata.PackageNotFoundError:
+        pytest.skip("sr-research-pylink is not installed")
+    real_classes, real_constants = names_in(*real.glob("*.py"))
+    native = next(real.glob("pylink_c.*")).read_bytes()
+    classes, constants = names_in(SDKS / "pylink.py")
+    assert constants.items() <= real_constants.items()
+    inherited = classes.pop("EyeLinkListener") - real_classes["EyeLinkListener"]
+    assert [name for name in inherited if f"{name}\0".encode() not in native] == []
+    assert all(methods <= real_classes[name] for name, methods in classes.items())
+
+
+def test_half_milliseconds_one_eye_overflow_and_the_operator_leaving_to_calibrate():
+    with EyeLinkDouble(2000) as double, driven("eyelink", double.options) as run:
+        run.connect()
+        assert double.ready.wait(60)
+        times_s = double.zero_s + 5000 + np.array([0, 1, 2, 3, 10]) / 2000
+        for number, time_s in enumerate(times_s.tolist()):
+            double.write({"type": 63 if number == 4 else 7})
+            double.send(time_s, (1, 1), (1, 1))
+        run.pull(5)
+        assert run.raw[:, -3] == pytest.approx(times_s - double.zero_s, abs=1e-6, rel=0)
+        assert list(run.counter) == [0, 1, 2, 3, 10]
+        run.noted("overflowed")
+
+        double.write({"type": 200, "time": 5000_100, "flags": 0x4000, "left": None, "right": [480, 270, 800]})
+        sample = run.pull(1)
+        assert np.isnan(sample.x_px[0]) and (sample.right_x_px[0], sample.pupil[0]) == (480, 800)
+
+        double.ready.clear()
+        double.write({"mode": 1})
+        assert double.ready.wait(60)
+    until(lambda: double.heard[-1] == "stopRecording")
+
+
+def test_listening_sends_no_command_and_follows_the_experiments_coordinates():
+    with EyeLinkDouble(500) as double:
+        double.coords = "-960.0, 540.0, 959.0, -539.0"
+        with driven("eyelink", {**double.options, "listen": True}) as run:
+            run.connect()
+            assert double.ready.wait(60)
+            play(double, [((-480, 270), None)])
+            sample = run.pull(1)
+            assert (sample.x_px[0], sample.y_px[0]) == (480, 270)
+        assert double.heard == ["broadcastOpen", "dataSwitch 4"]
+
+
+def test_the_unrelated_package_called_pylink_is_named(tmp_path, monkeypatch):
+    (tmp_path / "pylink.py").write_text("")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with driven("eyelink", {"host": "127.0.0.1"}) as run:
+        assert "streamgaze[eyelink]" in run.noted("another project's")

@@ -1,0 +1,76 @@
+"""The Tobii driver, through the real SDK's Python layer."""
+
+import subprocess
+import sys
+
+import pytest
+from support.tracker_doubles import TobiiDouble
+from support.tracker_runs import HAS_TOBII, driven, needs_tobii, play, until
+
+CENTRE = ((960, 540), (960, 540))
+
+
+def drive_tobii(*options):
+    command = [sys.executable, "-m", "streamgaze", "drive", "tobii", *options]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@pytest.mark.skipif(HAS_TOBII, reason="the SDK is installed")
+def test_without_the_sdk_it_prints_the_commands_that_get_it():
+    result = drive_tobii()
+    assert result.returncode == 1 and 'pip install "streamgaze[tobii]"' in result.stderr
+    assert sys.version_info[:2] == (3, 10) or "3.10 -m venv" in result.stderr
+
+
+@needs_tobii
+def test_several_trackers_are_listed_and_one_must_be_chosen(monkeypatch):
+    with TobiiDouble(120) as first, TobiiDouble(120) as second:
+        monkeypatch.setenv("TOBII_DOUBLES", f"{first.port} {second.port}")
+        for result in drive_tobii("--list").stdout, drive_tobii().stderr:
+            assert f"TPS-{first.port}" in result and f"TPS-{second.port}" in result
+        with driven("tobii", {"tracker": f"tps-{second.port}"}) as run:
+            assert run.connect().description.text("acquisition/serial_number") == f"TPS-{second.port}"
+
+
+@needs_tobii
+@pytest.mark.parametrize(
+    ("option", "value", "told"),
+    [
+        ("--rate-hz", "500", "Choose from 60, 120, 1200"),
+        ("--calibration", __file__, "refused the calibration"),
+        ("--calibration", "absent.bin", "Can't read the calibration"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_explained(option, value, told):
+    with TobiiDouble(120) as double:
+        result = drive_tobii("--tracker", double.options["tracker"], option, value)
+    assert result.returncode == 1 and told in result.stderr and "Traceback" not in result.stderr
+
+
+@needs_tobii
+def test_rate_calibration_display_distance_and_overflow(tmp_path):
+    (tmp_path / "saved.bin").write_bytes(b"calibration 1")
+    with TobiiDouble(60) as double, driven("tobii", {**double.options, "calibration": "saved.bin"}, tmp_path) as run:
+        run.connect()
+        assert double.ready.wait(60)
+        assert {"set_gaze_output_frequency 60.0", "calibration_apply b'calibration 1'"} <= {*double.heard}
+        assert run.description.rate_hz == 60
+        assert [run.description.text(f"streamgaze/{side}_mm") for side in ("width", "height")] == ["528.0", "297.0"]
+
+        captured_s = play(double, [CENTRE] * 2)
+        double.notify("stream_buffer_overflow", notification_source_stream="gaze")
+        double.send(captured_s[-1] + 6 / 60, *CENTRE)
+        samples = run.pull(3)
+        assert samples.distance_mm == pytest.approx(600) and samples.pupil == pytest.approx(3.5)
+        assert samples.time_s[:2] == pytest.approx(captured_s, abs=0.005)
+        assert list(run.counter) == [0, 1, 7]
+        run.noted("overflowed")
+
+        double.heard.clear()
+        double.notify("calibration_changed", calibration="calibration 2")
+        until(lambda: "calibration_retrieve" in double.heard)
+        double.notify("device_faults", faults="too hot")
+        run.noted("too hot")
+        double.drop()
+        assert double.ready.wait(60)
+        assert [line for line in double.heard if "apply" in line][-1] == "calibration_apply b'calibration 2'"

@@ -1,0 +1,136 @@
+"""Stands in for SR Research's pylink. Its tracker is an EyeLinkDouble server, at the address HOST:PORT."""
+
+import collections
+import json
+import socket
+
+SAMPLE_TYPE = 200
+LOSTDATAEVENT = 63
+MISSING_DATA = -32768
+RECORD_LINK_SAMPLES = 4
+IN_IDLE_MODE = 1
+IN_RECORD_MODE = 4
+
+
+class SampleData:
+    def __init__(self, values):
+        self._values = values
+
+    def getGaze(self):
+        return tuple(self._values[:2])
+
+    def getPupilSize(self):
+        return self._values[2]
+
+
+class Sample:
+    def __init__(self, fields):
+        self._fields = fields
+
+    def getTime(self):
+        return self._fields["time"]
+
+    def getFlags(self):
+        return self._fields["flags"]
+
+    def getLeftEye(self):
+        return self._fields["left"] and SampleData(self._fields["left"])
+
+    def getRightEye(self):
+        return self._fields["right"] and SampleData(self._fields["right"])
+
+
+class EyeLinkListener:
+    def __init__(self):
+        self._socket = self._address = self._item = self._asked = None
+        self._queue, self._rest, self._host = collections.deque(), b"", {}
+
+    def setAddress(self, address):
+        self._address = address
+        return 0
+
+    def open(self, address, busytest=0):
+        self.setAddress(address)
+        if self._connect(f"open {busytest}"):
+            raise RuntimeError(f"Could not connect to tracker at {address}")
+
+    def broadcastOpen(self):
+        return self._connect("broadcastOpen")
+
+    def close(self):
+        if self._socket:
+            self._socket.close()
+        self._socket = None
+
+    def isConnected(self):
+        return int(self._socket is not None)
+
+    def sendCommand(self, text):
+        return self._tell(f"sendCommand {text}")
+
+    def startRecording(self, file_samples, file_events, link_samples, link_events):
+        self._host["mode"] = IN_RECORD_MODE
+        return self._tell(f"startRecording {link_samples}")
+
+    def stopRecording(self):
+        self._tell("stopRecording")
+
+    def resetData(self):
+        self._queue.clear()
+
+    def dataSwitch(self, flags):
+        return self._tell(f"dataSwitch {flags}")
+
+    def readRequest(self, variable):
+        self._asked = variable
+        return 0
+
+    def readReply(self):
+        self._receive()
+        return self._host.get(self._asked)
+
+    def getCurrentMode(self):
+        return self._host.get("mode", IN_IDLE_MODE)
+
+    def getSampleRate(self):
+        return int(self._host["sample_rate"])
+
+    def getNextData(self):
+        if not self._queue:
+            self._receive()
+        self._item = self._queue.popleft() if self._queue else {"type": 0}
+        return self._item["type"]
+
+    def getFloatData(self):
+        return Sample(self._item)
+
+    def _connect(self, how):
+        host, port = self._address.split(":")
+        try:
+            self._socket = socket.create_connection((host, int(port)))
+        except OSError:
+            return 101
+        self._socket.setblocking(False)
+        return self._tell(how)
+
+    def _tell(self, line):
+        if not self._socket:
+            raise RuntimeError("Tracker not connected")
+        self._socket.sendall(f"{line}\n".encode())
+        return 0
+
+    def _receive(self):
+        try:
+            packet = self._socket.recv(65536) if self._socket else b""
+        except BlockingIOError:
+            return
+        except OSError:
+            packet = b""
+        if not packet:
+            self.close()
+        *lines, self._rest = (self._rest + packet).split(b"\n")
+        for item in map(json.loads, lines):
+            if "type" in item:
+                self._queue.append(item)
+            else:
+                self._host |= item
