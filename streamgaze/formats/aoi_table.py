@@ -44,11 +44,11 @@ def read_aoi_table(path: Path, content: str) -> tuple[list[Aoi], list[str]]:
                 raise FileFormatError(
                     f"{path}, line {line} has more cells than the header. Quote cells that hold the separator."
                 )
-            row = {
+            named = {
                 name: text.name_in(path, cells[n]) for name, n in columns.items() if n is not None and n < len(cells)
             }
-            if any(cell and cell.strip("`") for cell in row.values()) and [c.strip() for c in cells] != header.names:
-                rows[line] = {name: cell for name, cell in row.items() if cell}
+            if any(cell and cell.strip("`") for cell in named.values()) and [c.strip() for c in cells] != header.names:
+                rows[line] = {name: cell for name, cell in named.items() if cell}
     text.check_decimal_commas(path, (row[name] for row in rows.values() for name in _NUMBERS if name in row))
     aois, no_area = [], []
     for line, row in rows.items():
@@ -79,10 +79,9 @@ def _aoi(row: dict[str, str]) -> Aoi:
 
 
 def _number(name: str, cell: str) -> float:
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        raise ValueError(f"{name} {cell[:60]!r} is not a plain number") from None
+    if not re.fullmatch(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", cell):
+        raise ValueError(f"{name} {cell[:60]!r} is not a plain number")
+    return float(cell.replace(",", "."))
 
 
 def write_aois(path: Path, aois: Iterable[Aoi]) -> None:

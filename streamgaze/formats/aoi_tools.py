@@ -98,9 +98,9 @@ def read_ias(content: str) -> AoiFile:
         else:
             frames.append(shape)
     for label, frames in areas.values():
-        # Where one step ends as the next starts, the start is the key frame.
-        by_time = {f.get("time_s"): f for f in sorted(filter(None, frames), key=lambda f: f.get("visible", True))}
-        file.add(label, sorted(by_time.values(), key=lambda frame: frame.get("time_s", 0)))
+        # Where one step ends as the next starts, the start comes last and so holds.
+        steps = [frame for frame in frames if frame]
+        file.add(label, sorted(steps, key=lambda frame: (frame.get("time_s", 0), frame.get("visible", True))))
     file.shapes = sum(bool(IAS_LINE.match(line.strip())) for line in content.split("\n"))
     return file
 

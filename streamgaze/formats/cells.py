@@ -4,11 +4,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamgaze.errors import FileFormatError
 from streamgaze.formats.dialect_table import DialectTable
 from streamgaze.formats.trials import MAX_TIME_S
 from streamgaze.formats.units import PER_SECOND, mean_of_eyes
 from streamgaze.gaze import Fixations, Floats, Samples
 
+MAX_RATE_HZ = 20_000
 Point = tuple[Floats, Floats]
 
 
@@ -23,6 +25,12 @@ def gaze_in(table: DialectTable, rows: pl.DataFrame) -> Samples | Fixations:
 
 
 def _samples(table: DialectTable, rows: pl.DataFrame, time_s: Floats) -> Samples:
+    steps_s = np.diff(time_s[:1000])
+    if (steps_s > 0).sum() >= 10 and np.quantile(steps_s[steps_s > 0], 0.8) < 1 / MAX_RATE_HZ:
+        raise FileFormatError(
+            f"{table.path} would have over {MAX_RATE_HZ} samples a second, so its time is in another unit than it "
+            f"says, or has thousands separators. Correct the column {table.header.names[table.columns['time']]!r}."
+        )
     merged, left, right = (_point(table, rows, eye) for eye in ("", "left_", "right_"))
     if merged and table.dialect.merged_decides and left and right:
         # The eyes are better to detect on than the merged point, which jumps whenever one of them is lost.

@@ -1,6 +1,7 @@
 """The one reader of all tables: our own, the vendors', and those that a study file maps."""
 
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -113,6 +114,11 @@ class TableRecording(Recording):
             if not isinstance(data, Message) and key != last:
                 if last and (key.participant is None) != (last.participant is None):
                     raise FileFormatError(f"{self.path} names a participant in some rows only. Fill in every row.")
+                if last and key.trial and key[:2] == last[:2] and _spelling(key) == _spelling(last):
+                    raise FileFormatError(
+                        f"{self.path}: trial {key.trial} has the stimuli {last.stimulus!r} and {key.stimulus!r}. "
+                        "Spell them alike, or name them apart."
+                    )
                 if key in seen and (key.trial or not {"trial", "stimulus"} & set(self._table.columns)):
                     raise self._unsorted(key, "are not together")
                 seen.add(key)
@@ -144,6 +150,10 @@ class TableRecording(Recording):
                 # A trial without an answer says nothing about yes or no.
                 yield from (Respond(0.0, *answer) for answer in answers[start:end] if answer[1] is not None)
         yield Finish(0.0)
+
+
+def _spelling(key: Key) -> str:
+    return text.key_of(unicodedata.normalize("NFKC", key.stimulus or ""))
 
 
 def _without_repeats(rows: pl.DataFrame, role: str, last: dict[str, str | None]) -> pl.DataFrame:

@@ -66,7 +66,8 @@ class Dialect:
 
 _IDS: dict[str, Names | int] = {"participant": "participant", "trial": "trial", "stimulus": "stimulus"}
 _FIXATIONS = _IDS | {"time": "onset ms", "duration": "duration ms", "x": "x px", "y": "y px", "aoi": "aoi"}
-_SAMPLES = _IDS | {
+_SAMPLES: dict[str, Names | int] = {
+    **_IDS,
     "time": "time ms",
     "x": ("x px", "left x px"),
     "y": ("y px", "left y px"),

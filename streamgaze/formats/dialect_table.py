@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from streamgaze.formats.vendors import VENDORS
 from streamgaze.settings.reading import FileSettings
 
 _KEYS = ("participant", "trial", "stimulus", "recording", "section")
+_CONTENT = ("time", "message", "x", "left_x", "right_x")
 _SLOWEST_HZ, _FASTEST_HZ = 8, 4000
 
 
@@ -58,9 +59,7 @@ class DialectTable(Table):
                 rows = rows.with_columns(*self._unpaired(rows), section=again.cum_sum() + sections)
                 sections = rows["section"][-1]
                 filled = (
-                    pl.col(role).cast(pl.String).str.contains(r"[^\s`]")
-                    for role in ("time", "message")
-                    if role in self.columns
+                    pl.col(role).cast(pl.String).str.contains(r"[^\s`]") for role in _CONTENT if role in self.columns
                 )
                 rows = rows.filter(~again & pl.any_horizontal(filled))
             if len(rows):
@@ -92,8 +91,8 @@ class DialectTable(Table):
         if unit := self.dialect.time_unit or (named and named[1]):
             return PER_SECOND[unit]
         if not self.hand_made:
-            times = (self.numbers(rows, "time", lenient=True) for rows in self.rows())
-            steps = np.diff(next(times, np.empty(0)))
+            times = chain.from_iterable(self.numbers(rows, "time", lenient=True) for rows in self.rows())
+            steps = np.diff(list(islice(times, 1000)))
             step = np.median(steps[steps > 0]) if (steps > 0).any() else 1.0
             for per_second in PER_SECOND.values():
                 if 1 / _FASTEST_HZ <= step / per_second <= 1 / _SLOWEST_HZ:

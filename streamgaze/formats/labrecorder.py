@@ -134,12 +134,13 @@ class XdfRecording(Recording):
     def _commands(self) -> list[Command]:
         codes = {str(code): said for code, said in self.settings.source.marker_codes.items()}
         messages: list[Message] = []
-        for number, markers in self._markers.items():
-            markers = [(time_s, values[0]) for time_s, values in markers if values and abs(time_s) < MAX_TIME_S]
+        for number, rows in self._markers.items():
+            markers = [(time_s, values[0]) for time_s, values in rows if values and abs(time_s) < MAX_TIME_S]
             times = ClockOffsets(self._offsets[number]).applied(np.array([time_s for time_s, _ in markers]))
             messages += map(Message, times.tolist(), (codes.get(said.strip(), said) for _, said in markers))
         messages.sort(key=lambda message: message.time_s)
-        commands, files = [parse_marker(said, time_s) for time_s, said in messages], self.settings.files
+        files = self.settings.files
+        commands: list[Command] = [parse_marker(said, time_s) for time_s, said in messages]
         patterns = files.trial_start or files.trial_end or files.stimulus
         if patterns or not any(isinstance(command, StartTrial) for command in commands):
             if trials := trials_in(messages, files):

@@ -1,5 +1,6 @@
 """A delimited or Parquet table, read in blocks of rows."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -96,6 +97,12 @@ class Table:
 
     def names(self, rows: pl.DataFrame, role: str) -> list[str | None]:
         cells = rows[role].cast(pl.String)
+        if role == "trial":  # pandas writes 1.0 in a column with an empty cell
+            cells = cells.str.replace(r"^\s*(\d+)[.,]0\s*$", "$1")
+        if self._parquet:  # whose apostrophes are the names' own
+            cells = cells.str.replace(text.FORMULA, "'$0")
+        elif not self.hand_made:
+            cells = cells.str.replace(r'^"(.*)"$', "$1")
         names = {cell: text.name_in(self.path, cell) for cell in cells.unique()}
         return [names[cell] for cell in cells.to_list()]
 
@@ -133,12 +140,22 @@ class Table:
                 infer_schema=False,
                 truncate_ragged_lines=True,
             ).with_row_index("line", line)
-            line += len(rows)
+            if quoted and len(rows) < block.count("\n"):
+                self._check_quotes(block, header, line)
+            line += block.count("\n")
             if self.hand_made and rows[str(spare)].null_count() < len(rows):
                 rows = rows.with_columns(pl.col(str(spare)).str.strip_chars().alias("the cell"))
                 problem = "lies beyond the last column. Put quotes around cells that hold the separator"
                 self.refuse(rows, rows["the cell"] != "", "the cell", problem)
             yield rows.select("line", **{role: str(column) for role, column in columns.items()})
+
+    def _check_quotes(self, block: str, header: Header, line: int) -> None:
+        """A cell may hold a line break, but one that holds a whole row comes from a stray quote."""
+        for cell in re.finditer(r'"[^"]*"?', block):
+            more_lines = cell[0].partition("\n")[2]
+            if header.separator in more_lines and cell[0].count(header.separator) >= len(header.names) - 1:
+                line += block.count("\n", 0, cell.start())
+                raise FileFormatError(f"{self.path}, line {line} has an unclosed quote. Remove it, or quote the cell.")
 
     def _parquet_blocks(self, header: Header, columns: dict[str, int]) -> Iterator[pl.DataFrame]:
         table = self._scan().select(**{role: pl.nth(column) for role, column in columns.items()})

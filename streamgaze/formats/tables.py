@@ -53,7 +53,7 @@ def read_outcomes(path: Path) -> pl.DataFrame:
             numbers = None
         columns.append(pl.Series(name, table.names(rows, name), pl.String) if numbers is None else numbers)
     table.check_numbers()
-    return pl.DataFrame(columns)
+    return pl.DataFrame(columns).rename(str.strip)
 
 
 def _read(path: Path, needed: tuple[str, ...], everything: bool = False) -> tuple[Table, pl.DataFrame]:

@@ -91,7 +91,7 @@ def name_in(path: Path, cell: str | None) -> str | None:
     """A cell as a participant's, trial's or area's name."""
     if cell and "\ufffd" in cell:
         raise FileFormatError(f"{path}: {cell!r} is not UTF-8 text. Save the file as UTF-8, or set [files] encoding.")
-    name = (cell or "").strip().strip("\0")
+    name = (cell or "").replace("\xa0", " ").strip().strip("\0")
     return (name[1:] if name.startswith("'") and re.match(FORMULA, name) else name) or None
 
 

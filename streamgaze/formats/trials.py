@@ -64,7 +64,7 @@ def in_order(
     """Trials come from the plan if there is one, else from the keys. If `keyed`, rows with none lie between trials."""
     participant, numbers, restarts = None, count(1), False
     for run, group in _runs(pieces, recording.restart_s):
-        gaze = (piece for piece in group if not isinstance(piece.data, Message))
+        gaze: Iterator[Piece] = (piece for piece in group if not isinstance(piece.data, Message))
         if (first := next(gaze, None)) is None:
             continue
         gaze, name = chain([first], gaze), run.participant or recording.participant

@@ -149,7 +149,7 @@ def _smi() -> list[Dialect]:
     ids: Roles = {"trial": "trial", "stimulus": "stimulus"}
     converter = Dialect(
         "SMI text",
-        ids | {"time": "time", "message": 3} | _eyes(point="@ por # px", pupil="@ (mapped|pupil) diameter mm"),
+        {**ids, "time": "time", "message": 3, **_eyes(point="@ por # px", pupil="@ (mapped|pupil) diameter mm")},
         needs=("time", "[lr] por x px"),
         lost=(0,),
         sample_rows={"type": "^SMP"},
@@ -241,7 +241,7 @@ def _gazepoint() -> list[Dialect]:
 def _pupil_labs() -> list[Dialect]:
     core = Dialect(
         "Pupil Core",
-        {"time": ("gaze timestamp", "timestamp", "world timestamp"), "valid": "confidence"} | _point("norm pos #"),
+        {"time": ("gaze timestamp", "timestamp", "world timestamp"), "valid": "confidence", **_point("norm pos #")},
         needs=("time", "x"),
         without="diameter",  # pupil_positions.csv, whose positions are in the eye cameras
         time_unit="s",

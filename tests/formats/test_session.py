@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from support.xdf_files import stream_xml
 from streamgaze.commands import EndTrial, Finish, Idle, Lag, Note, Respond, SetAois, SetParticipant, StartTrial
 from streamgaze.errors import FileFormatError, OutputError, StudyError
 from streamgaze.formats import session, xdf
+from streamgaze.formats.recording import open_recording
 from streamgaze.formats.session import SessionWriter
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import Eye, Layout
@@ -115,12 +117,13 @@ def test_the_order_survives_any_chunking(tmp_path_factory, steps):
 
 
 def test_a_file_cut_at_any_byte_gives_the_start_of_the_session(tmp_path):
-    whole, cut, lengths = record(tmp_path / "s.xdf").read_bytes(), tmp_path / "cut.xdf", []
-    for size in range(whole.index(b"</info>") + 7, len(whole) + 1):
-        cut.write_bytes(whole[:size])
-        read = flat(items(cut))
+    path, lengths = record(tmp_path / "s.xdf"), []
+    whole = path.read_bytes()
+    for size in reversed(range(whole.index(b"</info>") + 7, len(whole) + 1)):
+        os.truncate(path, size)
+        read = flat(open_recording(path).items())
         assert read == SESSION[: len(read)]
-        lengths.append(len(read))
+        lengths.insert(0, len(read))
     assert lengths == sorted(lengths)
     assert (lengths[0], lengths[-1]) == (0, len(SESSION))
 
