@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamgaze.cli._options import EXISTING_FILE, files_argument, load_study, study_option
+from streamgaze.cli._training import NEW_FILE, fail_for_unread, out_option, spare_other_files
 
 if TYPE_CHECKING:
     from streamgaze.training.expertise.estimator import ExpertiseEstimator
 
-_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(1, 100)
 
 
@@ -18,7 +18,7 @@ _COUNT = click.IntRange(1, 100)
 @files_argument
 @study_option
 @click.option("--labels", "labels_path", required=True, type=EXISTING_FILE, help="A table of participant and label.")
-@click.option("--out", required=True, type=_NEW_FILE, help="The model to write; its report goes beside it.")
+@out_option
 @click.option(
     "--method",
     type=click.Choice(["logistic", "svm", "knn", "scanpath", "distance", "all"]),
@@ -31,7 +31,7 @@ _COUNT = click.IntRange(1, 100)
     callback=lambda _, __, text: int(text) if text and text.isdecimal() else text,
     help="Learn regions if there are no AOIs (auto, the default), in their place, never, or N to a stimulus.",
 )
-@click.option("--regions-out", type=_NEW_FILE, help="Also write the learnt regions here, as an AOI file.")
+@click.option("--regions-out", type=NEW_FILE, help="Also write regions learnt from the fixations here, as an AOI file.")
 @click.option("--kernel", type=click.Choice(["linear", "rbf", "sigmoid"]), help="For svm; linear by default.")
 @click.option("--neighbours", "n_neighbors", type=_COUNT, help="For knn; 3 by default.")
 @click.option(
@@ -41,6 +41,8 @@ _COUNT = click.IntRange(1, 100)
 )
 @click.option("--selection", type=click.Choice(["t", "forward"]), help="For svm and knn; the t-statistic by default.")
 @click.option("--features", "n_features", type=_COUNT, help="How many of them svm and knn select; 10 by default.")
+@click.option("--metric", type=click.Choice(["length", "direction"]), help="For scanpath; length by default.")
+@click.option("--order", type=click.IntRange(1, 5), help="Of the chains that distance compares; 1 by default.")
 @click.option("--folds", type=click.IntRange(2), default=5, help="As many as participants, or more, leaves one out.")
 @click.option(
     "--permutations",
@@ -64,15 +66,20 @@ def expertise(
     from msgspec.structs import replace
 
     from streamgaze.analysis.collect import collect
-    from streamgaze.formats.aoi_files import write_aois
     from streamgaze.formats.tables import read_labels
     from streamgaze.models.file import save_model
     from streamgaze.report.expertise import finding, write_expertise_report
     from streamgaze.report.page import report_path
     from streamgaze.training.expertise.labels import labelled
-    from streamgaze.training.expertise.region_aois import regions_as_aois
+    from streamgaze.training.expertise.region_aois import spare_other_aois, write_regions
+    from streamgaze.training.expertise.regions import learn_regions
     from streamgaze.training.expertise.validation import train_best
 
+    spare_other_files(out)
+    if regions_out:
+        if regions_out.resolve() in (out.resolve(), report_path(out).resolve()):
+            raise click.UsageError("--regions-out needs a name of its own.")
+        spare_other_aois(regions_out)
     estimators, labels = _estimators(method, options, seed), read_labels(labels_path)
     collected = collect(files, load_study(study_path))
     study, screen = collected.study, collected.study.settings.screen
@@ -85,10 +92,9 @@ def expertise(
     write_expertise_report(trained, study, notes, report_path(out))
     click.echo("\n".join([*finding(trained), f"Wrote {out} and {report_path(out)}."]))
     if regions_out:
-        if not trained.model.regions:
-            raise click.ClickException(f"The model has no learnt regions for {regions_out}. Pass --regions learn.")
-        write_aois(regions_out, regions_as_aois(trained.model.regions, screen))
+        write_regions(regions_out, trained.model.regions or learn_regions(viewings, seed=seed)[0], screen)
         click.echo(f"Wrote {regions_out}.")
+    fail_for_unread(collected.failures)
 
 
 def _estimators(method: str, options: dict[str, Any], seed: int) -> dict[str, "ExpertiseEstimator"]:

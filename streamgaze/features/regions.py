@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import ArrayLike, NDArray
+from numba import njit
+from numpy.typing import NDArray
 
 from streamgaze.looks import Look
 
@@ -32,27 +33,34 @@ class RegionMap:
     """
 
     def __init__(self, regions: list[Region]) -> None:
-        self.names = [region.name for region in regions]
-        self._centres = np.array([(region.x, region.y) for region in regions])
-        covariances = np.array([[[region.xx, region.xy], [region.xy, region.yy]] for region in regions])
-        self._precisions = np.linalg.inv(covariances)
-        self._log_areas = np.log(np.linalg.det(covariances))
+        self._names = [region.name for region in regions]
+        rows = []
+        for region in regions:
+            area = region.xx * region.yy - region.xy**2
+            rows.append((region.x, region.y, region.yy / area, -2 * region.xy / area, region.xx / area, math.log(area)))
+        self._table = np.array(rows)
 
-    def squared_distances(self, points: ArrayLike) -> NDArray[np.float64]:
-        """From (n, 2) points to each region's centre, in its own standard deviations: (n, n_regions)."""
-        offsets = np.asarray(points)[:, None] - self._centres
-        return np.einsum("nki,kij,nkj->nk", offsets, self._precisions, offsets)
-
-    def locate(self, points: ArrayLike) -> NDArray[np.intp]:
-        """The index of the region of each of (n, 2) points."""
-        return (self.squared_distances(points) + self._log_areas).argmin(axis=1)
+    def locate(self, x: float, y: float) -> int:
+        """The index of the region that a position belongs to."""
+        return _densest(self._table, float(x), float(y))
 
     def placed(self, looks: list[Look]) -> list[Look]:
-        """The looks, with their region as their AOI and role."""
-        points = [(math.nan, math.nan) if look.x is None or look.y is None else (look.x, look.y) for look in looks]
-        found = self.locate(points).tolist() if points else []
-        names = [None if math.isnan(x) else self.names[index] for (x, _), index in zip(points, found, strict=True)]
-        return [with_aoi(look, name) for look, name in zip(looks, names, strict=True)]
+        return [self.place(look) for look in looks]
+
+    def place(self, look: Look) -> Look:
+        """The look, with its region as its AOI and role."""
+        return with_aoi(look, None if look.x is None or look.y is None else self._names[self.locate(look.x, look.y)])
+
+
+@njit(cache=True)
+def _densest(table: NDArray[np.float64], x: float, y: float) -> int:
+    best, least = 0, math.inf
+    for index in range(len(table)):
+        dx, dy = x - table[index, 0], y - table[index, 1]
+        cost = table[index, 2] * dx * dx + table[index, 3] * dx * dy + table[index, 4] * dy * dy + table[index, 5]
+        if cost < least:
+            best, least = index, cost
+    return best
 
 
 def with_aoi(look: Look, name: str | None) -> Look:

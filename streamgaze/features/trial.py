@@ -47,6 +47,7 @@ AOI_HABITS = (
 )
 N_GENERAL = len(OCULOMOTOR) + len(AOI_HABITS)
 LONG_FIXATION_S = 0.4
+LONGEST_GAP_S = 0.1
 SHORT_SACCADE_STEPS, LONG_SACCADE_STEPS = 0.5, 3.0
 CLIP_SD = 3.0
 
@@ -55,7 +56,7 @@ _OUTSIDE, _FIRST, _STAY, _NEW, _SEEN, _BACK = range(6)
 # The state: these sums, a count for each kind of look above, then a total for each role and each move.
 (_N_TIMED, _END_S, _LOG_D, _LOG_D2, _LONG_D, _N_PLACED, _X, _Y, _MEAN_X, _MEAN_Y, _SQUARES_X, _SQUARES_Y) = range(12)
 (_DX, _DY, _LOG_A, _LOG_A2, _SHORT_A, _LONG_A, _LOG_WIDTH, _LOG_HEIGHT, _TURNS, _PATH, _IN_AOIS) = range(12, 23)
-(_RIGHT, _LEFT, _DOWN, _UP, _LOG_RIGHT, _LOG_LEFT, _KINDS) = range(23, 30)
+(_RIGHT, _LEFT, _DOWN, _UP, _LOG_RIGHT, _LOG_LEFT, _VIEWED_S, _KINDS) = range(23, 31)
 _TOTALS = _KINDS + 6
 
 
@@ -142,6 +143,9 @@ def _advance(
         state[move_slot] += 1
     if not math.isnan(end_s):
         log_duration = math.log(max(duration_s, 0.01))
+        # A longer gap is a blink or lost data, and must not make the viewer seem slow.
+        gap_s = min(max(end_s - duration_s - state[_END_S], 0.0), LONGEST_GAP_S) if state[_N_TIMED] else 0.0
+        state[_VIEWED_S] += duration_s + gap_s
         state[_N_TIMED] += 1
         state[_END_S] = end_s
         state[_LOG_D] += log_duration
@@ -193,7 +197,7 @@ def _vector(state: Floats, n_roles: int) -> Floats:
         _per(state[_LOG_D], n_timed),
         _sd(state[_LOG_D], state[_LOG_D2], n_timed),
         _per(state[_LONG_D], n_timed),
-        _per(n_timed, state[_END_S]),
+        _per(n_timed, state[_VIEWED_S]),
         _per(state[_LOG_A], n_saccades),
         _sd(state[_LOG_A], state[_LOG_A2], n_saccades),
         _per(state[_SHORT_A], n_saccades),
@@ -207,7 +211,7 @@ def _vector(state: Floats, n_roles: int) -> Floats:
         _per(state[_LOG_RIGHT], state[_RIGHT]),
         _per(state[_LOG_LEFT], state[_LEFT]),
         _per(state[_TURNS], n_saccades - 1),
-        math.log1p(_per(state[_PATH], state[_END_S])) if n_saccades > 0 else math.nan,
+        math.log1p(_per(state[_PATH], state[_VIEWED_S])) if n_saccades > 0 else math.nan,
         math.log1p(math.sqrt(_per(state[_SQUARES_X], n_saccades))),
         math.log1p(math.sqrt(_per(state[_SQUARES_Y], n_saccades))),
         state[_MEAN_X] if state[_N_PLACED] else math.nan,

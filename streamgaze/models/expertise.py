@@ -160,7 +160,7 @@ class ExpertiseScorer(Scorer):
         elif look.onset_s is not None and look.duration_s is not None:
             self._seen = look.onset_s + look.duration_s
         if self._has_regions:
-            look = self._map.placed([look])[0] if self._map else with_aoi(look, None)
+            look = self._map.place(look) if self._map else with_aoi(look, None)
         self.evidence.add(look)
 
     def probabilities(self) -> list[float]:

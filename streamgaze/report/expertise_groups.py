@@ -111,7 +111,7 @@ def _differences(trained: Trained) -> Table | None:
             cells = stimulus or "–", plan.roles[role].removeprefix(f"{stimulus}_"), measure, *factor * means[:, column]
             rows.append((float(fdtrc(n_labels - 1, spare, ratio)), cells))
     caption = (
-        f"The {min(_MOST_ROWS, len(rows))} largest of {len(rows)} differences between participants' means (t or F test)."
+        f"The {min(_MOST_ROWS, len(rows))} largest of {len(rows)} differences, by a t or F test over participants."
         f" No p is corrected: chance alone would put about {len(rows) / 20:.0f} under 0.05."
     )
     rows.sort(key=lambda row: row[0])

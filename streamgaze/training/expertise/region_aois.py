@@ -1,16 +1,38 @@
 """Learnt regions as polygons, so that they serve as AOIs wherever a study's own would."""
 
+import re
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import shapely
 
 from streamgaze.detection.geometry import Geometry
+from streamgaze.errors import FileFormatError, OutputError, TrainingError
 from streamgaze.features.regions import Region, RegionMap
+from streamgaze.formats.aoi_files import read_aois, write_aois
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.screen import Screen
 from streamgaze.training.expertise.folds import Floats
 
 REACH_SD = 3.5
 _CELLS = 120
+
+
+def write_regions(path: Path, regions: dict[str, list[Region]], screen: Screen | None) -> None:
+    if not regions:
+        raise TrainingError(f"There are no regions for {path}: no stimulus has ten fixations with an x and a y.")
+    write_aois(path, regions_as_aois(regions, screen))
+
+
+def spare_other_aois(path: Path) -> None:
+    """Earlier learnt regions may be replaced, and nothing else may."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with suppress(FileFormatError):
+        if all(aoi.shape == "polygon" and re.search(r"region\d+$", aoi.name) for aoi in read_aois(path)):
+            return
+    raise OutputError(f"The regions would overwrite {path}, which holds something else. Give them another name.")
 
 
 def regions_as_aois(regions: dict[str, list[Region]], screen: Screen | None) -> list[Aoi]:
@@ -38,7 +60,9 @@ def _outline(region: Region, index: int, region_map: RegionMap) -> list[tuple[fl
     edges = np.linspace(-REACH_SD, REACH_SD, _CELLS + 1)
     middles = (edges[1:] + edges[:-1]) / 2
     grid = np.stack(np.meshgrid(middles, middles), axis=-1).reshape(-1, 2)
-    won = (region_map.locate(placed(grid)) == index) & (np.hypot(*grid.T) < REACH_SD)
+    won = np.array([region_map.locate(x, y) == index for x, y in placed(grid).tolist()]) & (
+        np.hypot(*grid.T) < REACH_SD
+    )
     if not won.any():
         return []
     rows, ends = np.nonzero(np.diff(won.reshape(_CELLS, _CELLS), prepend=False, append=False))

@@ -1,0 +1,118 @@
+"""The expertise methods on public data: python benchmarks/expertise.py FOLDER [--part ...]
+
+FOLDER holds code_raw, emip, reading and ecg, as docs/expertise.md describes them. The parts are:
+accuracy (AUC on held-out participants), chance (false alarms on shuffled labels), rate (the same gaze on another
+tracker and screen) and speed (the live cost of a fixation).
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedShuffleSplit
+
+from streamgaze.analysis.collect import collect
+from streamgaze.formats.tables import read_labels
+from streamgaze.looks import Viewing
+from streamgaze.training.expertise.classifiers import KnnClassifier, LogisticClassifier, SvmClassifier
+from streamgaze.training.expertise.labels import labelled
+from streamgaze.training.expertise.methods import METHODS
+from streamgaze.training.expertise.prefixes import Cuts
+from streamgaze.training.expertise.region_use import SvmEstimator
+
+GROUPS = {
+    "code_raw": ("intermediate", "novice"),
+    "emip": ("expert", "novice"),
+    "reading": ("high_risk", "low_risk"),
+    "ecg": ("expert", "novice"),
+}
+PAPER = {"kernel": "sigmoid", "selection": "forward", "n_features": 5}
+ESTIMATORS = {name: kind() for name, kind in METHODS.items()} | {
+    "svm, learnt regions": SvmEstimator(regions="learn"),
+    "svm, the paper's best": SvmEstimator(regions="learn", normalisation="z3", **PAPER),
+}
+CLASSIFIERS = {
+    "logistic": LogisticClassifier(),
+    "svm": SvmClassifier(),
+    "knn": KnnClassifier(),
+    "svm, the paper's best": SvmClassifier(**PAPER),
+}
+
+
+def labels_of(folder: Path) -> dict[str, str]:
+    labels = read_labels(folder / "participants.csv")
+    return {participant: label for participant, label in labels.items() if label in GROUPS[folder.name]}
+
+
+def viewings_of(folder: Path) -> tuple[list[Viewing], np.ndarray]:
+    viewings, y, _ = labelled(collect([folder / "fixations.csv.gz"]).viewings, labels_of(folder))
+    return viewings, np.array(y)
+
+
+def ecg_matrix(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A row for each trial: the logarithm of 1 + the count and the mean duration of fixations in each AOI."""
+    labels = labels_of(folder)
+    table = pl.read_csv(folder / "aoi_metrics.csv.gz", infer_schema_length=None)
+    table = table.filter(pl.col("participant").is_in(list(labels))).with_columns(
+        pl.col("mean_fixation_ms").fill_null(0)
+    )
+    measures = ["n_fixations", "mean_fixation_ms"]
+    wide = table.pivot("aoi", index=["participant", "stimulus"], values=measures, aggregate_function="first")
+    people = wide["participant"].to_numpy()
+    X = np.log1p(wide.drop("participant", "stimulus").to_numpy().astype(float))
+    return X, np.array([labels[person] for person in people]), people
+
+
+def splits(people: np.ndarray, y: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Rows to train on and to test, with a third of each group's participants under test."""
+    names, first = np.unique(people, return_index=True)
+    for _, test in StratifiedShuffleSplit(count, test_size=1 / 3, random_state=0).split(names, y[first]):
+        tested = np.isin(people, names[test])
+        yield np.flatnonzero(~tested), np.flatnonzero(tested)
+
+
+def show(data: str, method: str, aucs: list[tuple[float, ...]], cpu_s: float) -> None:
+    trials = [trial for _, trial, _ in aucs]
+    early, trial, pooled = np.mean(aucs, axis=0)
+    cells = f"{early:.3f} | {trial:.3f} | {min(trials):.2f} to {max(trials):.2f} | {pooled:.3f}".replace("nan", "")
+    print(f"| {data} | {method} | {cells} | {cpu_s / len(aucs):.1f} |", flush=True)
+
+
+def accuracy(folder: Path, methods: list[str], n_splits: int) -> None:
+    print("| Data | Method | At 5 s | Whole trial | Its range | Pooled | CPU s a split |\n" + "|---" * 7 + "|")
+    X, y, people = ecg_matrix(folder / "ecg")
+    for method in (method for method in methods if method in CLASSIFIERS):
+        aucs, began = [], time.process_time()
+        for train, test in splits(people, y, n_splits):
+            fitted = clone(CLASSIFIERS[method]).fit(X[train], y[train], people[train])
+            odds = np.diff(np.log(fitted.predict_proba(X[test])))[:, 0]
+            _, first, person = np.unique(people[test], return_index=True, return_inverse=True)
+            pooled = np.bincount(person, odds) / np.bincount(person)
+            aucs.append((np.nan, roc_auc_score(y[test], odds), roc_auc_score(y[test][first], pooled)))
+        show("ecg", method, aucs, time.process_time() - began)
+    for data in ("reading", "code_raw", "emip"):
+        viewings, y = viewings_of(folder / data)
+        people = np.array([viewing.participant for viewing in viewings])
+        label_of = dict(zip(people, y, strict=True))
+        for method in methods:
+            aucs, began = [], time.process_time()
+            for train, test in splits(people, y, n_splits):
+                fitted = clone(ESTIMATORS[method]).fit([viewings[row] for row in train], y[train])
+                scores, pooled = fitted.predict_over_time([viewings[row] for row in test], Cuts(True, (5, np.inf)))
+                by_person = roc_auc_score([label_of[name] for name in pooled], [row[1] for row in pooled.values()])
+                aucs.append((*(roc_auc_score(y[test], scores[:, cut, 1]) for cut in range(2)), by_person))
+            show(data, method, aucs, time.process_time() - began)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--methods", nargs="+", choices=ESTIMATORS, default=list(ESTIMATORS))
+    parser.add_argument("--splits", type=int, default=20)
+    given = parser.parse_args()
+    accuracy(given.folder, given.methods, given.splits)
