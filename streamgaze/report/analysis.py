@@ -11,6 +11,13 @@ from streamgaze.study import Study
 
 _MOST_NOTES = 5
 _MOST_MODELS = 6
+_LEARNER_TITLES = {
+    "mean_correct": "Correct",
+    "d_prime": "d′",
+    "criterion": "Criterion",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+}
 
 
 def write_analysis_report(tables: Tables, study: Study, path: Path) -> None:
@@ -42,7 +49,7 @@ def write_analysis_report(tables: Tables, study: Study, path: Path) -> None:
             Section(f"Scores: {name}", _scores(tables, name, verdicts.filter(model=name), examples))
             for name in models[:_MOST_MODELS]
         ),
-        Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables["learners"])]),
+        Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables, study)]),
         Section("Triggers and changes", _firings(tables)),
         Section("Areas of interest", [_aois(tables["aoi_measures"]), figures.transition_maps(tables, study, verdicts)]),
         Section("Trials", [figures.sequences(examples), figures.scanpaths(examples, study)]),
@@ -127,16 +134,23 @@ def _pooled(scores: pl.DataFrame) -> Table | None:
         for *whose, labels, probabilities in people.rows()
     ]
     caption = "For a strategy model, the share of trials in each strategy; for others, the probability over all trials."
-    return Table(["Participant", "Model", "Trials used", "Over these trials"], rows, caption, most_rows=20)
+    return Table(["Participant", "Model", "Trials used", "Over these trials"], rows, caption, most_rows=12)
 
 
-def _learners(measures: pl.DataFrame) -> Table | None:
+def _learners(tables: Tables, study: Study) -> Table | None:
+    measures = tables["learners"].filter(pl.col("measure").is_in(list(_LEARNER_TITLES)))
     if measures.is_empty():
         return None
     last = measures.filter(pl.col("n_responses") == pl.max("n_responses").over("participant"))
-    wide = last.pivot("measure", index=["participant", "n_responses"], values="value", aggregate_function="last")
-    header = ["Participant", "Responses", *(name.replace("_", " ") for name in wide.columns[2:])]
-    return Table(header, wide.rows(), "Signal-detection measures after the last response.", most_rows=20)
+    people = last.pivot("measure", index=["participant", "n_responses"], values="value", aggregate_function="last")
+    header = ["Participant", "Responses", *(_LEARNER_TITLES[name] for name in people.columns[2:])]
+    rows = [list(row) for row in people.rows()]
+    for name in (name for name, model in study.models.items() if model.kind == "learners"):
+        scores = tables["scores"].filter(model=name).unique(["participant", "label"], keep="last")
+        chosen = dict(scores.filter("decided", pl.col("probability") > 0.5).select("participant", "label").rows())
+        header.append(f"Profile by “{name}”")
+        rows = [[*row, chosen.get(row[0], "undecided")] for row in rows]
+    return Table(header, rows, "Signal-detection measures after the last response.", most_rows=20)
 
 
 def _firings(tables: Tables) -> list[Block]:

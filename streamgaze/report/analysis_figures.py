@@ -11,6 +11,7 @@ from streamgaze.analysis.tables import Tables
 from streamgaze.report.figures import (
     FAINT,
     INK,
+    MOST_DRAWN,
     PALETTE,
     SOFT,
     Picture,
@@ -144,7 +145,9 @@ def transition_maps(tables: Tables, study: Study, verdicts: pl.DataFrame) -> Pic
     caption = "From the AOI of a row, the share of transitions to that of a column."
     caption += f" The {len(names)} most visited of {len(left):,} AOIs are shown." if len(names) < len(left) else ""
     parts, place = parts[:6], {name: n for n, name in enumerate(names)}
-    with drawing(caption, panels=len(parts), height_in=3.2 if len(parts) > 2 else 4.2, half=len(parts) == 1) as picture:
+    columns = 3 if len(parts) in (3, 5, 6) else 2
+    height_in = 3.2 if columns == 3 else 4.2
+    with drawing(caption, panels=len(parts), columns=columns, height_in=height_in, half=len(parts) == 1) as picture:
         for axes, (title, part, colour) in zip(picture.axes, parts, strict=True):
             cells = part.group_by("from_aoi", "to_aoi").agg(pl.sum("count"))
             cells = cells.with_columns(pl.col("count") / pl.sum("count").over("from_aoi"))
@@ -159,11 +162,11 @@ def transition_maps(tables: Tables, study: Study, verdicts: pl.DataFrame) -> Pic
 
 
 def sequences(examples: list[Example]) -> Picture | None:
-    names = most_used(Counter(aoi for example in examples for aoi in example.fixations["aoi"]), 20)
+    names = most_used(Counter(aoi for example in examples for aoi in example.fixations["aoi"][:MOST_DRAWN]))
     if not names:
         return None
-    caption = "The AOI of each fixation in turn, up to the 300th."
-    with drawing(caption, panels=len(examples), height_in=0.9 + 0.11 * len(names), sharey=True) as picture:
+    caption = f"The AOI of each fixation in turn, up to the {MOST_DRAWN}th."
+    with drawing(caption, panels=len(examples), height_in=0.9 + 0.11 * min(len(names), 20), sharey=True) as picture:
         for axes, example in zip(picture.axes, examples, strict=True):
             sequence_plot(axes, example.fixations["aoi"].to_list(), names)
             axes.set_title(example.title, size=8, color=SOFT)
@@ -175,7 +178,7 @@ def scanpaths(examples: list[Example], study: Study) -> Picture | None:
     if not examples:
         return None
     scenes = {stimulus: Scene(study, stimulus) for stimulus in {example.stimulus for example in examples}}
-    caption = "Scanpaths, up to the 300th fixation. A dot's area is the duration, and a ring marks the first."
+    caption = f"Scanpaths, up to the {MOST_DRAWN}th fixation. A dot's area is the duration, and a ring marks the first."
     columns = 2 if len(examples) == 4 else min(len(examples), 3)
     with drawing(caption, panels=len(examples), columns=columns, height_in=0.3 + 5.6 / columns) as picture:
         for axes, example in zip(picture.axes, examples, strict=True):

@@ -1,5 +1,6 @@
 """Pictures for reports: matplotlib without pyplot, in one style, as inline SVG."""
 
+import base64
 import io
 import re
 import warnings
@@ -20,7 +21,9 @@ from numpy.typing import ArrayLike
 INK, SOFT, FAINT = "#1c2430", "#5b6675", "#c9cfd8"
 # Okabe and Ito's colours come first: readers with colour blindness can tell them apart.
 PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#6a4c93", "#8c6d31", "#9bb319", "#444c56"]
+MOST_DRAWN = 300  # fixations of one trial
 
+_STAND_IN = re.compile(r'xlink:href="data:image/png[^"]*" id="(data:image/svg[^"]*)"')
 _STYLE = {
     "axes.edgecolor": FAINT,
     "axes.labelcolor": SOFT,
@@ -83,8 +86,15 @@ def drawing(
         yield picture
         text = io.StringIO()
         figure.savefig(text, format="svg", dpi=130, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    svg = text.getvalue()
+    svg = _STAND_IN.sub(r'xlink:href="\1" preserveAspectRatio="none" opacity="0.65"', text.getvalue())
     picture.svg, picture.axes = svg[svg.index("<svg") :], []
+
+
+def vector_image(axes: Axes, svg: bytes, width: float, height: float) -> None:
+    """Matplotlib can't read SVG, so a blank holds its place until `drawing` ends. As an image, it runs no script."""
+    blank = np.zeros((round(100 * height / width) + 1, 100, 4))
+    address = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    axes.imshow(blank, extent=(0, width, height, 0), interpolation="none", gid=address)
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
@@ -97,9 +107,9 @@ def short(name: str, most: int = 18) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2 - 1) :]}"
 
 
-def most_used(counts: Counter[str | None], most: int) -> list[str]:
+def most_used(counts: Counter[str | None], most: int | None = None) -> list[str]:
     """The `most` commonest names, in the order that a person would list them: 2 before 10."""
-    names = [name for name, _ in counts.most_common(most + 1) if name is not None][:most]
+    names = [name for name, _ in counts.most_common() if name is not None][:most]
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))
 
 
@@ -115,7 +125,7 @@ def heat_map(
     matrix = np.asarray(values)
     top = top or float(np.nanmax(matrix, initial=0)) or 1.0
     shades = LinearSegmentedColormap.from_list("", ["#f7f9fb", colour])
-    axes.imshow(matrix, cmap=shades, vmin=0, vmax=top, interpolation="none")
+    axes.imshow(matrix, cmap=shades, vmin=0, vmax=top, interpolation="none", aspect="auto")
     size = 8 if max(matrix.shape) <= 12 else 6
     axes.set_xticks(range(len(columns)), [short(name, 14) for name in columns], rotation=90, size=size)
     axes.set_yticks(range(len(rows)), [short(name, 14) for name in rows], size=size)
@@ -125,19 +135,18 @@ def heat_map(
         for (row, column), value in np.ndenumerate(matrix):
             if value >= 0.05 * top:
                 text = f"{value:.2f}".removeprefix("0") if isinstance(value, float) else str(value)
-                shade = "white" if value > 0.7 * top else INK
+                shade = "white" if np.dot(shades(value / top)[:3], (0.3, 0.6, 0.1)) < 0.55 else INK
                 axes.text(column, row, text, ha="center", va="center", size=7, color=shade, in_layout=False)
 
 
-def sequence_plot(
-    axes: Axes, sequence: Sequence[str | None], names: Sequence[str], colour: str = PALETTE[0], most: int = 300
-) -> None:
-    """The AOI of each of the first `most` fixations, with `names` from the top down. Others leave no dot."""
+def sequence_plot(axes: Axes, sequence: Sequence[str | None], names: Sequence[str], colour: str = PALETTE[0]) -> None:
+    """The AOI of each of the first MOST_DRAWN fixations, with `names` from the top down. Others leave no dot."""
     row_of = {name: row for row, name in enumerate(names)}
-    points = [(n, row_of[name]) for n, name in enumerate(sequence[:most], 1) if name in row_of]
+    points = [(n, row_of[name]) for n, name in enumerate(sequence[:MOST_DRAWN], 1) if name in row_of]
     if points:
         axes.plot(*zip(*points, strict=True), "o-", color=colour, lw=0.8, ms=3 if len(points) < 80 else 1.5)
-    axes.set_yticks(range(len(names)), [short(name, 14) for name in names], size=8 if len(names) <= 12 else 6)
+    named = range(0, len(names), len(names) // 21 + 1)
+    axes.set_yticks(named, [short(names[row], 14) for row in named], size=8 if len(names) <= 12 else 6)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.locator_params(axis="x", integer=True, nbins=5)
     axes.grid(axis="y")

@@ -14,10 +14,11 @@ from PIL import Image
 from streamgaze.detection.geometry import Geometry
 from streamgaze.gaze import Floats
 from streamgaze.looks import Look
-from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, short
+from streamgaze.report.figures import FAINT, INK, MOST_DRAWN, PALETTE, SOFT, short, vector_image
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
 
+_MOST_SVG_BYTES = 500_000  # each panel holds a copy
 _TURN = np.linspace(0, 2 * np.pi, 48)
 _CIRCLE = np.c_[np.cos(_TURN), np.sin(_TURN)]
 
@@ -38,8 +39,10 @@ class Scene:
             pixels, size_px = self._image
             width, height = self._screen.size_px if self._screen else size_px
             axes.imshow(pixels, extent=(0, width, height, 0))
+        elif self._svg and self._screen:
+            vector_image(axes, self._svg, *self._screen.size_px)
         outlines = list(self._outlines.values())
-        fill = "#f4f6f8" if self._image is None else "none"
+        fill = "#f4f6f8" if not axes.images else "none"
         axes.add_collection(PolyCollection(outlines, fc=fill, ec=FAINT, lw=0.6, rasterized=len(outlines) > 100))
         if names and len(outlines) <= 30:
             for name, outline in self._outlines.items():
@@ -73,6 +76,12 @@ class Scene:
         axes.text(x, y, short(name), ha="center", va="center", size=8, color=INK, clip_on=True)
 
     @cached_property
+    def _svg(self) -> bytes | None:
+        path = self._image_path
+        fits = path and path.suffix.lower() == ".svg" and path.stat().st_size <= _MOST_SVG_BYTES
+        return path.read_bytes() if path and fits else None
+
+    @cached_property
     def _image(self) -> tuple[Any, tuple[int, int]] | None:
         """Small and pale, and its size as it was. A report is worth having without an image that won't open."""
         if self._image_path is None:
@@ -88,12 +97,10 @@ class Scene:
             return None
 
 
-def scanpath_px(
-    axes: Axes, points_px: ArrayLike, durations_s: ArrayLike, colour: str = PALETTE[0], most: int = 300
-) -> None:
-    """The first `most` of (n, 2) fixations. A dot's area is its duration, and a ring marks the first."""
-    x, y = np.asarray(points_px, dtype=float).reshape(-1, 2)[:most].T
-    areas = 110 * np.clip(np.nan_to_num(np.asarray(durations_s, dtype=float)[:most], nan=0.2), 0.03, 1.5)
+def scanpath_px(axes: Axes, points_px: ArrayLike, durations_s: ArrayLike, colour: str = PALETTE[0]) -> None:
+    """The first MOST_DRAWN of (n, 2) fixations. A dot's area is its duration, and a ring marks the first."""
+    x, y = np.asarray(points_px, dtype=float).reshape(-1, 2)[:MOST_DRAWN].T
+    areas = 110 * np.clip(np.nan_to_num(np.asarray(durations_s, dtype=float)[:MOST_DRAWN], nan=0.2), 0.03, 1.5)
     axes.plot(x, y, color=colour, lw=0.7, alpha=0.6)
     axes.scatter(x, y, areas, color=colour, alpha=0.55, lw=0, zorder=3, rasterized=len(x) > 60)
     axes.scatter(x[:1], y[:1], areas[:1] + 40, facecolors="none", edgecolors=INK, lw=1, zorder=4)

@@ -13,6 +13,7 @@ from streamgaze.models.strategy import START, StrategyModel, StrategyValidation,
 from streamgaze.report.figures import (
     FAINT,
     INK,
+    MOST_DRAWN,
     PALETTE,
     SOFT,
     Picture,
@@ -62,7 +63,8 @@ def transition_maps(model: StrategyModel, viewings: Sequence[Viewing], members: 
     if len(roles) < len(model.roles):
         caption += f" The {len(roles)} most visited of {len(model.roles):,} AOIs are shown."
     columns = 2 if len(members) in (2, 4) or len(roles) > 12 else 3
-    with drawing(caption, panels=len(members), columns=columns, height_in=4.0 if columns == 2 else 3.2) as picture:
+    height_in, half = 4.2 if columns == 2 or len(members) == 1 else 3.2, len(members) == 1
+    with drawing(caption, panels=len(members), columns=columns, height_in=height_in, half=half) as picture:
         for axes, matrix, (label, colour) in zip(picture.axes, matrices, colours(members).items(), strict=True):
             heat_map(axes, matrix, roles, roles, colour, top=matrices.max())
             axes.set_title(short(label, 30))
@@ -79,10 +81,10 @@ def typical_trials(
         for row, (label, own) in enumerate(members.items())
         for column, number in enumerate(own.sort("relative_distance")["number"][:_EXAMPLES])
     ]
-    roles = most_used(Counter(look.role for _, viewing, _ in examples for look in viewing.looks), 20)
+    roles = most_used(Counter(look.role for _, viewing, _ in examples for look in viewing.looks[:MOST_DRAWN]))
     shape: dict[str, Any] = {"panels": _EXAMPLES * len(members), "columns": _EXAMPLES, "legend": legend}
     caption = "The AOI of each fixation in turn, in each cluster's trials of the smallest relative distance."
-    with drawing(caption, **shape, height_in=0.9 + 0.11 * len(roles), sharey=True) as sequences:
+    with drawing(caption, **shape, height_in=0.9 + 0.11 * min(len(roles), 20), sharey=True) as sequences:
         for panel, viewing, colour in examples:
             sequence_plot(sequences.axes[panel], [look.role for look in viewing.looks], roles, colour)
             sequences.axes[panel].set_title(_title(viewing), size=8, color=SOFT)

@@ -3,8 +3,11 @@
 import warnings
 
 import numpy as np
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from streamgaze.gaze import Floats
 from streamgaze.training.steps import Steps
@@ -17,19 +20,18 @@ def markov_clusters(steps: Steps, n_clusters: int, n_starts: int, seed: int) -> 
     random = np.random.default_rng(seed)
     moves = steps.moves.damped()
     sample = moves[random.permutation(len(moves))[:_TRIALS_FOR_STARTS]]
-    starts = (_climb(sample, random.dirichlet(np.ones(n_clusters), len(sample)), 12) for _ in range(n_starts))
-    best, _ = max(starts, key=lambda start: start[1])
+    # With many AOIs a trial's own steps hold it in whichever cluster it starts in, so one start is an informed one.
+    directions, strengths, _ = randomized_svd(normalize(sample.counts), n_clusters, random_state=seed)
+    starts = [_kmeans(directions * strengths, n_clusters, 3, seed)]
+    starts += [random.dirichlet(np.ones(n_clusters), len(sample)) for _ in range(n_starts - 1)]
+    best, _ = max((_climb(sample, start, 12) for start in starts), key=lambda climbed: climbed[1])
     return _climb(moves, mixture(sample, best, moves)[0], 100)[0]
 
 
 def kmeans_clusters(steps: Steps, n_clusters: int, n_starts: int, seed: int) -> Floats:
     """K-means on the flattened transition matrices, as in Kucharský et al. (2020)."""
     matrices = steps.matrices()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct trials: validation says so
-        fitted = KMeans(min(n_clusters, len(steps)), n_init=n_starts, random_state=seed)
-        fitted.fit(matrices.toarray() if matrices.shape[1] <= 200 else matrices)
-    return np.eye(n_clusters)[fitted.labels_]
+    return _kmeans(matrices.toarray() if matrices.shape[1] <= 200 else matrices, n_clusters, n_starts, seed)
 
 
 def mixture(known: Steps, memberships: Floats, others: Steps) -> tuple[Floats, Floats]:
@@ -59,6 +61,13 @@ def bic(steps: Steps, memberships: Floats) -> float:
     moves, n_clusters = steps.moves, memberships.shape[1]
     parameters = n_clusters * (len(moves.source) - len(set(moves.source))) + n_clusters - 1
     return float(parameters * np.log(len(moves)) - 2 * mixture(moves, memberships, moves)[1].sum())
+
+
+def _kmeans(points: Floats | sparse.csr_matrix, n_clusters: int, n_starts: int, seed: int) -> Floats:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct trials: validation says so
+        found = KMeans(min(n_clusters, points.shape[0]), n_init=n_starts, random_state=seed).fit_predict(points)
+    return np.eye(n_clusters)[found]
 
 
 def _climb(steps: Steps, memberships: Floats, most_rounds: int) -> tuple[Floats, float]:

@@ -96,8 +96,11 @@ class Strategies(ClusterMixin, BaseEstimator):
         chosen = self.candidates_[numbers.index(asked)] if asked else _fewest_that_do(self.candidates_)
         self.n_clusters_ = chosen.n_clusters
 
-        model = self._model(steps, chosen.memberships)
-        found = _probabilities(model, trials).argmax(axis=1)  # calibration changes no trial's cluster
+        # Calibration changes no trial's cluster, so the clusters can be counted and numbered before it.
+        found = _probabilities(self._model(steps, chosen.memberships), trials).argmax(axis=1)
+        order = np.argsort(-np.bincount(found, minlength=chosen.n_clusters), kind="stable")
+        chosen.memberships, chosen.in_folds = chosen.memberships[:, order], [m[:, order] for m in chosen.in_folds]
+        model, found = self._model(steps, chosen.memberships), np.argsort(order)[found]
         figures = StrategyValidation(reliable=False)
         if chosen.n_clusters > 1:
             fitted = [self._model(steps[known], m) for (known, _), m in zip(folds, chosen.in_folds, strict=True)]
@@ -138,7 +141,6 @@ class Strategies(ClusterMixin, BaseEstimator):
 
     def _try(self, steps: Steps, n_clusters: int, folds: list[tuple[Indices, Indices]], people: Indices) -> Candidate:
         memberships = self._clustered(steps, n_clusters)
-        memberships = memberships[:, np.argsort(-memberships.sum(axis=0), kind="stable")]
         in_folds, gains, placed, moves = [], np.zeros(len(steps)), np.zeros(len(steps), np.intp), steps.moves
         for known, unseen in folds:
             found = self._clustered(steps[known], n_clusters)

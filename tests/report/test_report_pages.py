@@ -1,3 +1,4 @@
+import base64
 import shutil
 from collections import Counter
 
@@ -77,6 +78,16 @@ def test_a_scanpath_lies_over_its_image_and_a_broken_image_is_left_out(tmp_path)
             [[0, 1000, 500, 0]],
             [],
         ]
+
+
+def test_an_svg_stimulus_is_embedded_as_an_image(tmp_path):
+    svg = b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 1"><rect width="1" height="1"/></svg>'
+    (tmp_path / "item.svg").write_bytes(svg)
+    with drawing("") as picture:
+        Scene(Study(StudySettings(screen=SCREEN, stimuli={"*": "item.svg"}), folder=tmp_path), None).draw(
+            picture.axes[0]
+        )
+    assert f'<image xlink:href="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"' in picture.svg
 
 
 def test_the_analysis_leads_with_the_verdict_and_lists_what_fired(tmp_path):

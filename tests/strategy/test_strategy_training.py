@@ -150,6 +150,13 @@ def test_a_model_of_2000_aois_grows_with_the_steps_taken(method):
     assert len(model.roles) == 2000 and len(model.steps) == 4000 and len(model_to_json(model)) < 500_000
 
 
+def test_readers_and_skimmers_are_told_apart_among_many_words():
+    random = np.random.default_rng(0)
+    strides = [[1, 1, 2, 0, -2]] * 12 + [[1, 2, 3, 3, 4]] * 8
+    viewings = trials(*([f"word{n}" for n in np.cumsum(random.choice(own, 150))] for own in strides))
+    assert MarkovStrategies(2, max_clusters=1).fit(viewings).labels_.tolist() == [0] * 12 + [1] * 8
+
+
 def test_profiles_give_relative_distance_toggles_and_outcomes():
     viewings = trials("abab", "abab", "aabab", "cdcd", "cdcd", "cdcd")
     study = Study(StudySettings(aois=AoiSettings(groups={"left": ["a", "c", "d"], "right": ["b"]})))
