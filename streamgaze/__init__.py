@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from streamgaze.errors import StreamgazeError
     from streamgaze.study import Study
 
+DEFAULT_ADDRESS = "tcp://127.0.0.1:5590"
+
 __all__ = ["Engine", "StreamgazeError", "Study"]
 _HOMES = {"Engine": "engine", "StreamgazeError": "errors", "Study": "study"}
 

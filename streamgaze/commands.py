@@ -1,5 +1,8 @@
 """Every input of the engine other than gaze. Each applies at its own `time_s`, and each is recorded."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+
 from msgspec import DecodeError, Struct, convert, json
 
 from streamgaze.settings.aois import Aoi
@@ -81,8 +84,13 @@ Marker = StartTrial | EndTrial | SetParticipant | SetAois | Respond | CheckDrift
 Command = Marker | Idle | Lag | Finish | ReplaceAois
 
 
-def parse_marker(text: str, time_s: float) -> Marker:
-    """Read `start_trial TRIAL [STIMULUS]`, `end_trial` or a command as JSON. Anything else is kept as a note."""
+def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Marker:
+    """Read `start_trial TRIAL [STIMULUS]`, `end_trial`, a command as JSON, or a number that `codes` turns into one.
+
+    Anything else is kept as a note.
+    """
+    with suppress(ValueError):
+        text = codes.get(int(text), text)
     word, *rest = text.split(maxsplit=2) or [""]
     if word.lower() == "start_trial":
         return StartTrial(time_s, *(part.strip() for part in rest))

@@ -1,5 +1,7 @@
 """A study: its settings, AOIs and models, checked against each other."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -8,7 +10,7 @@ import msgspec
 
 from streamgaze.aoi.naming import completed, group_of, role_of
 from streamgaze.errors import StudyError
-from streamgaze.formats.aoi_files import read_aois
+from streamgaze.formats.aoi_files import read_aoi_files
 from streamgaze.models.base import Model
 from streamgaze.models.file import check_fit, load_model, model_from_json, model_to_json
 from streamgaze.settings.aois import Aoi
@@ -47,6 +49,8 @@ class Study:
             self._by_stimulus.setdefault(aoi.stimulus, []).append(aoi)
             places.add((aoi.name, aoi.role or aoi.name, aoi.group))
         self.stimuli = {stimulus for stimulus in self._by_stimulus if stimulus is not None}
+        stems = Counter(map(_stem, self.stimuli))
+        self._by_stem = {_stem(stimulus): stimulus for stimulus in self.stimuli if stems[_stem(stimulus)] == 1}
         self.roles = sorted({role for _, role, _ in places})
         self.aoi_names = sorted({name for place in places for name in place if name is not None})  # roles, groups too
         self._check()
@@ -61,7 +65,7 @@ class Study:
                 raise StudyError(f"{path}: {key} is {name!r}, but {folder} has no such file. Correct the path.")
             return folder / name
 
-        aois = [aoi for name in settings.aois.files for aoi in read_aois(existing("aois.file", name))]
+        aois = read_aoi_files([existing("aois.file", name) for name in settings.aois.files], settings)
         models = {name: load_model(existing(f"models.{name}", file)) for name, file in settings.models.items()}
         return cls(settings, [*aois, *settings.aois.area], models, folder)
 
@@ -93,22 +97,32 @@ class Study:
     def is_empty(self) -> bool:
         return self.settings == StudySettings() and not (self.aois or self.models)
 
+    def known_stimulus(self, stimulus: str | None) -> str | None:
+        """What the AOIs call this stimulus. Programs differ in whether they keep a picture's file extension."""
+        return stimulus if stimulus is None or stimulus in self.stimuli else self._by_stem.get(_stem(stimulus))
+
     def aois_of(self, stimulus: str | None) -> list[Aoi]:
         """The AOIs of all stimuli and this one's own, with grids split and roles and groups filled in."""
-        own = self._by_stimulus.get(stimulus, []) if stimulus is not None else []
+        known = self.known_stimulus(stimulus)
+        own = self._by_stimulus[known] if known is not None else []
         names = {aoi.name for aoi in own}
         return [*(aoi for aoi in self._by_stimulus.get(None, []) if aoi.name not in names), *own]
 
     def missing_aois(self, stimulus: str | None) -> str | None:
         """A warning if other stimuli have AOIs and this one has none, which is usually a slip in its name."""
-        if not self.stimuli or stimulus in self.stimuli or None in self._by_stimulus or self.settings.aois.from_task:
+        if (
+            not self.stimuli
+            or self.known_stimulus(stimulus)
+            or None in self._by_stimulus
+            or self.settings.aois.from_task
+        ):
             return None
         return f"The study has no AOIs for the stimulus {stimulus!r}. {choices(stimulus or '', sorted(self.stimuli))}"
 
     def image_of(self, stimulus: str | None) -> Path | None:
         """The stimulus's picture, or the one listed under `*`."""
         images = self.settings.stimuli
-        name = images.get(stimulus or "", images.get("*"))
+        name = next((images[key] for key in (stimulus, _stem(stimulus or ""), "*") if key in images), None)
         return self.folder / name if name and (self.folder / name).is_file() else None
 
     def _check(self) -> None:
@@ -122,3 +136,7 @@ class Study:
             )
         for name, model in self.models.items():
             check_fit(model, name, self.roles, screen, self.settings.detector if screen else None)
+
+
+def _stem(stimulus: str) -> str:
+    return re.sub(r"\.(png|jpe?g|bmp|gif|tiff?|webp|svg|mp4|avi|wmv|mov)$", "", stimulus, flags=re.IGNORECASE)

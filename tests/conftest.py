@@ -1,18 +1,17 @@
 import os
 import tempfile
-import uuid
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from streamgaze.live.private_lsl import private_lsl
+
 ROOT = Path(__file__).parent.parent
 
 # Before pylsl loads: loopback only, and an LSL session of our own, so that tests see no other streams.
-_config = Path(tempfile.mkdtemp()) / "lsl_api.cfg"
-_loopback = (ROOT / "streamgaze/loopback.cfg").read_text()
-_config.write_text(_loopback.replace("[lab]", f"[lab]\nSessionID = {uuid.uuid4().hex}"))
-os.environ["LSLAPICFG"] = str(_config)
+_lsl_folder = tempfile.TemporaryDirectory()
+os.environ.update(private_lsl(Path(_lsl_folder.name)))
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

@@ -43,7 +43,7 @@ def collect(
 
 def _collect_one(path: Path, study: Study | None) -> Collected:
     run = Run.open(path, study)
-    unnamed = path.name.split(".")[0]
+    unnamed = run.recording.participant
     found = Collected(
         run.study.changed(models={}, triggers={}, decisions=Decisions()), detected=run.recording.kind == "samples"
     )

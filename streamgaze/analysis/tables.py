@@ -31,14 +31,22 @@ def analyze(paths: Sequence[Path], study: Study | None = None, models: dict[str,
     parts = list(each_file(paths, lambda path: _analyze_one(Run.open(path, study, models)), failures.append))
     frames = {name: pl.concat(part[name] for part in parts) for name in COLUMNS}
     warnings = list(dict.fromkeys(warning for part in parts for warning in part.warnings))
+    if len(doubled := frames["trials"].filter(pl.struct("participant", "trial").is_duplicated())):
+        participant, trial = doubled.row(0)[:2]
+        warnings.append(
+            f"The participant {participant!r} has more than one trial {trial!r}. "
+            "If these are different people, give their files different names."
+        )
     return Tables(frames, parts[0].study, warnings, failures)
 
 
 def _analyze_one(run: Run) -> Tables:
-    rows = Rows(run.study, run.recording.path.name.split(".")[0], timed=run.recording.kind in ("samples", "fixations"))
+    rows = Rows(run.study, run.recording.participant, timed=run.recording.kind in ("samples", "fixations"))
     for event in run.events():
         rows.add(event)
     frames = rows.frames()
     stimuli = frames["trials"].filter(pl.col("fixations") > 0)["stimulus"].unique(maintain_order=True)
     warnings = [warning for stimulus in stimuli if (warning := run.study.missing_aois(stimulus))]
-    return Tables(frames, run.study, warnings)
+    return Tables(
+        frames, run.study, warnings + [f"{run.recording.path}: {note}" for note in sorted(run.recording.notes)]
+    )

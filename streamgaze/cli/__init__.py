@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from streamgaze.children import follow_parent
 from streamgaze.errors import StreamgazeError
 
 
@@ -29,3 +30,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="streamgaze")
 def main() -> None:
     """Real-time eye tracking: fixations, AOIs, strategy and expertise during the trial."""
+    follow_parent()

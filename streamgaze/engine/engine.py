@@ -131,8 +131,14 @@ class Engine:
 
     def aois(self) -> list[Aoi]:
         """The AOIs as they stand now."""
-        trial = self._trials.running
-        return self._trials.scene.aois_at(max(self._reached_s() - trial.start_s, 0.0) if trial else 0.0)
+        return self._trials.scene.aois_at(self._trial_time_s())
+
+    def fixating(self) -> Fixation | None:
+        """The fixation in progress, in the AOI that is there now."""
+        if (current := self._current()) and current.x_px is not None and current.y_px is not None:
+            place = self._trials.scene.locate(current.x_px, current.y_px, self._trial_time_s())
+            current.aoi = place and place.name
+        return current
 
     def progress(self) -> Progress | None:
         """The running trial's measures, scores and reasons so far. Asking changes nothing."""
@@ -215,6 +221,10 @@ class Engine:
         last_s = self._detector.last_s if self._detector else None
         return self._now_s if last_s is None else max(last_s, self._now_s)
 
+    def _trial_time_s(self) -> float:
+        trial = self._trials.running
+        return max(self._reached_s() - trial.start_s, 0.0) if trial else 0.0
+
     def _set_alarm(self) -> None:
         self._alarm_s = min(
             self._waiting[0].time_s if self._waiting else inf,
@@ -289,9 +299,8 @@ class Engine:
         trial = self._trials.start(command, self._doubt(command.time_s), self._out)
         if self._detector:
             self._start_totals[trial] = self._detector.totals_at(trial.start_s)
-        if (current := self._current()) and current.x_px is not None and current.y_px is not None:
-            place = trial.scene.locate(current.x_px, current.y_px, 0.0)
-            trial.enter(place and place.name, max(current.time_s, trial.start_s), command.time_s, self._out)
+        if current := self.fixating():
+            trial.enter(current.aoi, max(current.time_s, trial.start_s), command.time_s, self._out)
 
     def _set_participant(self, command: commands.SetParticipant) -> None:
         participant = self._trials.participant

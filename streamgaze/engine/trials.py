@@ -112,7 +112,7 @@ class Trials:
         return min((trial.end_s for trial in self.open), default=inf)
 
     def _aois_of(self, stimulus: str | None) -> StimulusAois:
-        known = stimulus if stimulus in self._study.stimuli else None
+        known = self._study.known_stimulus(stimulus)
         if known not in self._stimuli:
             px_per_deg = self._geometry.px_per_deg if self._geometry else (1.0, 1.0)
             self._stimuli[known] = StimulusAois(self._study.aois_of(known), self._study.settings.aois, px_per_deg)

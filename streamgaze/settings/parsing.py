@@ -31,7 +31,7 @@ def read_settings(path: Path) -> StudySettings:
     except RecursionError as error:
         raise StudyError(f"{path} nests values more than {MAX_NESTING} deep. Flatten them.") from error
     try:
-        return msgspec.convert(data, StudySettings)
+        return msgspec.convert(data, StudySettings, str_keys=True)
     except msgspec.ValidationError as error:
         raise StudyError(f"{path}: {_fault(data, StudySettings, '') or error}") from error
 
@@ -51,7 +51,7 @@ def _nesting(value: Any) -> int:
 def _fault(value: Any, expected: Any, key: str) -> str | None:
     """Describe the innermost wrong value. msgspec's own path leaves out the keys of mappings, and the valid names."""
     try:
-        msgspec.convert(value, expected)
+        msgspec.convert(value, expected, str_keys=True)
         return None
     except msgspec.ValidationError as error:
         cause = str(error).split(" - at ")[0]

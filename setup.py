@@ -1,0 +1,12 @@
+"""pyproject.toml can't both find packages and place one inside another, which the demo's files need."""
+
+from setuptools import find_packages, setup
+
+setup(
+    packages=[*find_packages(include=["streamgaze*"]), *find_packages("drivers"), "streamgaze.fixtures"],
+    package_dir={
+        "streamgaze": "streamgaze",
+        "streamgaze_drivers": "drivers/streamgaze_drivers",
+        "streamgaze.fixtures": "replay_fixtures",
+    },
+)

@@ -1,0 +1,36 @@
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--browser/--no-browser", default=True, help="Open the dashboard in a browser.")
+@click.option("--duration-s", type=click.FloatRange(0, min_open=True), help="Stop after this much gaze.")
+def demo(browser: bool, duration_s: float | None) -> None:
+    """Play a simulated solver through the whole chain, on this machine only."""
+    from subprocess import DEVNULL
+    from tempfile import TemporaryDirectory
+
+    from streamgaze.children import child
+    from streamgaze.client.launch import free_address, serve
+    from streamgaze.fixtures import MATRICES
+    from streamgaze.live.private_lsl import private_lsl
+    from streamgaze.live.terminal import TerminalView
+
+    study, address = MATRICES / "study.toml", free_address()
+    click.echo("Starting the service. The first start compiles the detector, which takes some seconds.")
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        env = private_lsl(Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))))
+        gaze = stack.enter_context(serve(study, address=address, record=False, env=env))
+        port = free_address().rpartition(":")[2]
+        page = ["--address", address, "--study", study, "--port", port, "--browser" if browser else "--no-browser"]
+        stack.enter_context(child("dashboard", *page))
+        length = ["--end-s", duration_s] if duration_s else []
+        player = stack.enter_context(child("replay", MATRICES / "drifting.xdf", *length, env=env, output=DEVNULL))
+        view = stack.enter_context(TerminalView(gaze))
+        while player.poll() is None or gaze.health.state == "connected":
+            view.follow(0.1)
+        view.follow(0.1)
+        if player.returncode:
+            raise click.ClickException("The replay failed. Run `streamgaze replay` on a recording to see why.")

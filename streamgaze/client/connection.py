@@ -1,0 +1,217 @@
+"""The link to one station: no event missed in silence, and no command lost or done twice."""
+
+import os
+from collections.abc import Callable
+from math import ceil, inf
+from time import perf_counter
+from typing import Any
+
+import msgspec
+import zmq
+
+from streamgaze import protocol
+from streamgaze.client.sockets import connect
+from streamgaze.errors import ServiceError
+from streamgaze.events import Event, Missed, Status
+from streamgaze.protocol import Ask, Do, Events, Gaze, Greeting, Health, Hello, Reply, Welcome
+
+SILENT_AFTER_S = 4 * protocol.HEALTH_EVERY_S
+_MAX_PENDING = 100_000
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
+
+
+def _plain(value: Any) -> Any:
+    """Tasks compute with numpy, whose numbers and arrays JSON doesn't know."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"{value!r} is not a number or a text")
+
+
+class Connection:
+    """Works only inside its own calls, with no thread. Times named `local_s` are on `time.perf_counter`."""
+
+    def __init__(
+        self,
+        address: str,
+        key: str | None,
+        hello: Hello,
+        on_events: Callable[[list[Event], float], None],
+        on_reply: Callable[[Do, Reply], None],
+        on_restart: Callable[[], list[dict[str, Any]]],
+    ) -> None:
+        self.address = address
+        self.welcome: Welcome | None = None
+        self.health: Health | None = None
+        self.gaze: Gaze | None = None
+        self.connected = False
+        self.pending: dict[int, tuple[Do | Ask, float, float | None]] = {}  # with when it was sent, and its stamp
+        self._hello = msgspec.structs.replace(hello, client=os.urandom(8).hex())
+        self._on_events, self._on_reply, self._on_restart = on_events, on_reply, on_restart
+        self._decode = msgspec.json.Decoder(protocol.Message).decode
+        self._welcomed = False
+        self._next_event = self._last_id = self._timeout_ms = 0
+        self._awaited: dict[int, Reply | None] = {}
+        self._offset_s = 0.0  # the service's clock less ours; on one machine they are the same clock
+        self._heard_local_s = self._hello_local_s = -inf
+        self._socket = connect(zmq.Context.instance(), address, key)
+        self._socket.rcvtimeo = 0
+
+    def local_s(self, clock_s: float) -> float:
+        return clock_s - self._offset_s
+
+    def receive(self, timeout_s: float = 0.0) -> None:
+        """Take in all that has come, having waited up to `timeout_s` for the first of it."""
+        socket = self._socket
+        if socket.closed:
+            raise ServiceError("This client is closed. Use it inside its `with` block.")
+        if timeout_s > 0:
+            timeout_ms = ceil(1000 * min(timeout_s, protocol.HEALTH_EVERY_S))
+            if timeout_ms != self._timeout_ms:
+                socket.rcvtimeo = self._timeout_ms = timeout_ms
+            try:
+                frame = socket.recv()
+            except zmq.Again:
+                pass
+            else:
+                self._take(frame)
+        while socket.get(_EVENTS) & _READABLE:  # type: ignore[operator]
+            self._take(socket.recv())
+        if self.connected and perf_counter() - self._heard_local_s > SILENT_AFTER_S:
+            self.connected = False
+            self._tell(Status, "error", f"The service at {self.address} is silent. Commands wait for its return.")
+
+    def wait_until(self, done: Callable[[], object], timeout_s: float) -> bool:
+        until_s = perf_counter() + timeout_s
+        self.receive()
+        while not done():
+            if (left_s := until_s - perf_counter()) <= 0:
+                return False
+            self.receive(left_s)
+        return True
+
+    def send(self, body: dict[str, Any] | str, at_local_s: float | None = None) -> int:
+        """Send a command or a question now, or as soon as the service is back. Returns its id."""
+        if len(self.pending) >= _MAX_PENDING:
+            raise self.no_answer()
+        self._last_id += 1
+        request = Do(self._last_id, body) if isinstance(body, dict) else Ask(self._last_id, body)  # type: ignore[arg-type]
+        try:
+            size = len(msgspec.json.encode(request, enc_hook=_plain))
+        except (TypeError, UnicodeError) as error:
+            raise ServiceError(f"The command can't be sent: {error}.") from error
+        if size > protocol.MAX_REQUEST_BYTES - 100:
+            raise ServiceError(f"A command may take {protocol.MAX_REQUEST_BYTES:,} bytes, not {size:,}. Split it.")
+        self.pending[request.id] = request, inf, perf_counter() if at_local_s is None else at_local_s
+        self._flush()
+        return request.id
+
+    def reply_to(self, request_id: int, timeout_s: float) -> Reply:
+        self._awaited[request_id] = None
+        try:
+            self.wait_until(lambda: self._awaited[request_id], timeout_s)
+        finally:
+            reply = self._awaited.pop(request_id)
+        if reply is None:
+            raise self.no_answer()
+        if reply.error:
+            raise ServiceError(reply.error)
+        return reply
+
+    def no_answer(self) -> ServiceError:
+        return ServiceError(
+            f"No streamgaze service answers at {self.address}. Start one with `streamgaze run --study STUDY`. "
+            "If one is running, check the address, and pass its key only if it printed one."
+        )
+
+    def close(self) -> None:
+        self._put(protocol.Bye())
+        self._socket.close(linger=100 if self.connected else 0)
+
+    def _put(self, request: protocol.Request) -> bool:
+        try:
+            self._socket.send(msgspec.json.encode(request, enc_hook=_plain), zmq.NOBLOCK)
+        except zmq.Again:
+            return False
+        return True
+
+    def _flush(self) -> None:
+        """Send, in order, what this connection hasn't carried yet."""
+        unsent = []
+        for entry in reversed(self.pending.values()):
+            if entry[1] < inf or not self._welcomed:
+                break
+            unsent.append(entry)
+        for request, _, at_local_s in reversed(unsent):
+            if isinstance(request, Do) and at_local_s is not None:
+                request.clock_s = at_local_s + self._offset_s
+            sent_local_s = perf_counter()
+            if not self._put(request):
+                return
+            self.pending[request.id] = request, sent_local_s, at_local_s
+
+    def _take(self, frame: bytes) -> None:
+        try:
+            message = self._decode(frame)
+        except msgspec.DecodeError:
+            return  # if it held events, the gap in their numbers will say so
+        now_s = self._heard_local_s = perf_counter()
+        self._offset_s = max(self._offset_s, message.clock_s - now_s)
+        if isinstance(message, Events):
+            if message.first != self._next_event:
+                self._missed(message.first)
+            self._next_event = message.first + len(message.events)
+            self._on_events(message.events, message.clock_s - self._offset_s)
+        elif isinstance(message, Gaze):
+            self.gaze = message
+        elif isinstance(message, Health):
+            self.health = message
+            self._flush()
+            if not self.connected and message.state != "stopped":
+                self._tell(Status, "recovered", "The service answers again.")
+            self.connected = message.state != "stopped"
+        elif isinstance(message, Reply):
+            self._replied(message)
+        elif isinstance(message, Greeting):
+            self._welcomed, self._hello_local_s = False, now_s
+            known = self.welcome and {"run": self.welcome.run, "since": self._next_event}
+            self._put(msgspec.structs.replace(self._hello, **(known or {})))
+        else:
+            self._welcome(message)
+
+    def _welcome(self, welcome: Welcome) -> None:
+        earlier, self.welcome, self.health = self.welcome, welcome, welcome.health
+        self._offset_s = min(self._offset_s, welcome.clock_s - self._hello_local_s)
+        waiting, self.pending = list(self.pending.values()), {}
+        if earlier and earlier.run != welcome.run:
+            self._tell(Missed, None, "The service restarted. Gaze from while it was down was not seen.")
+            # Negative ids come before every pending one, and still rise, which is how the service spots repeats.
+            restored = self._on_restart()
+            waiting[:0] = [(Do(number, body), inf, None) for number, body in enumerate(restored, -len(restored))]
+        elif earlier and welcome.first != self._next_event:
+            self._missed(welcome.first)
+        self.pending = {request.id: (request, inf, at_local_s) for request, _, at_local_s in waiting}
+        self._next_event, self._welcomed, self.connected = welcome.first, True, True
+        self._flush()
+
+    def _replied(self, reply: Reply) -> None:
+        if reply.id is None:
+            if self.welcome is None:
+                raise ServiceError(reply.error)
+            self._tell(Status, "error", reply.error or "")
+        elif self._welcomed and reply.id in self.pending:
+            request, sent_local_s, _ = self.pending.pop(reply.id)
+            self._offset_s = min(self._offset_s, reply.clock_s - sent_local_s)
+            if isinstance(request, Do):
+                self._on_reply(request, reply)
+            if reply.id in self._awaited:
+                self._awaited[reply.id] = reply
+            elif reply.error:
+                self._tell(Status, "error", reply.error)
+
+    def _missed(self, first: int) -> None:
+        count = first - self._next_event
+        self._tell(Missed, count, f"{count} events were missed. Poll more often; the recording has them all.")
+
+    def _tell(self, kind: Any, *fields: object) -> None:
+        time_s = self.health.time_s if self.health else 0.0
+        self._on_events([kind(time_s, time_s, *fields)], perf_counter())

@@ -1,0 +1,101 @@
+"""What a client has received and the task hasn't read, with triggers kept only while they are fresh."""
+
+from math import inf
+from time import perf_counter
+from typing import Any
+
+from streamgaze.events import (
+    ClockJumped,
+    DriftChecked,
+    Event,
+    Missed,
+    Quality,
+    Score,
+    TrialResult,
+    TrialStarted,
+    Trigger,
+    TriggerExpired,
+)
+
+MAX_UNREAD_EVENTS = 200_000
+
+
+class Inbox:
+    def __init__(self, trigger_lasts_s: float) -> None:
+        self.events: list[Event] = []
+        self.scores: dict[str, Score] = {}
+        self.quality: Quality | None = None
+        self.last: dict[type, Any] = {}  # results that a call may be waiting for
+        self._trigger_lasts_s = trigger_lasts_s
+        self._unpolled: dict[int, tuple[Trigger, float]] = {}  # by id(), with when each fired
+        self._unclaimed: dict[str, tuple[Trigger, float]] = {}
+        self._boundary_s = -inf  # the latest start or end of a trial
+        self._boundaries_on_the_way = 0
+
+    def add(self, events: list[Event], sent_local_s: float) -> None:
+        self.events += events
+        for event in events:
+            if isinstance(event, Score):
+                if event.time_s > self._boundary_s or event.n_fixations == 0:  # scores of responses count no fixations
+                    self.scores[event.model] = event
+            elif isinstance(event, Quality):
+                self.quality = event
+            elif isinstance(event, Trigger):
+                self._unpolled[id(event)] = self._unclaimed[event.name] = event, sent_local_s
+            elif isinstance(event, TrialStarted):
+                self._boundary_s = max(self._boundary_s, event.time_s)
+                self._forget_gaze_scores()
+            elif isinstance(event, TrialResult | DriftChecked):
+                self.last[type(event)] = event
+                if isinstance(event, TrialResult) and event.time_s >= self._boundary_s:
+                    self._boundary_s = event.time_s
+            elif isinstance(event, ClockJumped):
+                self.forget_trial()
+        if len(self.events) > MAX_UNREAD_EVENTS:
+            self._drop_older_half()
+
+    def take(self) -> list[Event]:
+        events, self.events = self.events, []
+        if self._unpolled:
+            stale = {key: fired for key, (fired, at_s) in self._unpolled.items() if not self._is_fresh(fired, at_s)}
+            events = [_expired(stale[id(event)]) if id(event) in stale else event for event in events]
+            self._unpolled = {}
+        return events
+
+    def take_trigger(self, name: str) -> Trigger | None:
+        held = self._unclaimed.pop(name, None)
+        return held[0] if held and self._is_fresh(*held) else None
+
+    def expect_boundary(self, starts: bool) -> None:
+        """The task has started or ended a trial, and the service hasn't said with which stamp."""
+        self._boundaries_on_the_way += 1
+        if starts:
+            self._forget_gaze_scores()
+
+    def boundary_at(self, time_s: float | None) -> None:
+        self._boundaries_on_the_way -= 1
+        self._boundary_s = max(self._boundary_s, -inf if time_s is None else time_s)
+
+    def forget_trial(self) -> None:
+        """The clock of the events starts again."""
+        self._boundary_s, self._unclaimed, self.last = -inf, {}, {}
+        self._unpolled = {key: (fired, -inf) for key, (fired, _) in self._unpolled.items()}
+
+    def _forget_gaze_scores(self) -> None:
+        self.scores = {model: score for model, score in self.scores.items() if score.n_fixations == 0}
+
+    def _is_fresh(self, trigger: Trigger, fired_local_s: float) -> bool:
+        if self._trigger_lasts_s == inf:
+            return True
+        in_its_trial = not self._boundaries_on_the_way and trigger.time_s >= self._boundary_s
+        return in_its_trial and perf_counter() - fired_local_s <= self._trigger_lasts_s
+
+    def _drop_older_half(self) -> None:
+        dropped, kept = self.events[: MAX_UNREAD_EVENTS // 2], self.events[MAX_UNREAD_EVENTS // 2 :]
+        count = sum(event.count or 0 if isinstance(event, Missed) else 1 for event in dropped)
+        message = f"{count} events were dropped unread. Call poll more often; the recording has them all."
+        self.events = [Missed(dropped[0].time_s, kept[0].detected_s, count, message), *kept]
+
+
+def _expired(trigger: Trigger) -> TriggerExpired:
+    return TriggerExpired(trigger.time_s, trigger.detected_s, trigger.name, trigger.trial)

@@ -1,0 +1,58 @@
+"""A service of the script's own."""
+
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any
+
+from streamgaze.children import child
+from streamgaze.client.client import Client
+from streamgaze.errors import ServiceError
+
+LISTENING = "Listening on"
+_START_S = 120.0  # the first start compiles
+
+
+def free_address() -> str:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+
+
+@contextmanager
+def serve(
+    study: str | PathLike[str],
+    *,
+    address: str | None = None,
+    record: str | PathLike[str] | bool = True,
+    dashboard: bool = False,
+    python: str | None = None,
+    env: Mapping[str, str] = {},
+    **client_options: Any,
+) -> Iterator[Client]:
+    """Start `streamgaze run`, yield a client of it, and stop it as the block ends or the script dies.
+
+    It listens on a free port unless given an `address`. `python` names another environment's interpreter, and
+    `env` adds to its environment variables.
+    """
+    address = address or free_address()
+    options = ["--dashboard"] * dashboard + (
+        [] if record is True else ["--record", record] if record else ["--no-record"]
+    )
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, open(Path(folder, "log"), "ab") as log:
+        said = partial(Path(log.name).read_text, "utf-8", "replace")
+        with child(
+            "run", "--study", study, "--address", address, *options, python=python, output=log, env=env
+        ) as service:
+            until_s = monotonic() + _START_S
+            while LISTENING not in said():
+                if service.poll() is not None or monotonic() > until_s:
+                    raise ServiceError(f"The service did not start. {said().strip()}")
+                sleep(0.02)
+            with Client(address, **{"history": True} | client_options) as client:
+                yield client

@@ -1,0 +1,158 @@
+"""From a station's LSL streams to its engine, through stalls, backlogs and restarts."""
+
+from math import inf, isfinite
+
+from pylsl import local_clock
+
+from streamgaze.commands import Idle, Lag
+from streamgaze.errors import StreamError
+from streamgaze.formats.streams.layout import Layout
+from streamgaze.live.clock import StreamClock
+from streamgaze.live.discovery import USUAL_CAUSES
+from streamgaze.live.finder import FoundGaze, Search
+from streamgaze.live.inlets import Inlet
+from streamgaze.live.losses import Losses
+from streamgaze.live.markers import MarkerIntake
+from streamgaze.live.station import Station
+
+CHUNK_SAMPLES = 2048  # the most that a flooding stream gets before the others have their turn
+_PROMPT_S = 0.05  # a change of lag that the engine needn't hear of at once
+_LAG_EVERY_S = 1.0
+_SEARCH_AFTER_STALL_S = 2.0
+_ADVICE_AFTER_S = 15.0
+
+
+class Intake:
+    """`state` is "waiting" until there is a stream, and then "connected" or "stalled"."""
+
+    def __init__(self, station: Station, search: Search) -> None:
+        self.station, self.search = station, search
+        self.state, self.message = "waiting", ""
+        self.inlet: Inlet | None = None
+        self.lag_s: float | None = None
+        self.losses = Losses()
+        self._layout: Layout
+        self._markers = MarkerIntake(station, search.source)
+        self._stall_s = station.engine.study.settings.service.stall_s
+        self._heard_local_s = self._stalled_local_s = self._lag_local_s = -inf
+        self._advise_local_s = local_clock() + _ADVICE_AFTER_S
+        self._last_s = -inf
+        self._told_lost = 0
+        wanted = search.source.stream_name
+        self._enter(
+            "waiting", f"Waiting for {f'the LSL stream {wanted!r}' if wanted else 'a gaze stream on this machine'}."
+        )
+
+    def read(self, timeout_s: float) -> bool:
+        """Take what has come, having waited up to `timeout_s` for it. False if there was nothing."""
+        inlet = self.inlet
+        if inlet is None or (first := inlet.pull(timeout_s)) is None:
+            return False
+        values, time_s = first
+        station, local_s = self.station, local_clock()
+        self._heard_local_s = local_s
+        if self.state != "connected":
+            self._enter("connected", "Samples are arriving again.", status="recovered")
+        if inlet.waiting() < 2:
+            self._keep_time(time_s, time_s, local_s, drained=True)
+            station.sample(time_s, values, self._layout, inlet.offset_s)
+            self.losses.see(values, values, 1)
+        else:
+            self._markers.read()
+            times_s, raw = inlet.pull_more(first, CHUNK_SAMPLES)
+            self._keep_time(time_s, float(times_s[-1]), local_s, drained=len(raw) < CHUNK_SAMPLES)
+            station.chunk(times_s, raw, self._layout, inlet.offset_s)
+            self.losses.see(raw[0], raw[-1], len(raw))
+        return True
+
+    def watch(self) -> None:
+        """Notice new streams, markers and silence. Call it every few milliseconds."""
+        if not self.search.found.empty():
+            self._take(self.search.found.get())
+        self._markers.read()
+        station, inlet, local_s = self.station, self.inlet, local_clock()
+        silent = local_s - self._heard_local_s > self._stall_s / min(station.clock.speed, 1.0)
+        if silent and not (inlet and inlet.waiting()):
+            self._stalled_local_s = local_s
+            stalls = self.state == "connected"
+            if stalls:
+                self._enter("stalled", f"No sample has come for {self._stall_s:g} s. Check the tracker and its driver.")
+            if stalls or station.engine.next_due_s() <= station.now_s():
+                station.command(Idle(station.now_s()))
+        # A producer that restarts under its old id resumes by itself, perhaps with another description.
+        self.search.wants_gaze = local_s - self._stalled_local_s < _SEARCH_AFTER_STALL_S
+
+    def review(self) -> None:
+        """What can wait for the heartbeat."""
+        if self.inlet:
+            self.inlet.follow_clock()
+        elif local_clock() > self._advise_local_s:
+            self._advise_local_s = inf
+            self.station.status("waiting", f"There is still no stream. The usual causes:\n{USUAL_CAUSES}")
+        self._markers.follow_clock()
+        if self.losses.count > self._told_lost:
+            self._told_lost = self.losses.count
+            self.station.complain("warning", f"{self._told_lost} samples were sent and never arrived.", topic="lost")
+
+    def drain(self) -> None:
+        """Take what is already waiting, and no more than that from a stream that floods."""
+        self._markers.read()
+        until = self.station.samples + (self.inlet.waiting() if self.inlet else 0)
+        while self.station.samples < until and self.inlet and self.inlet.waiting():
+            self.read(0.0)
+
+    def _keep_time(self, oldest_s: float, newest_s: float, local_s: float, drained: bool) -> None:
+        """Tell the engine how stale the samples that follow are."""
+        if not (isfinite(oldest_s) and isfinite(newest_s)):
+            return
+        station, clock, self._last_s = self.station, self.station.clock, newest_s
+        if clock.see(newest_s, local_s, drained):
+            station.status("warning", "The stream's stamps are not on LSL's clock. Markers now follow the stamps.")
+        oldest_age_s = clock.age_s(oldest_s, local_s)
+        if abs(oldest_age_s - (self.lag_s or 0.0)) > _PROMPT_S or local_s - self._lag_local_s > _LAG_EVERY_S:
+            self.lag_s, self._lag_local_s = max(clock.age_s(newest_s, local_s), 0.0), local_s
+            station.command(Lag(min(oldest_s, newest_s) + oldest_age_s, self.lag_s))
+            if oldest_age_s > station.engine.study.settings.quality.max_lag_s:
+                message = f"Samples are arriving {oldest_age_s:.1f} s late. Nothing is decided on them."
+                station.complain("warning", message, topic="lag")
+
+    def _take(self, found: FoundGaze | Inlet | StreamError) -> None:
+        if isinstance(found, Inlet):
+            self._markers.use_named(found)
+        elif isinstance(found, FoundGaze):
+            self._connect(found)
+        else:
+            self.message = str(found) if self.state != "connected" else self.message
+            raise found
+
+    def _connect(self, found: FoundGaze) -> None:
+        self.drain()
+        station, earlier, description = self.station, self.inlet, found.inlet.description
+        if earlier and earlier.description.source_id == description.source_id and self.state == "connected":
+            found.inlet.skip_until_s = self._last_s
+        else:
+            speed = _speed_of(description.text("streamgaze/speed"))
+            station.clock = StreamClock(speed, found.layout.own_clock)
+            if earlier and found.own_markers and earlier.description.source_id != description.source_id:
+                station.finish()  # another replay, on another time line
+        self.inlet, self._layout, self._heard_local_s = found.inlet, found.layout, local_clock()
+        self.losses.follow(found.layout)
+        self._markers.use_own(found.own_markers)
+        if station.writer:
+            station.writer.begin_stream(description, found.layout)
+        reading = f"Reading {description.name!r} as {found.layout.profile}."
+        message = f"The source restarted. {reading}" if earlier else reading
+        self._enter("connected", message, status="restarted" if earlier else None)
+        if found.layout.caution:
+            station.status("warning", found.layout.caution)
+
+    def _enter(self, state: str, message: str, status: str | None = None) -> None:
+        self.state, self.message = state, message
+        self.station.status(status or state, message)
+
+
+def _speed_of(text: str) -> float | None:
+    try:
+        return speed if 0 < (speed := float(text)) < inf else None
+    except ValueError:
+        return None

@@ -1,0 +1,47 @@
+"""Events and scores as LSL streams, for programs that speak nothing else. They carry no participant's identity."""
+
+import socket
+from math import nan
+
+import msgspec
+import pylsl
+
+from streamgaze.events import Event, Noted, ParticipantSet, Score, Status, Trigger
+from streamgaze.study import Study
+
+_PRIVATE = (ParticipantSet, Noted, Status)  # names, free text and file names
+
+
+class LslOut:
+    """`NAME-events` has JSON, `NAME-triggers` a trigger's bare name, and `NAME-scores` a row of numbers."""
+
+    def __init__(self, study: Study, name: str) -> None:
+        self._events = _outlet(f"{name}-events", "Markers", ["event"], "string")
+        self._triggers = _outlet(f"{name}-triggers", "Markers", ["trigger"], "string")
+        self._labels = {key: model.labels for key, model in study.models.items() if model.kind != "patterns"}
+        channels = [f"{key}:{label}" for key, labels in self._labels.items() for label in (*labels, "decided")]
+        self._row = dict.fromkeys(channels, nan)
+        self._scores = _outlet(f"{name}-scores", "Scores", channels, "double64") if channels else None
+
+    def send(self, events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, _PRIVATE):
+                continue
+            if isinstance(event, Trigger):
+                self._triggers.push_sample([event.name])
+            elif isinstance(event, Score) and self._scores:
+                self._row |= {f"{event.model}:{label}": value for label, value in event.probabilities.items()}
+                self._row[f"{event.model}:decided"] = (
+                    self._labels[event.model].index(event.label) + 1 if event.label else 0
+                )
+                self._scores.push_sample(list(self._row.values()))
+            public = msgspec.structs.replace(event, participant=None) if hasattr(event, "participant") else event
+            self._events.push_sample([msgspec.json.encode(public).decode()])
+
+
+def _outlet(name: str, kind: str, labels: list[str], channel_format: str) -> pylsl.StreamOutlet:
+    info = pylsl.StreamInfo(
+        name, kind, len(labels), pylsl.IRREGULAR_RATE, channel_format, f"{socket.gethostname()}/{name}"
+    )
+    info.set_channel_labels(labels)
+    return pylsl.StreamOutlet(info)

@@ -1,0 +1,13 @@
+"""An LSL session that stays on this machine and sees no other streams. It doesn't import pylsl."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+
+def private_lsl(folder: Path) -> dict[str, str]:
+    """Write its settings into `folder`, and return the variable that a process needs before it loads pylsl."""
+    settings = (files("streamgaze") / "loopback.cfg").read_text(encoding="ascii")
+    path = folder / "lsl_api.cfg"
+    path.write_text(settings.replace("[lab]", f"[lab]\nSessionID = {os.urandom(8).hex()}"), encoding="ascii")
+    return {"LSLAPICFG": str(path)}

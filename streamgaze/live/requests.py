@@ -1,0 +1,141 @@
+"""Answering clients. A bad request gets an error, and changes nothing."""
+
+import os
+from math import inf
+from time import perf_counter
+
+import msgspec
+from pylsl import local_clock
+
+from streamgaze import commands, protocol
+from streamgaze.errors import ServiceError, StreamgazeError
+from streamgaze.live.intake import Intake
+from streamgaze.live.publisher import Publisher, Subscriber, encode
+from streamgaze.live.station import Station
+from streamgaze.protocol import Ask, Bye, Do, Health, Hello, ModelSummary, Reply, StudySummary
+from streamgaze.settings.parsing import choices
+
+MAX_CLIENTS = 1000
+_LATEST_S, _EARLIEST_S = 600.0, 10.0
+_Allowed = commands.Marker | commands.ReplaceAois
+
+
+class Requests:
+    def __init__(self, publisher: Publisher, intakes: dict[str, Intake]) -> None:
+        self._publisher, self._intakes = publisher, intakes
+        self._run = os.urandom(8).hex()
+        self._done: dict[str, Reply] = {}  # each client's last command: one sent again must not be done again
+        self._decode = msgspec.json.Decoder(protocol.Request).decode
+
+    def answer_all(self) -> None:
+        for route, frame in self._publisher.requests():
+            subscriber = self._publisher.subscribers.get(route)
+            name = subscriber.channel.station if subscriber else next(iter(self._intakes))
+            request = None
+            try:
+                if not frame:
+                    self._publisher.reply(route, protocol.Greeting(name, perf_counter(), protocol.VERSION))
+                    continue
+                if len(frame) > protocol.MAX_REQUEST_BYTES:
+                    raise ServiceError(f"A request may take {protocol.MAX_REQUEST_BYTES:,} bytes. Split it.")
+                request = self._decode(frame)
+                self._answer(route, subscriber, request)
+            except (StreamgazeError, msgspec.DecodeError, RecursionError, UnicodeError) as error:
+                cause = str(error) if isinstance(error, StreamgazeError) else f"The request is malformed: {error}."
+                self._publisher.reply(route, Reply(name, perf_counter(), getattr(request, "id", None), cause))
+
+    def _answer(self, route: bytes, subscriber: Subscriber | None, request: protocol.Request) -> None:
+        if isinstance(request, Hello):
+            self._welcome(route, request)
+        elif isinstance(request, Bye):
+            self._publisher.unsubscribe(route)
+        elif subscriber is None:
+            raise ServiceError("Say Hello first.")
+        else:
+            station = self._intakes[subscriber.channel.station].station
+            reply = (
+                _tell(station, request) if isinstance(request, Ask) else self._do(station, subscriber.client, request)
+            )
+            self._publisher.reply(route, reply)
+
+    def _welcome(self, route: bytes, hello: Hello) -> None:
+        names = list(self._intakes)
+        if hello.version != protocol.VERSION:
+            raise ServiceError(
+                f"The service speaks protocol {protocol.VERSION}, and this client {hello.version}. "
+                "Install the same streamgaze on both sides."
+            )
+        if len(self._publisher.subscribers) >= MAX_CLIENTS:
+            raise ServiceError(f"The service has {MAX_CLIENTS} clients already. Close some.")
+        # With several stations, a task that names none could end up steering someone else's trials.
+        name = hello.station or (names[0] if len(names) == 1 else "")
+        if name not in self._intakes:
+            fault = f"There is no station {name!r}." if name else "The service has several stations: name one."
+            reply = Reply(
+                names[0], perf_counter(), None, f"{fault} {choices(name, names)}", None, msgspec.Raw(encode(names))
+            )
+            return self._publisher.reply(route, reply)
+        intake = self._intakes[name]
+        channel = intake.station.channel
+        first, backlog = channel.since(hello.since if hello.run in (None, self._run) else 0)
+        subscriber = Subscriber(route, hello.client, channel, 1 / hello.gaze_hz if hello.gaze_hz else inf, backlog)
+        subscriber.gaze_due_s = 0.0 if hello.gaze_hz else inf
+        self._publisher.subscribe(subscriber)
+        self._publisher.reply(route, protocol.Welcome(name, perf_counter(), self._run, names, first, health_of(intake)))
+
+    def _do(self, station: Station, client: str, request: Do) -> Reply:
+        if (last := self._done.get(client)) and last.id is not None and request.id <= last.id:
+            return Reply(station.name, perf_counter(), request.id, time_s=last.time_s)
+        ago_s = 0.0 if request.clock_s is None else perf_counter() - request.clock_s
+        if not -_EARLIEST_S < ago_s < _LATEST_S:
+            raise ServiceError(
+                f"The command is stamped {ago_s:.0f} s ago. Give at_s on time.perf_counter, or leave it out."
+            )
+        time_s = station.clock.now_s(local_clock() - ago_s)
+        command = msgspec.convert(request.command | {"time_s": time_s}, _Allowed)
+        if isinstance(command, commands.EndTrial) and not station.engine.trial_runs_at(time_s):
+            raise ServiceError("No trial is running. Call start_trial first.")
+        if isinstance(command, commands.ReplaceAois) and station.engine.trial_runs_at(time_s):
+            raise ServiceError("A trial is running. Change the study's AOIs once it has ended.")
+        station.command(command)
+        reply = Reply(station.name, perf_counter(), request.id, time_s=time_s)
+        if client:
+            self._done.pop(client, None)
+            self._done[client] = reply
+            if len(self._done) > 2 * MAX_CLIENTS:
+                del self._done[next(iter(self._done))]
+        return reply
+
+
+def _tell(station: Station, question: Ask) -> Reply:
+    engine, study = station.engine, station.engine.study
+    value: object
+    if question.what == "study":
+        settings = study.settings
+        models = {name: ModelSummary(m.kind, m.labels, m.validation.reliable) for name, m in study.models.items()}
+        size_px = settings.screen.size_px if settings.screen else None
+        value = StudySummary(size_px, study.aois, models, list(settings.triggers), settings.decisions.threshold)
+    else:
+        value = engine.progress() if question.what == "progress" else engine.aois()
+    return Reply(station.name, perf_counter(), question.id, value=msgspec.Raw(encode(value)))
+
+
+def health_of(intake: Intake) -> Health:
+    station = intake.station
+    engine, trial = station.engine, station.engine.trial
+    return Health(
+        station.name,
+        perf_counter(),
+        time_s=station.now_s(),
+        state=intake.state,  # type: ignore[arg-type]
+        message=intake.message,
+        stream=intake.inlet.description.name if intake.inlet else None,
+        samples=station.samples,
+        lost_samples=intake.losses.count + (engine.detector.discarded if engine.detector else 0),
+        lag_s=intake.lag_s if intake.state == "connected" else None,
+        recording=str(station.writer.path) if station.writer else None,
+        recording_error=station.recording_error,
+        participant=engine.participant,
+        trial=trial.name if trial else None,
+        stimulus=trial.stimulus if trial else None,
+    )

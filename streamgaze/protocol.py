@@ -1,0 +1,137 @@
+"""The messages between the service and its clients: one JSON object each. docs/protocol.md describes them."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
+
+from msgspec import Meta, Raw, Struct
+
+from streamgaze.events import Event
+from streamgaze.settings.aois import Aoi
+
+VERSION = 1
+KEY_VARIABLE = "STREAMGAZE_KEY"
+MAX_REQUEST_BYTES = 2_000_000
+HEALTH_EVERY_S = 0.25
+
+if TYPE_CHECKING:
+    AnyEvent = Event
+else:
+    AnyEvent = Union[tuple(Event.__subclasses__())]  # noqa: UP007 (a computed union)
+
+
+class _Request(Struct, tag=True, forbid_unknown_fields=True):
+    pass
+
+
+class Hello(_Request):
+    """`since` is the number of the first event wanted; without it, events start now. It counts within one `run`."""
+
+    version: int
+    client: Annotated[str, Meta(max_length=64)] = ""
+    station: str | None = None
+    run: str | None = None
+    since: Annotated[int, Meta(ge=0)] | None = None
+    gaze_hz: Annotated[float, Meta(ge=0, le=200)] = 60.0
+
+
+class Do(_Request):
+    """A command without its `time_s`. It is stamped `clock_s` on the service's clock, or else on arrival."""
+
+    id: int
+    command: dict[str, Any]
+    clock_s: float | None = None
+
+
+class Ask(_Request):
+    id: int
+    what: Literal["progress", "aois", "study"]
+
+
+class Bye(_Request):
+    pass
+
+
+Request = Hello | Do | Ask | Bye
+
+
+class _Message(Struct, tag=True, gc=False):
+    """`clock_s` is the service's own clock, by which a client can tell a message's age."""
+
+    station: str
+    clock_s: float
+
+
+class Greeting(_Message):
+    """Answers a new connection's empty probe: the service doesn't know this client, which should say `Hello`."""
+
+    version: int
+
+
+class Health(_Message):
+    """A station's heartbeat. `time_s` is the present on the clock of the events."""
+
+    time_s: float
+    state: Literal["waiting", "connected", "stalled", "stopped"]
+    message: str
+    stream: str | None
+    samples: int
+    lost_samples: int
+    lag_s: float | None
+    recording: str | None
+    recording_error: str | None
+    participant: str | None
+    trial: str | None
+    stimulus: str | None
+
+
+class Welcome(_Message):
+    """`run` names this run of the service, and `first` is the number of the next event that will be sent."""
+
+    run: str
+    stations: list[str]
+    first: int
+    health: Health
+
+
+class Events(_Message):
+    """Events numbered from `first`, without gaps."""
+
+    first: int
+    events: list[AnyEvent]
+
+
+class Gaze(_Message):
+    """The latest usable sample, taken at `clock_s`. `aoi` and `fixation_s` are those of the fixation in progress."""
+
+    time_s: float
+    x_px: float
+    y_px: float
+    aoi: str | None
+    fixation_s: float | None
+
+
+class Reply(_Message):
+    """Answers the request `id`; None stands for a `Hello` or an unreadable one. `time_s` is a command's stamp."""
+
+    id: int | None
+    error: str | None = None
+    time_s: float | None = None
+    value: Raw = Raw(b"null")
+
+
+Message = Greeting | Health | Welcome | Events | Gaze | Reply
+
+
+class ModelSummary(Struct):
+    kind: str
+    labels: list[str]
+    reliable: bool
+
+
+class StudySummary(Struct):
+    """The answer to `Ask("study")`. `aois` are those of the study's files, for all stimuli."""
+
+    size_px: tuple[float, float] | None
+    aois: list[Aoi]
+    models: dict[str, ModelSummary]
+    triggers: list[str]
+    threshold: float

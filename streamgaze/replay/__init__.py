@@ -1,0 +1,1 @@
+"""Recordings played again, with faults on request."""
