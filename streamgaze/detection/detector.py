@@ -54,6 +54,7 @@ class Detector:
         state.tan_per_x, state.tan_per_y = self._geometry.tan_per_px
         state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
         state.interval_s, state.limit_s = 1 / 60, 0.15  # until two stamps tell
+        state.limit_x = state.limit_y = state.threshold_deg_s
         self._record = np.frombuffer(state, layout.LAYOUT)
         self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]
         self._inbox_bytes, self._outbox_bytes = self._inbox.data, self._record["outbox"][0].data.cast("B")

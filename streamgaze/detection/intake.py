@@ -3,7 +3,7 @@
 from math import hypot, nan, radians
 from typing import Any
 
-from streamgaze.detection.jit import part
+from streamgaze.detection.jit import hot_part, part
 from streamgaze.detection.state import (
     BOTH,
     INTERVAL,
@@ -61,7 +61,7 @@ def _is_gaze(s: Any, x: float, y: float) -> bool:
     return (abs(x - s.centre_x) * s.tan_per_x < _FARTHEST_TAN) & (abs(y - s.centre_y) * s.tan_per_y < _FARTHEST_TAN)
 
 
-@part
+@hot_part
 def combine_eyes(s: Any, sample: Any, step_s: float) -> tuple[float, float]:
     """One position from the eyes that have one, or NaN. It doesn't jump when an eye drops out or returns."""
     left_x, left_y, right_x, right_y = sample[1], sample[2], sample[3], sample[4]
@@ -101,7 +101,7 @@ def combine_eyes(s: Any, sample: Any, step_s: float) -> tuple[float, float]:
     return x + s.shift_x, y + s.shift_y
 
 
-@part
+@hot_part
 def log_sample(s: Any, time_s: float, x: float, y: float) -> None:
     """Count a sample, and keep the totals as they stand with it."""
     if x == x:

@@ -7,7 +7,7 @@ and lies near, and otherwise it ends. Its start is told once it has lasted `min_
 from math import atan, atan2, degrees, nan, sqrt
 from typing import Any
 
-from streamgaze.detection.jit import part
+from streamgaze.detection.jit import hot_part, part
 from streamgaze.detection.state import (
     FIXATING,
     FIXATION,
@@ -42,14 +42,14 @@ _LONGEST_SACCADE_S = 0.3
 
 
 @part
-def emit(s: Any, kind: int, time_s: float, a: float, b: float, c: float, d: float) -> None:
+def emit(s: Any, kind: float, time_s: float, a: float, b: float, c: float, d: float) -> None:
     row = s.outbox[min(s.events, ROOM - 1)]
     s.events = min(s.events + 1, ROOM)
     row[0], row[1], row[2], row[3], row[4], row[5], row[6] = kind, time_s, s.now_s, a, b, c, d
 
 
 @part
-def describe(s: Any, kind: int) -> None:
+def describe(s: Any, kind: float) -> None:
     """Emit the fixation as far as it is known."""
     end, rows = s.track[s.after & MASK], s.after - s.first
     # Rounding hides the error of the long sums, so that a constant position comes out as it went in.
@@ -174,7 +174,7 @@ def _change(s: Any, row: int, stop: int, slow: bool) -> None:
         end_fixation(s)
 
 
-@part
+@hot_part
 def _hold(s: Any, row: int) -> None:
     """Add a sample to the fixation, and to the totals of precision."""
     sample, before = s.track[row & MASK], s.track[(row - 1) & MASK]
@@ -194,14 +194,14 @@ def _hold(s: Any, row: int) -> None:
         s.spread += (off_x * off_x + off_y * off_y) * (1 + 2 * share)  # the mean so far leans towards this sample
 
 
-@part
-def classify(s: Any, to_the_end: bool) -> None:
-    """Judge the samples whose window is complete, or all of them."""
+@hot_part
+def classify(s: Any) -> None:
+    """Judge the samples whose window is complete, or all of them once the stretch is closed."""
     while s.judged < s.tracked:
         row = s.judged
         if row >= s.adapt_due:
             adapt(s, row)
-        if row + s.ahead > s.tracked and not to_the_end:
+        if row + s.ahead > s.tracked and s.is_open:
             return
         s.judged += 1
         stop = min(row + s.ahead, s.tracked)
@@ -223,10 +223,11 @@ def open_stretch(s: Any) -> None:
 def close_stretch(s: Any) -> None:
     """Judge what is left before a gap. A fixation is left pending, as it may go on after a short one."""
     if s.is_open:
-        release(s, 0)
-        classify(s, True)
+        s.is_open = 0
+        release(s)
+        classify(s)
         if s.phase == FIXATING:
             _leave(s)
             if s.onset_s < s.lost_since_s < s.end_s:
                 s.end_s = s.lost_since_s
-        s.is_open, s.run = 0, -1
+        s.run = -1

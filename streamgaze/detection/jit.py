@@ -4,8 +4,11 @@ from typing import Any
 
 from numba import njit
 
-# The kernel allocates nothing, so it can do without reference counts, which would cost more than its work.
+# The kernel allocates nothing, so it can do without reference counts.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-# A part is only called from the kernel, so it needs no wrapper for Python.
-part = njit(**OPTIONS, no_cpython_wrapper=True)
+# Parts are only called from the kernel, so they need no wrapper for Python.
+# Each integer constant that one is called with would compile it anew.
+part = njit(**OPTIONS, no_cpython_wrapper=True, forceinline=False)
+# For what runs on every sample, where a call would cost more than the work.
+hot_part = njit(**OPTIONS, no_cpython_wrapper=True, forceinline=True)

@@ -12,7 +12,7 @@ import numba
 
 from streamgaze.detection.intake import combine_eyes, log_sample, measure_rate
 from streamgaze.detection.ivt import classify, close_stretch, describe, emit, end_fixation, expire, open_stretch
-from streamgaze.detection.jit import OPTIONS, part
+from streamgaze.detection.jit import OPTIONS, hot_part, part
 from streamgaze.detection.state import (
     BLINK,
     DESCRIBE,
@@ -79,13 +79,13 @@ def _restart(s: Any) -> None:
 
 @part
 def _tell_totals(s: Any) -> None:
-    s.quality_due_s += _QUALITY_EVERY_S * (1 + (s.now_s + TOLERANCE_S - s.quality_due_s) // _QUALITY_EVERY_S)
+    s.quality_due_s += _QUALITY_EVERY_S * int(1 + (s.now_s + TOLERANCE_S - s.quality_due_s) / _QUALITY_EVERY_S)
     emit(s, QUALITY, s.now_s, float(s.logged), s.usable, s.off_screen, s.seen_s)
     row = s.outbox[s.events - 1]
     row[7], row[8], row[9] = s.steady, s.steps, s.spread
 
 
-@part
+@hot_part
 def _take(s: Any, sample: Any) -> None:
     time_s = sample[0]
     step_s = time_s - s.last_s
@@ -125,7 +125,7 @@ def _take(s: Any, sample: Any) -> None:
         if not s.is_open:
             open_stretch(s)
         extend(s, time_s, x, y, sample[5], 1.0)
-        classify(s, False)
+        classify(s)
 
 
 @cache

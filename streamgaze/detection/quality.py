@@ -2,6 +2,7 @@
 
 from collections import deque
 from math import sqrt
+from operator import sub
 from typing import NamedTuple
 
 from streamgaze.events import Quality
@@ -46,23 +47,22 @@ class QualityMeter:
     def between(
         self, start: tuple[float, ...], end: tuple[float, ...], start_s: float, end_s: float, detected_s: float
     ) -> Quality:
-        limits, duration_s = self._settings, end_s - start_s
-        samples, usable, steady = int(end[0] - start[0]), end[1] - start[1], end[4] - start[4]
-        if usable <= 0 or duration_s <= 0:
+        samples, usable, outside, seen_s, steady, steps, spread = map(sub, end, start)
+        limits, duration_s, samples = self._settings, end_s - start_s, int(samples)
+        if usable <= 0.0 or duration_s <= 0.0:
             return Quality(end_s, detected_s, duration_s, samples, 1.0, None, None, None, None, "no gaze was tracked")
-        lost_s = duration_s - (end[3] - start[3])
-        loss = min(lost_s / duration_s, 1.0) if lost_s > 1e-5 else 0.0
-        rate_hz, off_screen = usable / duration_s, (end[2] - start[2]) / usable
-        rms_deg = sd_deg = problem = None
-        if steady > 0:
-            rms_deg, sd_deg = sqrt((end[5] - start[5]) / steady), sqrt((end[6] - start[6]) / steady)
+        lost_s = duration_s - seen_s if seen_s > 0.0 else duration_s
+        loss = lost_s / duration_s if lost_s > 1e-5 else 0.0
+        rate_hz, off_screen = usable / duration_s, outside / usable
+        rms_deg, sd_deg = (sqrt(steps / steady), sqrt(spread / steady)) if steady > 0.0 else (None, None)
 
+        problem = None
         if loss > limits.max_loss and lost_s > self._max_blink_s:  # one blink never spoils a short span
             problem = f"{loss:.0%} of the gaze was lost"
         elif off_screen > limits.max_off_screen:
             problem = f"{off_screen:.0%} of the gaze was off the screen"
         elif rms_deg is not None and rms_deg > limits.max_rms_deg:
             problem = f"the gaze is noisy, at {rms_deg:.1f}° RMS"
-        elif usable + 1 < limits.min_rate_hz * (duration_s - min(lost_s, self._max_blink_s)):
+        elif rate_hz < limits.min_rate_hz and usable + 1 < limits.min_rate_hz * (duration_s - lost_s):
             problem = f"only {rate_hz:.0f} samples a second have gaze"
         return Quality(end_s, detected_s, duration_s, samples, loss, rate_hz, rms_deg, sd_deg, off_screen, problem)

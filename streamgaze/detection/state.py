@@ -18,7 +18,7 @@ TIME, X, Y, INTERVAL, LIMIT, SAMPLES, USABLE, OFF_SCREEN, SEEN, STEADY, STEPS, S
 # Further columns of `track`, a row per usable or filled-in sample. Sums run over the rows before.
 SUM_X, SUM_Y, SUM_PUPIL, PUPILS, MEASURED = range(3, 8)
 # A row of `outbox` is a kind and the numbers of that event.
-STARTED, FIXATION, SACCADE, QUALITY, BLINK, LOST, RESUMED, JUMPED = range(8)
+STARTED, FIXATION, SACCADE, QUALITY, BLINK, LOST, RESUMED, JUMPED = map(float, range(8))
 EVENT_NUMBERS = 10
 
 # What a call of the kernel is for.
@@ -52,13 +52,14 @@ class State(Structure):
         # The last usable sample, and the loss since
         *_floats("gaze_s gaze_x gaze_y lost_since_s"),
         *_integers("lost_told"),
-        # Running totals
-        *_floats("usable off_screen seen_s steady steps spread"),
+        # Running totals. In the log's order they would be copied as one vector, which stalls on the stores just made
+        *_floats("spread steps steady seen_s off_screen usable"),
         # The track. Rows count from the first ever; `stretch` is the first since a gap that wasn't filled
         *_integers("is_open stretch received released tracked judged"),
         # The velocity window in rows, and the noise in degrees
-        *_integers("behind ahead adapt_due noise_samples"),
+        *_integers("behind ahead adapt_due noise_due noise_every noise_samples"),
         *_floats("deg_per_x deg_per_y quick_weight slow_weight quick_x quick_y noise trend_x trend_y clearance"),
+        *_floats("limit_x limit_y"),
         # The fixation from row `first` up to `after`, the sums before it, and the row where the slow run began
         *_integers("phase told first after run"),
         *_floats("onset_s end_s base_x base_y base_pupil base_pupils tail_x tail_y merge_x merge_y"),
@@ -68,7 +69,7 @@ class State(Structure):
         # The events of this call, and the stamp that makes them known
         *_integers("events"),
         *_floats("now_s"),
-        ("unfiltered", c_double * 5 * 16),
+        ("held", c_double * 16 * 5),  # for the median filter: time, x, y, pupil and whether it was measured
         ("inbox", c_double * 7 * (1 + BLOCK)),
         ("log", c_double * 12 * RING),
         ("track", c_double * 8 * RING),

@@ -3,7 +3,7 @@
 from math import nan
 from typing import Any
 
-from streamgaze.detection.jit import part
+from streamgaze.detection.jit import hot_part, part
 from streamgaze.detection.state import MASK, MEASURED, PUPILS, RING, SUM_PUPIL, SUM_X, SUM_Y, TIME, X, Y
 
 _MOST_FILLED = 1000  # half a second at 2000 Hz
@@ -20,38 +20,37 @@ def _append(s: Any, time_s: float, x: float, y: float, pupil: float, measured: f
 
 
 @part
-def _median(s: Any, column: int, centre: int, reach: int) -> float:
-    """The smallest value that has more than half of the window at or below it."""
-    median = 1e300
-    for candidate in range(centre - reach, centre + reach + 1):
-        value, rank = s.unfiltered[candidate & 15, column], 0
-        for other in range(centre - reach, centre + reach + 1):
-            rank += s.unfiltered[other & 15, column] <= value
-        if rank > reach:
-            median = min(median, value)
-    return median
+def _median(values: Any, centre: int, reach: int) -> float:
+    for candidate in range(centre - reach, centre + reach):
+        value, below, above, other = values[candidate & 15], 0, 0, centre - reach
+        while other <= centre + reach and max(below, above) <= reach:
+            below, above, other = below + (values[other & 15] < value), above + (values[other & 15] > value), other + 1
+        if max(below, above) <= reach:
+            return value
+    return values[(centre + reach) & 15]
 
 
 @part
-def release(s: Any, held: int) -> None:
-    """Pass all but `held` samples through the median filter, whose window shrinks at the edges of a stretch."""
-    while s.released < s.received - held:
-        centre = s.released
+def release(s: Any) -> None:
+    """Pass samples through the median filter, whose window shrinks at the edges of a stretch."""
+    times, xs, ys, pupils, measured = s.held[0], s.held[1], s.held[2], s.held[3], s.held[4]
+    while s.released < s.received - s.is_open * (s.median_samples // 2):
+        centre, slot = s.released, s.released & 15
         s.released += 1
         reach = min(s.median_samples // 2, centre, s.received - 1 - centre)
-        row = s.unfiltered[centre & 15]
-        _append(s, row[0], _median(s, 1, centre, reach), _median(s, 2, centre, reach), row[3], row[4])
+        _append(s, times[slot], _median(xs, centre, reach), _median(ys, centre, reach), pupils[slot], measured[slot])
 
 
-@part
+@hot_part
 def extend(s: Any, time_s: float, x: float, y: float, pupil: float, measured: float) -> None:
     if s.median_samples == 1:
         _append(s, time_s, x, y, pupil, measured)
     else:
-        row = s.unfiltered[s.received & 15]
-        row[0], row[1], row[2], row[3], row[4] = time_s, x, y, pupil, measured
+        slot = s.received & 15
         s.received += 1
-        release(s, s.median_samples // 2)
+        s.held[0, slot], s.held[1, slot], s.held[2, slot] = time_s, x, y
+        s.held[3, slot], s.held[4, slot] = pupil, measured
+        release(s)
 
 
 @part

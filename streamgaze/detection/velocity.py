@@ -7,11 +7,12 @@ Engbert and Kliegl (2003). Unlike theirs it is estimated as samples come, by a r
 from math import copysign, degrees
 from typing import Any
 
-from streamgaze.detection.jit import part
+from streamgaze.detection.jit import hot_part, part
 from streamgaze.detection.state import MASK, TIME, X, Y
 from streamgaze.detection.track import mean_of, rows_in
 
-_ADAPT_EVERY_S = 0.02
+_ADAPT_EVERY_S = 0.04
+_NOISE_EVERY_S = 0.006  # windows that overlap more than this tell nothing new
 _QUICK_S, _QUICK_SAMPLES = 0.06, 8  # noise changes from one fixation to the next, and differs between the axes
 _SLOW_S = 0.3  # but so short an estimate is rough, so it is blended with a slower one over both axes
 _SLOW_SHARE = 0.4
@@ -41,8 +42,14 @@ def adapt(s: Any, row: int) -> None:
     else:
         steps = max(rows_in(s, window_s), 1)
         s.behind, s.ahead = steps - steps // 2, steps // 2 + 1
-    s.quick_weight = min(s.interval_s / _QUICK_S, 1 / _QUICK_SAMPLES)
-    s.slow_weight = s.interval_s / _SLOW_S
+    s.noise_every = max(rows_in(s, _NOISE_EVERY_S), 1)
+    s.quick_weight = min(s.noise_every * s.interval_s / _QUICK_S, 1 / _QUICK_SAMPLES)
+    s.slow_weight = s.noise_every * s.interval_s / _SLOW_S
+
+
+@part
+def noise_deg(s: Any) -> tuple[float, float]:
+    return s.quick_x + _SLOW_SHARE * (s.noise - s.quick_x), s.quick_y + _SLOW_SHARE * (s.noise - s.quick_y)
 
 
 @part
@@ -60,10 +67,11 @@ def _follow_noise(s: Any, across_x: float, across_y: float) -> None:
     s.trend_x += slow * (copysign(min(size_x, 2 * most), across_x) - s.trend_x)
     s.trend_y += slow * (copysign(min(size_y, 2 * most), across_y) - s.trend_y)
 
-
-@part
-def noise_deg(s: Any) -> tuple[float, float]:
-    return s.quick_x + _SLOW_SHARE * (s.noise - s.quick_x), s.quick_y + _SLOW_SHARE * (s.noise - s.quick_y)
+    noise_x, noise_y = noise_deg(s)
+    span_s = s.behind * s.interval_s if s.smoothing else (s.behind + s.ahead - 1) * s.interval_s
+    noise_x, noise_y = noise_x / span_s, noise_y / span_s
+    s.limit_x = max(min(_SLOWEST_DEG_S + s.noise_factor * noise_x, s.threshold_deg_s), s.clearance * noise_x)
+    s.limit_y = max(min(_SLOWEST_DEG_S + s.noise_factor * noise_y, s.threshold_deg_s), s.clearance * noise_y)
 
 
 @part
@@ -72,7 +80,7 @@ def within(x: float, y: float, radius_x: float, radius_y: float) -> bool:
     return (x * radius_y) ** 2 + (y * radius_x) ** 2 <= (radius_x * radius_y) ** 2
 
 
-@part
+@hot_part
 def is_slow(s: Any, row: int, stop: int) -> bool:
     """Whether gaze arrives slowly at `row`, judged on a window that ends before `stop`."""
     first = max(row - s.behind, s.stretch)
@@ -86,10 +94,7 @@ def is_slow(s: Any, row: int, stop: int) -> bool:
     # Stamps that repeat or come in bursts would make the span too short.
     span_s = max(steps * s.interval_s, s.track[(stop - 1) & MASK, TIME] - s.track[last & MASK, TIME])
     across_x, across_y = (to_x - from_x) * s.deg_per_x, (to_y - from_y) * s.deg_per_y
-    limit_x = limit_y = s.threshold_deg_s * span_s
-    if s.noise_factor:
+    if s.noise_factor and row >= s.noise_due:
+        s.noise_due = row + s.noise_every
         _follow_noise(s, across_x, across_y)
-        noise_x, noise_y = noise_deg(s)
-        limit_x = max(min(_SLOWEST_DEG_S * span_s + s.noise_factor * noise_x, limit_x), s.clearance * noise_x)
-        limit_y = max(min(_SLOWEST_DEG_S * span_s + s.noise_factor * noise_y, limit_y), s.clearance * noise_y)
-    return within(across_x, across_y, limit_x, limit_y)
+    return within(across_x, across_y, s.limit_x * span_s, s.limit_y * span_s)
