@@ -14,15 +14,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
+from streamgaze import Engine, Study
 from streamgaze.engine.scoring import Scoring
 from streamgaze.events import Score, StrategyChanged
 from streamgaze.looks import Look, Viewing
 from streamgaze.models.file import renamed
 from streamgaze.progress import in_parallel
 from streamgaze.settings.decisions import Decisions
+from streamgaze.settings.study import StudySettings
 from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies
-from streamgaze_drivers.simulator import SKILLS, STRATEGIES, Solver
+from streamgaze_drivers.simulator import AOIS, SCREEN, SKILLS, STRATEGIES, Solver
 
 # The Total column of Table 1 in Kucharský et al. (2020), by the share of top-to-bottom solvers and their number.
 PAPER = {0.25: (0.90, 0.95, 0.95), 0.5: (0.95, 0.95, 0.94), 0.75: (0.80, 0.83, 0.84)}
@@ -128,6 +131,39 @@ def matrix_task():
     print(f"a drift at 8 s is found in {np.isfinite(late).mean():.0%}, after a median {np.median(late):.0f} fixations")
 
 
+def recorded(trial, rate_hz, scale):
+    """The trial as our detector sees it at this rate, on a screen with `scale` times the pixels."""
+    screen = replace(SCREEN, size_px=tuple(scale * size for size in SCREEN.size_px))
+    boxes = ("x_px", "y_px", "width_px", "height_px")
+    aois = [replace(aoi, **{name: scale * getattr(aoi, name) for name in boxes}) for aoi in AOIS]
+    viewings, gaze = [], trial.gaze(rate_hz)
+    engine = Engine(Study(StudySettings(screen=screen), aois), viewings.append)
+    engine.start_trial(0.0)
+    engine.push(gaze.time_s, scale * gaze.x_px, scale * gaze.y_px)
+    engine.finish()
+    return viewings[0]
+
+
+def other_tracker():
+    trials = [Solver(seed, STRATEGIES[seed % 2], SKILLS[seed // 2 % 2]).trial(1) for seed in range(260)]
+    known = [replace(recorded(trial, 500, 1), participant=str(n)) for n, trial in enumerate(trials[:160])]
+    fitted = MarkovStrategies(2, max_clusters=1).fit(known)
+    fast, slow = (
+        fitted.predict_proba([recorded(t, *tracker) for t in trials[160:]]) for tracker in [(500, 1), (60, 2 / 3)]
+    )
+    same, gap = np.mean(fast.argmax(axis=1) == slow.argmax(axis=1)), np.abs(fast - slow).mean()
+    print(f"trained at 500 Hz and scored at 60 Hz on 1280 x 720 px: the same cluster in {same:.0%}, mean gap {gap:.3f}")
+
+
+def one_strategy(trials):
+    print("\nStudies of 60 Mastermind solvers who all share a strategy, 20 of each")
+    random = np.random.default_rng(0)
+    studies = [drawn(trials, sizes, random) for sizes in [(60, 0), (0, 60)] * 20]
+    for name, n_clusters, most in [("left to choose", None, 6), ("asked for two clusters", 2, 1)]:
+        fitted = (MarkovStrategies(n_clusters, max_clusters=most).fit(viewings) for viewings in studies)
+        print(f"{name}: called reliable in {sum(one.model_.validation.reliable for one in fitted)} of {len(studies)}")
+
+
 def speed(groups, trials):
     print("\nSpeed")
     viewings = drawn(trials, (100, 100), np.random.default_rng(0))
@@ -164,6 +200,8 @@ def main():
     for false_alarms in (MarkovStrategies().false_alarms, 0.1):
         spliced(trials, false_alarms)
     matrix_task()
+    other_tracker()
+    one_strategy(trials)
     speed(arguments.groups, trials)
 
 

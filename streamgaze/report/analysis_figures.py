@@ -38,23 +38,25 @@ class Example:
 
     @property
     def title(self) -> str:
-        return f"{short(self.participant)}, " + (f"trial {short(self.trial, 12)}" if self.trial else "outside trials")
-
-    def rows_of(self, table: pl.DataFrame) -> pl.DataFrame:
-        return table.filter(pl.col("trial").eq_missing(self.trial), participant=self.participant)
+        return f"{short(self.participant, 26)}, " + (
+            f"trial {short(self.trial, 12)}" if self.trial else "outside trials"
+        )
 
 
 def examples(tables: Tables) -> list[Example]:
-    """A few trials, evenly spread over the input. Gaze outside trials serves where there is no other."""
+    """Up to two trials with a change of strategy, and others evenly spread. Without trials, the gaze outside them."""
     keys = "participant", "trial", "stimulus"
-    trials = tables["trials"].filter(pl.col("fixations") > 0).select(keys).unique(maintain_order=True)
-    if trials.is_empty():
-        trials = tables["fixations"].select(keys).unique(maintain_order=True)
-    spread = np.linspace(0, len(trials) - 1, min(len(trials), _EXAMPLES)).round().astype(int)
-    chosen = [Example(*trials.row(int(n)), tables["fixations"]) for n in spread]  # type: ignore[call-arg]
-    for example in chosen:
-        example.fixations = example.rows_of(example.fixations)
-    return chosen
+    trials = tables["trials"].filter(pl.col("fixations") > 0)
+    rows = (trials if len(trials) else tables["fixations"]).select(keys).unique(maintain_order=True).rows()
+    changed = tables["strategy_changes"].select(keys).unique(maintain_order=True).head(2).rows()
+    others = [row for row in rows if row not in changed]
+    spread = np.linspace(0, len(others) - 1, min(len(others), _EXAMPLES - len(changed))).round().astype(int)
+    chosen = {*changed, *(others[n] for n in spread)}
+    return [
+        Example(participant, trial, stimulus, _rows_of(tables["fixations"], participant, trial))
+        for participant, trial, stimulus in rows
+        if (participant, trial, stimulus) in chosen
+    ]
 
 
 def in_trial_time(table: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
@@ -90,7 +92,7 @@ def scores_over_time(tables: Tables, model: str, examples: list[Example]) -> Pic
     with drawing(caption, panels=len(examples), height_in=2.0, legend=legend, sharey=True) as picture:
         for axes, example in zip(picture.axes, examples, strict=True):
             own, changes, triggers = (
-                in_trial_time(example.rows_of(table), tables["trials"])
+                in_trial_time(_rows_of(table, example.participant, example.trial), tables["trials"])
                 for table in (scores, tables["strategy_changes"].filter(model=model), tables["triggers"])
             )
             for label, colour in legend.items():
@@ -188,3 +190,7 @@ def scanpaths(examples: list[Example], study: Study) -> Picture | None:
             scanpath_px(axes, points_px, placed["duration_ms"].to_numpy() / 1000, PALETTE[0])
             axes.set_title(example.title, size=8, color=SOFT)
     return picture
+
+
+def _rows_of(table: pl.DataFrame, participant: str, trial: str | None) -> pl.DataFrame:
+    return table.filter(pl.col("trial").eq_missing(trial), participant=participant)

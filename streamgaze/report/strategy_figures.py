@@ -182,4 +182,4 @@ def running_scores(found: StrategyValidation) -> list[Picture]:
 
 
 def _title(viewing: Viewing) -> str:
-    return f"{short(viewing.participant)}, trial {short(viewing.trial, 12)}"
+    return f"{short(viewing.participant, 26)}, trial {short(viewing.trial, 12)}"
