@@ -33,7 +33,7 @@ def participant_distances(
     n_people, n_looks = people.max() + 1, sum(len(viewing.looks) for viewing in viewings)
     most = max(n_people, min(_MOST_TRIALS, _MOST_FIXATIONS * len(viewings) // max(n_looks, 1)))
     rows = spread_over_participants(viewings, range(len(viewings)), most, seed)
-    found = {}
+    found: dict[str, Floats] = {}
     if sequences := {row: stops for row in rows if (stops := stops_of(viewings[row].looks, graph.match))}:
         spatial, temporal = graph_distances(list(sequences.values()), graph)
         owners = np.eye(n_people)[people[list(sequences)]]

@@ -48,13 +48,16 @@ class MiningSettings:
 
 @dataclass(frozen=True)
 class Found:
-    """`group` is None for a common pattern. `supports` has each group's; `elsewhere` is that of all the others."""
+    """`group` is None for a common pattern. `supports` has each group's.
+
+    A contrast pattern has its support in all the other groups together, and the `z` of the difference.
+    """
 
     aois: list[str]
     group: int | None
     supports: list[float]
-    elsewhere: float | None
-    z: float | None
+    elsewhere: float = 0.0
+    z: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -92,14 +95,14 @@ def mine(
 
     groups = np.arange(labellings.max() + 1)
     supports, elsewhere, z = _contrasts(shares, (labellings[0] == groups[:, None]), settings)
-    common = (supports >= settings.support - _TIE).all(axis=0) & ~z.any(axis=0)
+    common = (supports.min(axis=0) >= settings.support - _TIE) & (z.max(axis=0) == 0)
     patterns = [
         Found(names, int(group), supports[:, n].tolist(), float(elsewhere[group, n]), float(z[group, n]))
         for group in groups
         for n, names in distinct(z[group] > 0, z[group].round(3), exact * lengths)
     ]
     for n, names in distinct(common, lengths, supports.min(axis=0), exact):
-        patterns.append(Found(names, None, supports[:, n].tolist(), None, None))
+        patterns.append(Found(names, None, supports[:, n].tolist()))
     return Mined(patterns, *_by_chance(shares, labellings, settings), sampled)
 
 

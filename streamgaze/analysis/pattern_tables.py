@@ -35,7 +35,7 @@ def pattern_table(mined: dict[str, Mined], labels: list[str], strongest: Floats)
                 "length": len(found.aois),
             }
             row["support"] = _support(found)
-            if found.z is not None:
+            if found.group is not None:
                 growth = _support(found) / found.elsewhere if _is_shared(found) else np.inf
                 chance = chance_of(found.z, strongest)
                 row |= {"support_elsewhere": found.elsewhere, "growth": growth, "z": found.z, "p_adjusted": chance}

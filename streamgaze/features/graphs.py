@@ -120,9 +120,9 @@ class Walk:
         The temporal one lacks the terms of moves that no reference made, which are the same for all references.
         """
         graphs = self._graphs
-        (edges, crossed), nodes, (chain, logs) = self.describe()
+        (edges, crossed), (fixations, dwell), (chain, logs) = self.describe()
         structure = (self._degrees.any() + _excess(edges, crossed, *graphs.parts[0])) / 2
-        matched, absent = _node_distances(*nodes, graphs.penalties, *graphs.parts[1])
+        matched, absent = _node_distances(fixations, dwell, graphs.penalties, *graphs.parts[1])
         weights = graphs.settings.weights
         spatial = weights[0] * structure + weights[1] * matched + weights[2] * absent
         return spatial, (chain @ logs + _excess(chain, logs, *graphs.parts[2])) / 2

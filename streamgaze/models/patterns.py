@@ -45,7 +45,7 @@ class PatternsModel(GazeModel, tag="patterns", kw_only=True):
     edits: Annotated[int, Meta(ge=0, lt=MAX_BINS)]
     match: Matching
     patterns: dict[str, list[Pattern]]
-    regions: dict[str, list[Region]] = {}
+    regions: dict[str, list[Region]]
 
     def __post_init__(self) -> None:
         GazeModel.__post_init__(self)
@@ -69,7 +69,7 @@ class PatternsModel(GazeModel, tag="patterns", kw_only=True):
 
     def check_inputs(self) -> list[Any]:
         """Each of a few stimuli's first pattern, acted out."""
-        trials = [{"stimulus": None, "looks": []}]
+        trials: list[Any] = [{"stimulus": None, "looks": []}]
         for key, patterns in list(self.patterns.items())[:3]:
             places = {region.name: (region.x, region.y) for region in self.regions.get(key, [])}
             aois = [aoi for pattern in patterns[:1] for aoi in pattern.aois]

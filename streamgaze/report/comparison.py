@@ -1,0 +1,195 @@
+"""The report of `compare`."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from streamgaze.report.comparison_figures import chance_picture, distances_picture, maps_picture, patterns_picture
+from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
+from streamgaze.study import Study
+from streamgaze.training.comparison import GroupComparison
+
+LEVEL = 0.05
+_LONGER = 1.25  # a ratio of trial lengths that the reader should know of
+_MEANING = {
+    "spatial": "where they look",
+    "temporal": "the order of their looks",
+    "scanpath": "the shape of their scanpaths",
+}
+
+
+def finding(fitted: GroupComparison) -> list[str]:
+    """The headline, then its grounds."""
+    overall, clear = _overall(fitted), pl.col("p_adjusted") <= LEVEL
+    differing = overall.filter(clear).sort("p_adjusted", maintain_order=True)
+    pairs = [
+        f"{a} and {b} differ in {_listed([text for name, text in _MEANING.items() if name in rows['distance']])}"
+        for (a, b), rows in differing.group_by("group_a", "group_b", maintain_order=True)
+    ]
+    n_patterns = len(fitted.patterns_.filter(clear))
+    if pairs:
+        lines = [f"The groups {pairs[0]}.", *(f"The groups {pair}." for pair in pairs[1:4])]
+        if len(pairs) > 4:
+            lines.append(f"{counted(len(pairs) - 4, 'more pair')} of groups can be told apart too.")
+    elif n_patterns:
+        lines = ["The groups' gaze shows no reliable difference overall, but some short patterns set them apart."]
+    else:
+        lines = ["The groups' gaze shows no reliable difference."]
+    best = _p(overall["p_adjusted"].to_numpy().min()).replace("<", "under ")
+    lines.append(f"The clearest of {counted(len(overall), 'permutation test')} has an adjusted p of {best}.")
+    if not pairs and all(len(overall) * _least_p(a, b) > LEVEL for a, b in overall.select("n_a", "n_b").rows()):
+        lines.append("Groups this small can't show a reliable difference, however they look. Record more people.")
+    if stimuli := fitted.tests_.filter(clear)["stimulus"].drop_nulls().n_unique():
+        lines.append(f"Taken one at a time, {stimuli} of the stimuli can tell some groups apart.")
+    return [*lines, *_on_patterns(fitted, n_patterns), *fitted.notes_]
+
+
+def write_comparison_report(fitted: GroupComparison, study: Study, notes: Sequence[str], path: Path) -> None:
+    headline, *details = finding(fitted)
+    n_clear = int((fitted.patterns_["p_adjusted"] <= LEVEL).sum())
+    facts: dict[str, object] = {
+        **{f"people in {label}": int(n) for label, n in zip(fitted.labels_, np.bincount(fitted.groups_), strict=True)},
+        "trials": len(fitted.viewings_),
+        "patterns beyond chance": n_clear,
+    }
+    reading = (
+        f"A pattern lists AOIs in order; *3 means three bins of {1000 * fitted.mining.bin_s:g} ms. It matches within "
+        f"{counted(fitted.mining.edits, 'edit')}, and its support is the share of a group's trials that have it."
+    )
+    contrasts = [reading, chance_picture(fitted), _contrasts(fitted), patterns_picture(fitted, study)]
+    sections = [
+        Section("Distances", [_tests(fitted), distances_picture(fitted), maps_picture(fitted)]),
+        Section("By stimulus", [_by_stimulus(fitted)]),
+        Section("Contrast patterns", contrasts if fitted.mined_ else []),
+        Section("Common patterns", [_common(fitted)]),
+        Section("Pattern statistics", [_statistics(fitted)]),
+        Section("Mann–Whitney tests", [_ranks(fitted)]),
+    ]
+    differ = n_clear or (_overall(fitted)["p_adjusted"] <= LEVEL).any()
+    page = Page("Group comparison", headline, "good" if differ else "neutral", [*details, *notes], facts, sections)
+    write_page(page, path)
+
+
+def _overall(fitted: GroupComparison) -> pl.DataFrame:
+    return fitted.tests_.filter(pl.col("stimulus").is_null())
+
+
+def _p(p_value: float) -> str:
+    return f"{p_value:.3f}" if p_value >= 0.001 else "<0.001"
+
+
+def _least_p(n_a: int, n_b: int) -> float:
+    """Groups of one size can swap places, which gives the same statistic."""
+    return (1 + (n_a == n_b)) / math.comb(n_a + n_b, n_a)
+
+
+def _listed(texts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def _on_patterns(fitted: GroupComparison, n_clear: int) -> list[str]:
+    if not fitted.mined_:
+        return ["No patterns were mined: that takes a stimulus with AOIs, viewed by two or more of every group."]
+    n_found = int((fitted.patterns_["kind"] == "contrast").sum())
+    n_watched = sum(map(len, fitted.model_.patterns.values()))
+    found = f"The support and growth thresholds give {counted(n_found, 'distinct contrast pattern')}."
+    if n_clear:
+        found += f" Beyond what shuffled labels give: {n_clear:,}."
+    elif n_found:
+        found += " None is stronger than those that shuffled labels give, so take them as chance."
+    lines = [f"{found} The patterns model watches for {n_watched or 'none'}."]
+    group_of = dict(zip(fitted.participants_, fitted.groups_, strict=True))
+    groups = [group_of[viewing.participant] for viewing in fitted.viewings_]
+    lengths = np.bincount(groups, [len(viewing.looks) for viewing in fitted.viewings_]) / np.bincount(groups)
+    if n_clear and (ratio := lengths.max() / lengths.min()) >= _LONGER:
+        lines.append(
+            f"The trials of {fitted.labels_[lengths.argmax()]} have {ratio:.1f} times as many fixations as those of "
+            f"{fitted.labels_[lengths.argmin()]}, and a longer trial holds more patterns of any kind."
+        )
+    return lines
+
+
+def _tests(fitted: GroupComparison) -> Table:
+    rows = [
+        [
+            *(row[key] for key in ("distance", "group_a", "group_b", "within_a", "within_b", "between")),
+            *(_p(row[key]) for key in ("p_value", "p_adjusted", "p_spread")),
+        ]
+        for row in _overall(fitted).iter_rows(named=True)
+    ]
+    return Table(
+        ["Distance", "Group A", "Group B", "Within A", "Within B", "Between", "p", "Adjusted p", "p of spread"],
+        rows,
+        "Mean distances between two participants. p asks whether the groups lie further apart than their members do, "
+        f"by {fitted.n_permutations:,} shuffles of who is in which; Holm's method adjusts it for the rows here. "
+        "“p of spread” asks whether one group varies more, and is not adjusted.",
+    )
+
+
+def _by_stimulus(fitted: GroupComparison) -> Table | None:
+    tests = fitted.tests_.drop_nulls("stimulus").sort("p_adjusted", maintain_order=True)
+    rows = []
+    for key, part in tests.group_by("stimulus", "group_a", "group_b", maintain_order=True):
+        p_values = dict(part.select("distance", "p_adjusted").rows())
+        figures = [_p(p_values[name]) if name in p_values else None for name in fitted.matrices_]
+        rows.append([key[0], f"{key[1]} ({max(part['n_a'])})", f"{key[2]} ({max(part['n_b'])})", *figures])
+    header = ["Stimulus", "Group A", "Group B", *(f"{name.capitalize()} p" for name in fitted.matrices_)]
+    caption = "The same test on each stimulus, the clearest first, adjusted for the false discovery rate."
+    return Table(header, rows, caption, 20) if rows else None
+
+
+def _table(
+    fitted: GroupComparison, header: list[str], rows: list[list[object]], caption: str, most_rows: int
+) -> Table | None:
+    """With a first column of stimuli, unless there is only one."""
+    first = 0 if len({viewing.stimulus for viewing in fitted.viewings_}) > 1 else 1
+    return Table(["Stimulus", *header][first:], [row[first:] for row in rows], caption, most_rows) if rows else None
+
+
+def _contrasts(fitted: GroupComparison) -> Table | None:
+    found = fitted.patterns_.filter(kind="contrast").sort("z", descending=True, maintain_order=True)
+    columns = found.select("stimulus", "label", "pattern", "support", "support_elsewhere", "p_adjusted")
+    return _table(
+        fitted,
+        ["Group", "Pattern", "Support", "In the others", "Adjusted p"],
+        [[*names, percent(own), percent(others), _p(p)] for *names, own, others, p in columns.rows()],
+        "The strongest first. Adjusted p is the share of shuffles in which any pattern on any stimulus was as strong.",
+        15,
+    )
+
+
+def _common(fitted: GroupComparison) -> Table | None:
+    found = fitted.patterns_.filter(kind="common").sort(pl.col("length") * pl.col("support"), descending=True)
+    return _table(
+        fitted,
+        ["Pattern", "Bins", "Lowest support"],
+        [[*row, percent(support)] for *row, support in found.select("stimulus", "pattern", "length", "support").rows()],
+        "The longest stretches that are frequent in every group, and set none apart.",
+        10,
+    )
+
+
+def _statistics(fitted: GroupComparison) -> Table | None:
+    table = fitted.pattern_statistics_.with_columns(pl.col("label").fill_null("(common)")).drop("kind")
+    return _table(
+        fitted,
+        ["Group", "Patterns", "Mean length", "Longest", "Levenshtein", "AOI distance", "Support", "Unique"],
+        [[*row, percent(support), percent(unique)] for *row, support, unique in table.rows()],
+        "Of all distinct patterns, those of chance included. The two distances are means over pairs of patterns. A "
+        "unique pattern never occurs in another group.",
+        15,
+    )
+
+
+def _ranks(fitted: GroupComparison) -> Table:
+    overall = fitted.mann_whitney_.filter(pl.col("stimulus").is_null()).drop("stimulus", "u")
+    return Table(
+        ["Distance", "From", "To", "Or to", "Median", "Other median", "p"],
+        [[*row, _p(p_value)] for *row, p_value in overall.rows()],
+        "The radiographer study's test, for comparison with it. It takes distances that share a participant as "
+        "independent, so its p can be far too small: rely on the permutation tests above.",
+        18,
+    )
