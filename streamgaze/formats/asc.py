@@ -16,9 +16,9 @@ from streamgaze.formats.units import ToPixels, mean_of_eyes
 from streamgaze.gaze import Fixations, Samples
 from streamgaze.settings.study import StudySettings
 
-_TIME = r"\d{1,12}(?:\.\d{1,9})?"
-_NUMBER = r"-?\d{1,12}(?:\.\d{0,9})?"
-_VALUE = rf"[ \t]+(?:{_NUMBER}(?:[eE][-+]?\d\d?)?|\.|[Nn]a[Nn])(?=\s)"
+_TIME = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
+_NUMBER = r"-?[0-9]{1,12}(?:\.[0-9]{0,9})?"
+_VALUE = rf"[ \t]+(?:{_NUMBER}(?:[eE][-+]?[0-9][0-9]?)?|\.|[Nn]a[Nn])(?=\s)"
 # Patterns start at the line break before their line, which is much faster to search for than ^.
 _SAMPLE = {eyes: re.compile(rf"\n({_TIME}(?:{_VALUE}){{{3 * eyes}}})") for eyes in (1, 2)}
 _NO_SAMPLE = re.compile(r"\n[^\d\n].*")

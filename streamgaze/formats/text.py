@@ -117,18 +117,21 @@ class Header:
     def keys(self) -> list[str]:
         return [key_of(name) for name in self.names]
 
+    @cached_property
+    def _listed(self) -> str:
+        return "\n".join(["", *self.keys, ""])
+
     def find(self, *patterns: str) -> list[int]:
         """The columns that fit the first pattern that any fits. Patterns are matched to keys, without their spaces."""
         for pattern in patterns:
-            fits = re.compile(pattern.replace(" ", "")).fullmatch
-            if found := [column for column, key in enumerate(self.keys) if fits(key)]:
-                return found
+            if found := list(re.finditer(f"\n(?:{pattern.replace(' ', '')})(?=\n)", self._listed)):
+                return [self._listed.count("\n", 0, match.start()) for match in found[:10]]
         return []
 
     def only(self, path: Path, *patterns: str) -> int | None:
         found = self.find(*patterns)
         if len(found) > 1:
-            raise FileFormatError(f"{path} has {len(found)} columns named {self.names[found[0]]!r}. Keep one.")
+            raise FileFormatError(f"{path} has several columns named {self.names[found[0]]!r}. Keep one.")
         return found[0] if found else None
 
 

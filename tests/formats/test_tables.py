@@ -38,7 +38,7 @@ REFUSED = {
     "bare decimal commas": (CLEAN.replace(".", ","), "line 2.*beyond the last column"),
     "thousands and decimals": (SEMICOLONS.replace("10.5", "10,5").replace("1250.25", "1.250"), "thousands"),
     "thousands or decimals": (SEMICOLONS.replace("10.5", "10").replace("1250.25", "1,250"), "decimal_comma"),
-    "a column twice": (CLEAN.replace("trial", "X px"), "2 columns named"),
+    "a column twice": (CLEAN.replace("trial", "X px"), "several columns named"),
     "no units": (CLEAN.replace("_ms", ""), r"\[files.columns\]"),
     "half an eye": (CLEAN.replace("trial", "right_x_px"), "no y"),
     "mixed trials": (CLEAN + "007,1,20,1,1\n", "trial 1 are not together"),
