@@ -1,0 +1,112 @@
+"""The web server: the page, the study's pictures and AOIs, and the WebSocket."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+
+from streamgaze import protocol
+from streamgaze.dashboard.guard import CLIENT_PATH, SOCKET_PATH, Guard
+from streamgaze.dashboard.sources import PICTURE_TYPES, Source
+from streamgaze.errors import ServiceError
+
+MAX_SOCKETS = 240  # each takes two of the 512 that Windows can wait on
+_STATIC = Path(__file__).with_name("static")
+# Windows takes types from its registry, where .js is often plain text, which browsers refuse as a module.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+_NO_SCRIPTS = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
+
+
+class _Routes:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _TYPES}
+        self._sockets = 0
+
+    async def static(self, request: web.Request) -> web.StreamResponse:
+        if (path := self._files.get(request.match_info.get("name", "index.html"))) is None:
+            raise web.HTTPNotFound
+        return web.FileResponse(path, headers=_HEADERS | {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8"})
+
+    async def client(self, request: web.Request) -> web.StreamResponse:
+        response = await self.static(request)
+        response.headers["Access-Control-Allow-Origin"] = "*"  # the guard has seen the origin
+        return response
+
+    async def setup(self, request: web.Request) -> web.Response:
+        return _json(self._source.setup())
+
+    async def picture(self, request: web.Request) -> web.StreamResponse:
+        """Asked for by its stimulus, never by a path."""
+        if (path := self._source.picture(request.query.get("stimulus"))) is None:
+            return web.Response(status=204, headers=_HEADERS)
+        headers = {"Content-Type": PICTURE_TYPES[path.suffix.lower()], "Content-Security-Policy": _NO_SCRIPTS}
+        return web.FileResponse(path, headers=_HEADERS | headers)
+
+    async def socket(self, request: web.Request) -> web.WebSocketResponse:
+        if self._sockets >= MAX_SOCKETS:
+            raise web.HTTPServiceUnavailable(text=f"{MAX_SOCKETS} sockets are open already. Close some pages.")
+        service = request.query.get("service", "0")
+        if service not in map(str, range(len(self._source.setup().services))):
+            raise web.HTTPNotFound(text="There is no service of that number.")
+        page = web.WebSocketResponse(max_msg_size=4 * protocol.MAX_REQUEST_BYTES, compress=False)
+        self._sockets += 1
+        try:
+            await page.prepare(request)
+            await self._source.talk(page, int(service))
+        finally:
+            self._sockets -= 1
+        return page
+
+
+def _json(value: object, status: int = 200) -> web.Response:
+    body = msgspec.json.encode(value)
+    return web.Response(body=body, status=status, content_type="application/json", headers=_HEADERS)
+
+
+def serve(source: Source, host: str, port: int, announce: Callable[[str], None], log: Callable[[str], None]) -> None:
+    """Serve until Ctrl-C. `announce` gets the page's address, with its key if it needs one."""
+    guard, routes = Guard(host, source.origins, log), _Routes(source)
+    app = web.Application(middlewares=[guard.check], client_max_size=4 * protocol.MAX_REQUEST_BYTES)
+    app.router.add_get("/", routes.static)
+    app.router.add_get("/static/{name}", routes.static)
+    app.router.add_get("/{name:" + CLIENT_PATH[1:] + "}", routes.client)
+    app.router.add_get("/setup", routes.setup)
+    app.router.add_get("/picture", routes.picture)
+    app.router.add_get(SOCKET_PATH, routes.socket)
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: stops.append(number))
+
+    async def run() -> None:
+        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except (OSError, UnicodeError) as error:
+            raise ServiceError(
+                f"The dashboard can't listen on {host}, port {port}: {error}. "
+                "Stop the dashboard that has the port, or give another --port or --host."
+            ) from error
+        name = socket.gethostname() if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
+        announce(f"http://{name}:{runner.addresses[0][1]}/" + (f"?key={guard.key}" if guard.key else ""))
+        while not stops:
+            await asyncio.sleep(0.1)  # on Windows, and from a parent, Ctrl-C wakes no sleeping loop
+        await runner.cleanup()
+
+    loop = asyncio.SelectorEventLoop()  # Windows's default loop can't wait on ZeroMQ
+    try:
+        loop.run_until_complete(run())
+    finally:
+        loop.close()
