@@ -1,8 +1,7 @@
-"""The expertise methods on public data: python benchmarks/expertise.py FOLDER [--part ...]
+"""The expertise methods on public data: python benchmarks/expertise.py FOLDER
 
-FOLDER holds code_raw, emip, reading and ecg, as docs/expertise.md describes them. The parts are:
-accuracy (AUC on held-out participants), chance (false alarms on shuffled labels), rate (the same gaze on another
-tracker and screen) and speed (the live cost of a fixation).
+FOLDER holds code_raw, emip, reading and ecg, as docs/expertise.md describes them. By default this prints each method's
+AUC on held-out participants. With --shuffles it counts how often training on shuffled labels is called reliable.
 """
 
 import argparse
@@ -24,6 +23,7 @@ from streamgaze.training.expertise.labels import labelled
 from streamgaze.training.expertise.methods import METHODS
 from streamgaze.training.expertise.prefixes import Cuts
 from streamgaze.training.expertise.region_use import SvmEstimator
+from streamgaze.training.expertise.validation import ALPHA, train
 
 GROUPS = {
     "code_raw": ("intermediate", "novice"),
@@ -33,6 +33,7 @@ GROUPS = {
 }
 PAPER = {"kernel": "sigmoid", "selection": "forward", "n_features": 5}
 ESTIMATORS = {name: kind() for name, kind in METHODS.items()} | {
+    "scanpath, direction": METHODS["scanpath"](metric="direction"),
     "svm, learnt regions": SvmEstimator(regions="learn"),
     "svm, the paper's best": SvmEstimator(regions="learn", normalisation="z3", **PAPER),
 }
@@ -88,8 +89,8 @@ def accuracy(folder: Path, methods: list[str], n_splits: int) -> None:
     X, y, people = ecg_matrix(folder / "ecg")
     for method in (method for method in methods if method in CLASSIFIERS):
         aucs, began = [], time.process_time()
-        for train, test in splits(people, y, n_splits):
-            fitted = clone(CLASSIFIERS[method]).fit(X[train], y[train], people[train])
+        for known, test in splits(people, y, n_splits):
+            fitted = clone(CLASSIFIERS[method]).fit(X[known], y[known], people[known])
             odds = np.diff(np.log(fitted.predict_proba(X[test])))[:, 0]
             _, first, person = np.unique(people[test], return_index=True, return_inverse=True)
             pooled = np.bincount(person, odds) / np.bincount(person)
@@ -101,12 +102,24 @@ def accuracy(folder: Path, methods: list[str], n_splits: int) -> None:
         label_of = dict(zip(people, y, strict=True))
         for method in methods:
             aucs, began = [], time.process_time()
-            for train, test in splits(people, y, n_splits):
-                fitted = clone(ESTIMATORS[method]).fit([viewings[row] for row in train], y[train])
+            for known, test in splits(people, y, n_splits):
+                fitted = clone(ESTIMATORS[method]).fit([viewings[row] for row in known], y[known])
                 scores, pooled = fitted.predict_over_time([viewings[row] for row in test], Cuts(True, (5, np.inf)))
                 by_person = roc_auc_score([label_of[name] for name in pooled], [row[1] for row in pooled.values()])
                 aucs.append((*(roc_auc_score(y[test], scores[:, cut, 1]) for cut in range(2)), by_person))
             show(data, method, aucs, time.process_time() - began)
+
+
+def false_alarms(folder: Path, methods: list[str], n_shuffles: int) -> None:
+    print(f"| Data | Method | Shuffles | p ≤ {ALPHA} | Called reliable |\n" + "|---" * 5 + "|")
+    for data in ("reading", "code_raw", "emip"):
+        viewings, y = viewings_of(folder / data)
+        _, first, people = np.unique([v.participant for v in viewings], return_index=True, return_inverse=True)
+        for method in methods:
+            shuffles = [np.random.default_rng(seed).permutation(y[first])[people] for seed in range(n_shuffles)]
+            found = [train(ESTIMATORS[method], viewings, shuffled).model.validation for shuffled in shuffles]
+            low, reliable = sum(each.p_value <= ALPHA for each in found), sum(each.reliable for each in found)
+            print(f"| {data} | {method} | {n_shuffles} | {low} | {reliable} |", flush=True)
 
 
 if __name__ == "__main__":
@@ -114,5 +127,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--methods", nargs="+", choices=ESTIMATORS, default=list(ESTIMATORS))
     parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--shuffles", type=int)
     given = parser.parse_args()
-    accuracy(given.folder, given.methods, given.splits)
+    if given.shuffles:
+        false_alarms(given.folder, given.methods, given.shuffles)
+    else:
+        accuracy(given.folder, given.methods, given.splits)

@@ -59,7 +59,7 @@ class RegionUse:
             self.n_inside += 1
 
     def vector(self) -> Floats:
-        """In the order of the plan's names. A region that was never looked at has a duration of 0, as in the paper."""
+        """In the order of the plan's names. A region not looked at yet has the mean duration of the others."""
         measures = self._measures()
         if self._plan.normalisation == "z0":
             return measures.ravel()
@@ -78,7 +78,9 @@ class RegionUse:
 
     def _measures(self) -> Floats:
         counts = np.array(self._counts)
-        return np.array([counts / (self._seen or 1), self._dwell_s / np.maximum(counts, 1)])
+        durations_s = np.full(len(counts), sum(self._dwell_s) / (self.n_inside or 1))
+        np.divide(self._dwell_s, counts, out=durations_s, where=counts > 0)
+        return np.array([counts / (self._seen or 1), durations_s])
 
 
 def moments(measures: Floats) -> Floats:

@@ -54,7 +54,7 @@ CLIP_SD = 3.0
 # How a look follows the last one that lay in an AOI.
 _OUTSIDE, _FIRST, _STAY, _NEW, _SEEN, _BACK = range(6)
 # The state: these sums, a count for each kind of look above, then a total for each role and each move.
-(_N_TIMED, _END_S, _LOG_D, _LOG_D2, _LONG_D, _N_PLACED, _X, _Y, _MEAN_X, _MEAN_Y, _SQUARES_X, _SQUARES_Y) = range(12)
+(_N_TIMED, _END_S, _LOG_D, _LOG_D2, _LONG_D, _N_PLACED, _X, _Y, _MEAN_X, _MEAN_Y, _SPREAD_X, _SPREAD_Y) = range(12)
 (_DX, _DY, _LOG_A, _LOG_A2, _SHORT_A, _LONG_A, _LOG_WIDTH, _LOG_HEIGHT, _TURNS, _PATH, _IN_AOIS) = range(12, 23)
 (_RIGHT, _LEFT, _DOWN, _UP, _LOG_RIGHT, _LOG_LEFT, _VIEWED_S, _KINDS) = range(23, 31)
 _TOTALS = _KINDS + 6
@@ -96,6 +96,7 @@ class TrialFeatures:
         self._aoi: str | None = None
         self._aoi_before: str | None = None
         self._role: str | None = None
+        self.placed = False  # whether any look has had a position
 
     def add(self, look: Look) -> None:
         aoi, role, x, y = look.aoi, look.role, look.x, look.y
@@ -113,7 +114,10 @@ class TrialFeatures:
         end_s, duration_s = math.nan, 1.0
         if self._timed and look.onset_s is not None and look.duration_s is not None:
             end_s, duration_s = look.onset_s + look.duration_s, look.duration_s
-        x, y = (math.nan, math.nan) if x is None or y is None else (x / self._step, y / self._step)
+        if x is None or y is None:
+            x = y = math.nan
+        else:
+            x, y, self.placed = x / self._step, y / self._step, True
         _advance(self._state, float(end_s), float(duration_s), x, y, kind, role_slot, move_slot)
 
     def vector(self) -> Floats:
@@ -172,10 +176,9 @@ def _advance(
         state[_DX], state[_DY] = dx, dy
     state[_N_PLACED] += 1
     state[_X], state[_Y] = x, y
-    for axis in range(2):  # Welford's update, since positions may be far from their origin
-        offset = state[_X + axis] - state[_MEAN_X + axis]
-        state[_MEAN_X + axis] += offset / state[_N_PLACED]
-        state[_SQUARES_X + axis] += offset * (state[_X + axis] - state[_MEAN_X + axis])
+    for axis in range(2):  # in logarithms, so that a glance off the screen doesn't rule the spread
+        state[_MEAN_X + axis] += (state[_X + axis] - state[_MEAN_X + axis]) / state[_N_PLACED]
+        state[_SPREAD_X + axis] += math.log1p(abs(state[_X + axis] - state[_MEAN_X + axis]))
 
 
 @njit(cache=True)
@@ -212,8 +215,8 @@ def _vector(state: Floats, n_roles: int) -> Floats:
         _per(state[_LOG_LEFT], state[_LEFT]),
         _per(state[_TURNS], n_saccades - 1),
         math.log1p(_per(state[_PATH], state[_VIEWED_S])) if n_saccades > 0 else math.nan,
-        math.log1p(math.sqrt(_per(state[_SQUARES_X], n_saccades))),
-        math.log1p(math.sqrt(_per(state[_SQUARES_Y], n_saccades))),
+        _per(state[_SPREAD_X], n_saccades),
+        _per(state[_SPREAD_Y], n_saccades),
         state[_MEAN_X] if state[_N_PLACED] else math.nan,
         state[_MEAN_Y] if state[_N_PLACED] else math.nan,
         _per(outside, outside + first + stay + n_moves) if first else math.nan,

@@ -33,18 +33,27 @@ class LogisticModel(ExpertiseModel, tag="logistic", kw_only=True):
         return self.positions
 
     def evidence(self, stimulus: str | None, earlier: Any = None) -> Evidence:
-        return _Linear(self.vocabulary, self._tables.get(stimulus_key(stimulus), self._tables[None]))
+        return _Linear(self, self._tables.get(stimulus_key(stimulus), self._tables[None]))
 
     @cached_property
     def _tables(self) -> dict[str | None, Floats]:
-        centres = [(None, self.centres), *self.stimulus_centres.items()]
-        return {stimulus: np.array([row, self.scales, *self.weights], dtype=float) for stimulus, row in centres}
+        scales, own = np.array(self.scales), self.stimulus_centres
+        # On a new stimulus, a feature tells less the more that it varies from one stimulus to the next.
+        wider = scales + np.var(list(own.values()), axis=0) / scales if own else scales
+        rows = [(None, self.centres, wider), *((stimulus, centres, scales) for stimulus, centres in own.items())]
+        return {stimulus: np.array([*standard, *self.weights], dtype=float) for stimulus, *standard in rows}
 
 
 class _Linear(TrialFeatures, Evidence):
-    def __init__(self, vocabulary: Vocabulary, table: Floats) -> None:
-        super().__init__(vocabulary)
-        self._names, self._table = vocabulary.names, table
+    def __init__(self, model: LogisticModel, table: Floats) -> None:
+        super().__init__(model.vocabulary)
+        self._names, self._table = model.vocabulary.names, table
+        self._needs_aois, self._needs_positions = bool(model.roles), model.positions
+
+    def lacking(self) -> str | None:
+        if self._needs_aois and not self._visited:
+            return "no fixation has been in an AOI"
+        return "the model needs fixations with positions" if self._needs_positions and not self.placed else None
 
     def values(self) -> list[float]:
         return self.weighed(self._table)

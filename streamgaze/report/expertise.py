@@ -60,15 +60,17 @@ def write_expertise_report(trained: Trained, study: Study, notes: list[str], pat
         Section("By stimulus", [_by_stimulus(trained)]),
         *group_sections(trained, study),
     ]
-    facts = {
+    facts: dict[str, object] = {
         "Method": type(model).__struct_config__.tag,
         "Participants": sum(validation.participants.values()),
         "Trials": validation.n_trials,
         "AUC, one trial": validation.trial.auc,
         "AUC, all of a person's": validation.participant.auc,
     }
-    tone = "good" if validation.reliable else "warning"
-    write_page(Page("Expertise model", headline, tone, [*details, *notes], facts, sections), path)
+    page = Page(
+        "Expertise model", headline, "good" if validation.reliable else "warning", details + notes, facts, sections
+    )
+    write_page(page, path)
 
 
 def _results(trained: Trained) -> Table:
@@ -118,7 +120,7 @@ def _chance(trained: Trained) -> Picture:
     caption = f"The participants' AUC against {len(trained.chance):,} results with the labels {how}."
     with drawing(caption, half=True, legend={"found": INK, "by chance": FAINT}) as picture:
         axes = picture.axes[0]
-        axes.hist(trained.chance.clip(0, 1), np.linspace(0, 1, 26), color=FAINT)
+        axes.hist(trained.chance.clip(0, 1), 25, (0, 1), color=FAINT)
         axes.axvline(trained.model.validation.participant.auc, color=INK)
         axes.set(xlim=(0, 1.02), xlabel="AUC", yticks=[])
         axes.spines["left"].set_visible(False)
@@ -168,7 +170,10 @@ def _over_time(trained: Trained) -> Picture:
 
 def _seen_table(trained: Trained) -> Table:
     found = [each for _, each in trained.model.validation.by_seen]
-    rows = [["AUC", *(each.auc for each in found)], ["Accuracy", *(percent(each.accuracy) for each in found)]]
+    rows: list[list[object]] = [
+        ["AUC", *(each.auc for each in found)],
+        ["Accuracy", *(percent(each.accuracy) for each in found)],
+    ]
     return Table([_seen_unit(trained), *(f"{cut:g}" for cut, _ in trained.model.validation.by_seen)], rows)
 
 
@@ -189,7 +194,7 @@ def _calibration(trained: Trained) -> Picture:
 
 def _roc(trained: Trained) -> Picture:
     legend, weights = colours(trained.model.labels), balanced_weights(trained.y, trained.people)
-    with drawing("Each group against the rest, on whole trials.", half=True, legend=legend) as picture:
+    with drawing("ROC curves: each group against the rest, on whole trials.", half=True, legend=legend) as picture:
         axes = picture.axes[0]
         axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="--")
         for label, colour in enumerate(legend.values()):

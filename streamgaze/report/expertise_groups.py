@@ -68,7 +68,8 @@ def _regions(trained: Trained, study: Study) -> list[str | Picture]:
             scene.draw(axes)
             looks = [look for v in trained.viewings if stimulus_key(v.stimulus) == stimulus for look in v.looks]
             points = [(look.x, look.y) for look in looks[:: 1 + len(looks) // 1500] if look.x is not None]
-            axes.scatter(*scene.to_px(np.array(points)).T, 2, SOFT, alpha=0.35, lw=0, rasterized=True)
+            x_px, y_px = scene.to_px(np.array(points)).T
+            axes.scatter(x_px, y_px, 2, SOFT, alpha=0.35, lw=0, rasterized=True)
             for n, region in enumerate(regions[stimulus]):
                 covariance = [[region.xx, region.xy], [region.xy, region.yy]]
                 scene.region(axes, (region.x, region.y), covariance, str(n + 1), PALETTE[n % len(PALETTE)])
@@ -102,7 +103,7 @@ def _differences(trained: Trained) -> Table | None:
         plan = RegionPlan(common_roles(viewings), model.calibration.timed, "z0", [])
         if not plan.roles or len(set(y)) < n_labels or (spare := len(set(people)) - n_labels) < 2:
             continue
-        X, weights = np.array([use.vector() for use in followed(viewings, plan)]), balanced_weights(y, people)
+        X, weights = np.array([followed(viewing, plan).vector() for viewing in viewings]), balanced_weights(y, people)
         means = np.array([np.average(X[y == label], 0, weights[y == label]) for label in range(n_labels)])
         rate = "fixations per second" if plan.timed else "share of looks"
         for column, ratio in enumerate(separations(X, y, people)[: None if plan.timed else len(plan.roles)]):
@@ -112,7 +113,7 @@ def _differences(trained: Trained) -> Table | None:
             rows.append((float(fdtrc(n_labels - 1, spare, ratio)), cells))
     caption = (
         f"The {min(_MOST_ROWS, len(rows))} largest of {len(rows)} differences, by a t or F test over participants."
-        f" No p is corrected: chance alone would put about {len(rows) / 20:.0f} under 0.05."
+        " No p is corrected, so chance alone puts one in twenty under 0.05."
     )
     rows.sort(key=lambda row: row[0])
     table = [(*cells, "< 0.001" if p < 0.001 else f"{p:.3f}") for p, cells in rows[:_MOST_ROWS]]

@@ -50,7 +50,7 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
             raise TrainingError(f"y and groups need one value for each of the {len(X)} rows.")
         self.classes_, y = np.unique(y, return_inverse=True)
         self.n_features_in_, people = X.shape[1], codes(names)
-        check_groups(names.tolist(), y, [str(label) for label in self.classes_], least=2)
+        check_groups([str(name) for name in names], y, [str(label) for label in self.classes_], least=2)
         weights = balanced_weights(y, people)
         self.centres_ = weighted_mean(X, weights)
         self.scales_ = usable_scales(weighted_mean((X - self.centres_) ** 2, weights))
@@ -110,7 +110,7 @@ class SelectingClassifier(MatrixClassifier):
         ranked = by_t_statistic(X, y, people)
 
         def on(columns: list[int], rows: Ints) -> Classifier:
-            points, weights = X[np.ix_(rows, columns)], balanced_weights(y[rows], people[rows])
+            points, weights = X[rows[:, None], columns], balanced_weights(y[rows], people[rows])
             typical = weighted_mean(points, weights).tolist()
             return self._on_points(points, y[rows], weights / weights.mean(), columns=columns, typical=typical)
 
@@ -127,11 +127,15 @@ class SelectingClassifier(MatrixClassifier):
         self, X: Floats, y: Ints, people: Ints, folds: list[Fold]
     ) -> tuple[Callable[[Floats], Floats], Floats]:
         self.classifier_ = self.learn(X, y, people)
+        return self.classifier_.evidence, self.hold_out(X, y, people, folds)
+
+    def hold_out(self, X: Floats, y: Ints, people: Ints, folds: list[Fold]) -> Floats:
+        """Rows get no evidence from a fold that would have to learn without one of the groups."""
         held_out = np.zeros((len(X), y.max() + 1))
         for train, test in folds:
             if len(test) and len(set(y[train])) == held_out.shape[1]:
                 held_out[test] = self.learn(X[train], y[train], people[train]).evidence(X[test])
-        return self.classifier_.evidence, held_out
+        return held_out
 
 
 class SvmClassifier(SelectingClassifier):

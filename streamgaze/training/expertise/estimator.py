@@ -18,7 +18,7 @@ from streamgaze.models.expertise import ExpertiseModel, ExpertisePool
 from streamgaze.training.expertise.calibration import calibrate
 from streamgaze.training.expertise.folds import INNER_FOLDS, Floats, Fold, Ints, check_groups, codes, participant_folds
 from streamgaze.training.expertise.prefixes import Cuts
-from streamgaze.training.expertise.regions import in_regions, learn_regions
+from streamgaze.training.expertise.regions import NO_REGIONS, in_regions, learn_regions
 
 Regions = Literal["auto", "learn", "none"] | int
 MOST_FEATURES = 150  # of roles, and again of moves, so that thousands of word AOIs cost no more than that
@@ -108,7 +108,7 @@ class ExpertiseEstimator(ClassifierMixin, BaseEstimator):
         n_regions = self.regions if isinstance(self.regions, int) else None
         regions, self.bic_ = learn_regions(viewings, n_regions, self.random_state)
         if not regions and self.regions != "auto":
-            raise TrainingError("Regions are learnt from positions, and no stimulus has ten fixations with x and y.")
+            raise TrainingError(NO_REGIONS)
         return regions
 
 

@@ -14,7 +14,7 @@ from streamgaze.training.expertise.estimator import ExpertiseEstimator, common_r
 from streamgaze.training.expertise.folds import Floats, Fold, Ints, balanced_weights, codes, folds_of_rows
 from streamgaze.training.expertise.prefixes import Prefixes
 
-_VIEWERS_PER_GROUP = 2
+_VIEWERS_PER_GROUP = 3
 # The prior standard deviation of a coefficient: for the general features, and for those of single roles and moves.
 _PRIORS = ((0.1, 0.05), (0.3, 0.15), (0.7, 0.15), (0.1, 0.5))
 

@@ -14,6 +14,7 @@ from streamgaze.formats.aoi_files import read_aois, write_aois
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.screen import Screen
 from streamgaze.training.expertise.folds import Floats
+from streamgaze.training.expertise.regions import NO_REGIONS
 
 REACH_SD = 3.5
 _CELLS = 120
@@ -21,7 +22,7 @@ _CELLS = 120
 
 def write_regions(path: Path, regions: dict[str, list[Region]], screen: Screen | None) -> None:
     if not regions:
-        raise TrainingError(f"There are no regions for {path}: no stimulus has ten fixations with an x and a y.")
+        raise TrainingError(f"{path} was not written. {NO_REGIONS}")
     write_aois(path, regions_as_aois(regions, screen))
 
 

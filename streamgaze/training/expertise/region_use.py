@@ -1,6 +1,6 @@
 """The pipeline of Kołodziej et al. (2018): use of each region, normalisation, selection, and an SVM or k-NN."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +23,8 @@ from streamgaze.training.expertise.estimator import ExpertiseEstimator, Regions,
 from streamgaze.training.expertise.folds import Floats, Fold, Ints, codes, folds_of_rows
 from streamgaze.training.expertise.prefixes import Prefixes
 
+_LEAST_LOOKS = 10
+
 
 class _RegionUseEstimator(ExpertiseEstimator):
     """With learnt regions each stimulus gets a classifier, as in the paper. With AOIs, stimuli pool by role."""
@@ -38,17 +40,24 @@ class _RegionUseEstimator(ExpertiseEstimator):
         people = codes([viewing.participant for viewing in viewings])
         keys = np.array([stimulus_key(viewing.stimulus) if self.regions_ else "" for viewing in viewings])
         plans = self._plans(viewings, keys, y)
-        kept = np.flatnonzero(np.isin(keys, list(plans)))
-        uses = list(_uses([viewings[row] for row in kept], [plans[key] for key in keys[kept]]))
+        uses, carried = defaultdict(list), dict[str, Floats]()
+        for viewing, key in zip(viewings, keys.tolist(), strict=True):
+            if plan := plans.get(key):
+                earlier = carried.get(viewing.participant)
+                uses[key].append(RegionUse(plan, earlier))
+                if plan.normalisation == "z2":
+                    carried[viewing.participant] = followed(viewing, plan, earlier).carried()
+
         panels, held_out = {}, np.zeros((len(viewings), len(self.cuts_.at), len(self.labels_)))
         for key, plan in plans.items():
-            own = np.flatnonzero(keys == key)
-            fresh = (use for use, row in zip(uses, kept, strict=True) if keys[row] == key)
-            prefixes = Prefixes.of([viewings[row] for row in own], self.cuts_, fresh)
-            rows, classifier = own[prefixes.viewing], self._classifier()
-            row_folds = folds_of_rows(folds, rows)
-            _, evidence = classifier.learn_and_hold_out(prefixes.rows, y[rows], people[rows], row_folds)
-            panels[key], held_out[own] = Panel(plan, classifier.classifier_), prefixes.by_cut(evidence)
+            own, classifier = np.flatnonzero(keys == key), self._classifier()
+            prefixes = Prefixes.of([viewings[row] for row in own], self.cuts_, uses[key])
+            X, owners = prefixes.rows, own[prefixes.viewing]
+            # Most regions are empty in a very short prefix, so it teaches only if its trial goes no further.
+            taught = (prefixes.n_looks >= _LEAST_LOOKS) | (np.diff(owners, append=-1) != 0)
+            row_folds = [(train[taught[train]], test) for train, test in folds_of_rows(folds, owners)]
+            held_out[own] = prefixes.by_cut(classifier.hold_out(X, y[owners], people[owners], row_folds))
+            panels[key] = Panel(plan, classifier.learn(X[taught], y[owners][taught], people[owners][taught]))
         roles = sorted({role for plan in plans.values() for role in plan.roles})
         return self._model(labels=self.labels_, roles=roles, panels=panels), held_out
 
@@ -61,7 +70,7 @@ class _RegionUseEstimator(ExpertiseEstimator):
             if roles and len(set(y[keys == key])) == len(self.labels_):
                 plans[key] = RegionPlan(roles, self.cuts_.timed, "z0", [])
                 if self.normalisation == "z1":
-                    whole = [use.vector().reshape(2, -1) for use in followed(own, plans[key])]
+                    whole = [followed(viewing, plans[key]).vector().reshape(2, -1) for viewing in own]
                     overall += moments(np.concatenate(whole, axis=1))
         if not plans:
             raise TrainingError(
@@ -119,19 +128,9 @@ class KnnEstimator(_RegionUseEstimator):
         return KnnClassifier(self.n_neighbors, self.selection, self.n_features, self.random_state)
 
 
-def _uses(viewings: list[Viewing], plans: list[RegionPlan]) -> Iterator[RegionUse]:
-    """For each viewing, features that have seen none of its looks, but know the participant's earlier trials."""
-    carried: dict[str, Floats] = {}
-    for viewing, plan in zip(viewings, plans, strict=True):
-        earlier = carried.get(viewing.participant)
-        yield RegionUse(plan, earlier)
-        if plan.normalisation == "z2":
-            carried[viewing.participant] = next(followed([viewing], plan, earlier)).carried()
-
-
-def followed(viewings: list[Viewing], plan: RegionPlan, earlier: Floats | None = None) -> Iterator[RegionUse]:
-    for viewing in viewings:
-        use = RegionUse(plan, earlier)
-        for look in viewing.looks:
-            use.add(look)
-        yield use
+def followed(viewing: Viewing, plan: RegionPlan, earlier: Floats | None = None) -> RegionUse:
+    """The features at the end of a trial."""
+    use = RegionUse(plan, earlier)
+    for look in viewing.looks:
+        use.add(look)
+    return use

@@ -15,7 +15,9 @@ from streamgaze.training.expertise.folds import Floats
 SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20)
 _MOST_POINTS = 2000
 _POINTS_PER_REGION = 10
+_LEAST_VIEWERS = 3
 _PATIENCE = 3
+NO_REGIONS = "Regions need a stimulus that three participants viewed, with ten fixations that have an x and a y."
 
 
 def learn_regions(
@@ -23,13 +25,15 @@ def learn_regions(
 ) -> tuple[dict[str, list[Region]], dict[str, dict[int, float]]]:
     """Each stimulus's regions, the most viewed first, and the BIC of each number of them that was tried."""
     points: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    viewers: dict[str, set[str]] = defaultdict(set)
     for viewing in viewings:
+        viewers[stimulus_key(viewing.stimulus)].add(viewing.participant)
         points[stimulus_key(viewing.stimulus)] += [
             (look.x, look.y) for look in viewing.looks if look.x is not None and look.y is not None
         ]
     regions, curves = {}, {}
     for stimulus, found in sorted(points.items()):
-        if len(found) >= _POINTS_PER_REGION:
+        if len(found) >= _POINTS_PER_REGION and len(viewers[stimulus]) >= _LEAST_VIEWERS:
             regions[stimulus], curves[stimulus] = _regions_of(stimulus, np.array(found), n_regions, seed)
     return regions, curves
 

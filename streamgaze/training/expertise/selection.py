@@ -60,7 +60,8 @@ def forward(
             )
         return round(right, 9)
 
-    chosen, left = [], ranked[: max(_FORWARD_CANDIDATES, n_features)]
+    chosen: list[int] = []
+    left = ranked[: max(_FORWARD_CANDIDATES, n_features)]
     while left and len(chosen) < n_features:
         chosen.append(left.pop(int(np.argmax([accuracy([*chosen, column]) for column in left]))))
     return chosen

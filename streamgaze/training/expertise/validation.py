@@ -29,6 +29,9 @@ from streamgaze.training.expertise.prefixes import Cuts
 LEAST_PER_GROUP = 4
 ALPHA = 0.05
 
+# Scores over time and pooled scores of the rows under test or, if there are none, the estimator.
+_Tested = tuple[Floats, dict[str, Floats], ExpertiseEstimator | None]
+
 
 @dataclass
 class Trained:
@@ -77,11 +80,11 @@ def train(
     folds = participant_folds(y, people, n_folds, seed)
     jobs = [(estimator, viewings, given, *fold, cuts) for fold in [*folds, (np.arange(len(y)), np.arange(0))]]
     *results, (_, _, fitted) = in_parallel(_fit_and_test, jobs, "Validating")
-    over_time, pooled = np.zeros((len(y), len(cuts.at), len(classes))), {}
-    for (_, test), (probabilities, by_person, _) in zip(folds, results, strict=True):
+    assert fitted is not None
+    over_time = np.zeros((len(y), len(cuts.at), len(classes)))
+    for (_, test), (probabilities, _, _) in zip(folds, results, strict=True):
         over_time[test] = probabilities
-        pooled |= by_person
-    by_person = np.array([pooled[name] for name in sorted(pooled)])
+    by_person = _by_person(results)
 
     labels = labels_of_people(y, people)
     if n_permutations:
@@ -126,20 +129,25 @@ def train_best(
 
 
 def _fit_and_test(
-    estimator: ExpertiseEstimator, viewings: list[Viewing], y: np.ndarray, train: Ints, test: Ints, cuts: Cuts
-) -> tuple[Floats, dict[str, Floats], ExpertiseEstimator | None]:
-    """The scores of the rows under test or, if there are none, the estimator."""
-    fitted = clone(estimator).fit([viewings[row] for row in train], y[train])
-    return *fitted.predict_over_time([viewings[row] for row in test], cuts), None if len(test) else fitted
+    estimator: ExpertiseEstimator, viewings: list[Viewing], y: np.ndarray, known: Ints, test: Ints, cuts: Cuts
+) -> _Tested:
+    fitted = clone(estimator).fit([viewings[row] for row in known], y[known])
+    over_time, pooled = fitted.predict_over_time([viewings[row] for row in test], cuts)
+    return over_time, pooled, None if len(test) else fitted
+
+
+def _by_person(results: list[_Tested]) -> Floats:
+    pooled = {name: row for _, found, _ in results for name, row in found.items()}
+    return np.array([pooled[name] for name in sorted(pooled)])
 
 
 def _pooled_auc(
     estimator: ExpertiseEstimator, viewings: list[Viewing], labels: Ints, people: Ints, n_folds: int, seed: int | None
 ) -> float:
-    pooled, y = {}, labels[people]
-    for train, test in participant_folds(y, people, n_folds, seed):
-        pooled |= _fit_and_test(estimator, viewings, y, train, test, Cuts(False, (math.inf,)))[1]
-    return figures(np.array([pooled[name] for name in sorted(pooled)]), labels, np.arange(len(labels))).auc
+    y, whole = labels[people], Cuts(False, (math.inf,))
+    folds = participant_folds(y, people, n_folds, seed)
+    pooled = _by_person([_fit_and_test(estimator, viewings, y, *fold, whole) for fold in folds])
+    return figures(pooled, labels, np.arange(len(labels))).auc
 
 
 def _validation(trained: Trained, cuts: Cuts, n_folds: int, seed: int | None) -> ExpertiseValidation:
