@@ -71,7 +71,7 @@ def _point(table: DialectTable, rows: pl.DataFrame, eye: str) -> Point | None:
 
 def _valid(table: DialectTable, rows: pl.DataFrame, role: str) -> NDArray[np.bool_]:
     if table.dialect.valid is None:
-        return table.truths(rows, role).fill_null(False).to_numpy()
+        return table.truths(rows, role).fill_null(True).to_numpy()
     code, (low, high) = table.numbers(rows, role), table.dialect.valid
     return (low <= code) & (code <= high)
 

@@ -87,12 +87,7 @@ class TableRecording(Recording):
             return rows.clear()
         words = [pl.col(role).cast(pl.String) for role in ("message", "message_value") if role in rows.columns]
         said = pl.concat_str(words, separator=" ", ignore_nulls=True).str.strip_prefix("# Message:").str.strip_chars()
-        may_be = (
-            ~self._table.passes("is_gaze")
-            if self._dialect.columns["message"] == 1
-            else self._table.passes("is_message")
-        )
-        rows = rows.with_columns(message=pl.when(may_be).then(said))
+        rows = rows.with_columns(message=pl.when(self._table.passes("is_message")).then(said))
         # Some loggers repeat a message on every row until the next.
         return _without_repeats(rows, "message", last).filter(pl.col("message") != "")
 

@@ -132,15 +132,14 @@ class XdfRecording(Recording):
                         yield layout.samples(clock.applied(time_s[stamped]), raw[stamped])
 
     def _commands(self) -> list[Command]:
-        codes = {str(code): said for code, said in self.settings.source.marker_codes.items()}
         messages: list[Message] = []
         for number, rows in self._markers.items():
             markers = [(time_s, values[0]) for time_s, values in rows if values and abs(time_s) < MAX_TIME_S]
             times = ClockOffsets(self._offsets[number]).applied(np.array([time_s for time_s, _ in markers]))
-            messages += map(Message, times.tolist(), (codes.get(said.strip(), said) for _, said in markers))
+            messages += map(Message, times.tolist(), (said for _, said in markers))
         messages.sort(key=lambda message: message.time_s)
-        files = self.settings.files
-        commands: list[Command] = [parse_marker(said, time_s) for time_s, said in messages]
+        files, codes = self.settings.files, self.settings.source.marker_codes
+        commands: list[Command] = [parse_marker(said, time_s, codes) for time_s, said in messages]
         patterns = files.trial_start or files.trial_end or files.stimulus
         if patterns or not any(isinstance(command, StartTrial) for command in commands):
             if trials := trials_in(messages, files):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -34,24 +35,24 @@ def trials_in(messages: list[Message], files: FileSettings, own_start: str | Non
 
 def _marked(messages: Iterable[Message], start: str, end: str | None, stimulus: str | None) -> list[Command]:
     commands: list[Command] = []
-    trial: StartTrial | None = None
-    # A stimulus may be named before the first trial starts, as when it is drawn before recording, or after its
-    # trial ends, as EyeLink's trial variables are. Whichever the first one does, all are taken to do.
-    named_ahead, ahead = False, None
+    trials: list[StartTrial] = []
+    between: list[list[str]] = [[]]  # stimuli named before the first trial, and after each
     for time_s, text in messages:
         if found := re.search(start, text):
             own = (found.groupdict().get("stimulus") or "").strip()
-            trial = StartTrial(time_s, _captured(found, "trial"), own or ahead)
-            commands.append(trial)
-            ahead = None
-        elif end and re.search(end, text) and commands and commands[-1] is trial:
+            trials.append(StartTrial(time_s, _captured(found, "trial"), own or None))
+            commands.append(trials[-1])
+            between.append([])
+        elif end and re.search(end, text) and trials and commands[-1] is trials[-1]:
             commands.append(EndTrial(time_s))
+            trials[-1].stimulus = trials[-1].stimulus or next(iter(between[-1]), None)
+            between[-1] = []
         if name := _stimulus_in(text, stimulus):
-            named_ahead |= trial is None
-            if trial and trial.stimulus is None and (commands[-1] is trial or not named_ahead):
-                trial.stimulus = name
-            elif named_ahead:
-                ahead = name
+            between[-1].append(name)
+    # Some experiments name a stimulus as they prepare it, and others after the trial, as EyeLink's variables do.
+    ahead = between[0] and not between[-1]
+    for trial, (before, after) in zip(trials, pairwise(between), strict=True):
+        trial.stimulus = trial.stimulus or next(iter(before[::-1] if ahead else after), None)
     return commands
 
 

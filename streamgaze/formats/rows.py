@@ -14,8 +14,8 @@ from streamgaze.formats.text import Header
 from streamgaze.gaze import Floats
 
 PARQUET_ROWS = 1 << 18
-_TRUTH = {"1": True, "true": True, "yes": True, "y": True, "valid": True, "1.0": True, "1,0": True}
-_TRUTH |= {"0": False, "false": False, "no": False, "n": False, "invalid": False, "0.0": False, "0,0": False}
+_TRUTH = dict.fromkeys(("1", "true", "yes", "y", "valid"), True)
+_TRUTH |= dict.fromkeys(("0", "false", "no", "n", "invalid"), False)
 
 
 class Table:
@@ -89,7 +89,7 @@ class Table:
         text.check_decimal_commas(self.path, sorted(self._marked))
 
     def truths(self, rows: pl.DataFrame, role: str) -> pl.Series:
-        cells = rows[role].cast(pl.String).str.strip_chars().str.to_lowercase()
+        cells = rows[role].cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(r"[.,]0+$", "")
         values = cells.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
         unknown = values.is_null() & ~cells.is_in(text.MISSING)
         self.refuse(rows, unknown, role, "is neither yes nor no. Use 1 and 0, true and false, or yes and no")
@@ -136,7 +136,9 @@ class Table:
                 (names + block).encode(),
                 separator=header.separator,
                 quote_char='"' if quoted else None,
-                columns=wanted,
+                columns=None
+                if quoted and '"' in block
+                else wanted,  # older polars miscounts quoted cells that it skips
                 infer_schema=False,
                 truncate_ragged_lines=True,
             ).with_row_index("line", line)

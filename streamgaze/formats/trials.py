@@ -69,7 +69,6 @@ def in_order(
             continue
         gaze, name = chain([first], gaze), run.participant or recording.participant
         restarts |= name == participant
-
         if plan:
             items = merged((data for _, data in gaze if not isinstance(data, Message)), plan.get(run.number, []))
         elif isinstance(first.data, Samples):

@@ -131,13 +131,20 @@ def _tobii_studio_and_sdk() -> list[Dialect]:
             columns=log.columns | studio | _point("gaze point #"),
             needs=("time", "gaze point x (left|right|l|r)?", "number|date time stamp|cam x .*|stimuli name|event key"),
             time_unit="ms",
+            lost=(-1, 0),
             no_stimulus=("No media",),
         ),
         replace(log, format="Tobii SDK log, PyGaze", needs=(*log.needs, "pupil validity left", "event"), valid=None),
         replace(log, format="Tobii SDK log, PyGaze", preamble="pygaze"),
         # PsychoPy's controllers write the window's units, without naming them.
         replace(
-            log, columns={**log.columns, "message": 1}, preamble="Session Start", valid=None, units=None, origin=None
+            log,
+            columns={**log.columns, "message": 1},
+            message_rows={"validity left": _EMPTY},
+            preamble="Session Start",
+            valid=None,
+            units=None,
+            origin=None,
         ),
         replace(log, units=None, origin=None),
         fractions,

@@ -169,6 +169,13 @@ def test_a_stimulus_may_be_named_after_its_trial_or_before_it(tmp_path):
     assert [stimulus for _, _, stimulus, _ in before] == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("end", ["", "MSG|{0}9 TRIAL_RESULT 0\n"])
+def test_an_image_before_the_first_trial_shifts_no_stimulus(tmp_path, end):
+    trial = "MSG|{0}0 TRIALID {0}\nMSG|{0}1 !V IMGLOAD FILL {1}.png\n{0}2| 1.0| 2.0| 9.0|...\n" + end
+    content = "MSG|1 !V IMGLOAD FILL welcome.png\n" + trial.format(1, "cat") + trial.format(2, "dog")
+    assert trials(items(write(tmp_path, content))) == [("p1", "1", "cat.png", 1), ("p1", "2", "dog.png", 1)]
+
+
 def test_asc_coordinates_may_count_from_the_centre(tmp_path):
     content = "MSG|1 GAZE_COORDS -960 540 960 -540\nSTART|5 |LEFT|SAMPLES\n5| -480.0| 270.0| 9.0|...\n"
     assert points(items(write(tmp_path, content))) == [(480, 270)]
