@@ -11,8 +11,8 @@ from aiohttp import web
 
 from streamgaze import protocol
 from streamgaze.dashboard.guard import CLIENT_PATH, SOCKET_PATH, Guard
-from streamgaze.dashboard.sources import PICTURE_TYPES, Source
-from streamgaze.errors import ServiceError
+from streamgaze.dashboard.sources import PICTURE_TYPES, LiveSource, Source
+from streamgaze.errors import ServiceError, StreamgazeError
 
 MAX_SOCKETS = 240  # each takes two of the 512 that Windows can wait on
 _STATIC = Path(__file__).with_name("static")
@@ -54,6 +54,15 @@ class _Routes:
         headers = {"Content-Type": PICTURE_TYPES[path.suffix.lower()], "Content-Security-Policy": _NO_SCRIPTS}
         return web.FileResponse(path, headers=_HEADERS | headers)
 
+    async def aois(self, request: web.Request) -> web.Response:
+        if not isinstance(self._source, LiveSource):
+            raise web.HTTPNotFound
+        body = await request.read() if request.method == "PUT" else None
+        try:
+            return _json(await asyncio.to_thread(self._source.edit, body))
+        except StreamgazeError as error:
+            raise web.HTTPConflict(text=str(error), headers=_HEADERS) from error
+
     async def socket(self, request: web.Request) -> web.WebSocketResponse:
         if self._sockets >= MAX_SOCKETS:
             raise web.HTTPServiceUnavailable(text=f"{MAX_SOCKETS} sockets are open already. Close some pages.")
@@ -70,20 +79,21 @@ class _Routes:
         return page
 
 
-def _json(value: object, status: int = 200) -> web.Response:
-    body = msgspec.json.encode(value)
-    return web.Response(body=body, status=status, content_type="application/json", headers=_HEADERS)
+def _json(value: object) -> web.Response:
+    return web.Response(body=msgspec.json.encode(value), content_type="application/json", headers=_HEADERS)
 
 
 def serve(source: Source, host: str, port: int, announce: Callable[[str], None], log: Callable[[str], None]) -> None:
     """Serve until Ctrl-C. `announce` gets the page's address, with its key if it needs one."""
-    guard, routes = Guard(host, source.origins, log), _Routes(source)
+    guard, routes = Guard(host, source.study.settings.service.origins, log), _Routes(source)
     app = web.Application(middlewares=[guard.check], client_max_size=4 * protocol.MAX_REQUEST_BYTES)
     app.router.add_get("/", routes.static)
     app.router.add_get("/static/{name}", routes.static)
     app.router.add_get("/{name:" + CLIENT_PATH[1:] + "}", routes.client)
     app.router.add_get("/setup", routes.setup)
     app.router.add_get("/picture", routes.picture)
+    app.router.add_get("/aois", routes.aois)
+    app.router.add_put("/aois", routes.aois)
     app.router.add_get(SOCKET_PATH, routes.socket)
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

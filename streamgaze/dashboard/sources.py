@@ -3,12 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 from msgspec import Struct
 
+from streamgaze.commands import SetParticipant, StartTrial
 from streamgaze.dashboard.bridge import Service, bridge
+from streamgaze.errors import FileFormatError, StudyError
+from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
+
+# The engine is imported only to edit or review, since web tasks are waiting for this process to start.
+if TYPE_CHECKING:
+    from streamgaze.analysis.running import Run
+    from streamgaze.dashboard.editing import AoiTable
 
 PICTURE_TYPES = {
     ".avif": "image/avif",
@@ -22,27 +32,51 @@ PICTURE_TYPES = {
 }
 
 
+class Chapter(Struct):
+    position_s: float
+    participant: str | None
+    trial: str
+
+
+class RecordingSummary(Struct):
+    name: str
+    duration_s: float
+    chapters: list[Chapter]
+    notes: list[str]
+
+
 class Setup(Struct):
     """What the page needs before it connects."""
 
     services: list[str]
     stimuli: list[str]
+    max_lag_s: float
     editable: bool = False
+    recording: RecordingSummary | None = None
+
+
+class Editable(Struct):
+    """What the editor opens. It may change `aois`, and only show `others`."""
+
+    file: str
+    version: str
+    size_px: tuple[float, float]
+    stimuli: dict[str, str]  # each with the name by which its AOIs know it
+    aois: list[Aoi]
+    others: list[Aoi]
+    message: str
 
 
 class Source(ABC):
     study: Study
 
-    @property
-    def origins(self) -> list[str]:
-        return self.study.settings.service.origins
-
-    def stimuli(self) -> list[str]:
-        return sorted({*self.study.settings.stimuli, *self.study.stimuli} - {"*"})
-
     def picture(self, stimulus: str | None) -> Path | None:
         path = self.study.image_of(stimulus)
         return path if path and path.suffix.lower() in PICTURE_TYPES else None
+
+    def _stimuli(self) -> list[str]:
+        pictured = set(self.study.settings.stimuli) - {"*"}
+        return sorted(pictured | (self.study.stimuli - set(map(self.study.known_stimulus, pictured))))
 
     @abstractmethod
     def setup(self) -> Setup: ...
@@ -53,15 +87,76 @@ class Source(ABC):
 
 
 class LiveSource(Source):
+    """The study is that of the first service. The others are shown with its pictures."""
+
     def __init__(self, addresses: Iterable[str], study_path: Path | None) -> None:
         self._services = [Service.parse(address) for address in addresses]
+        self._study_path = study_path
+        self._editing = Lock()
         self.study = Study.load(study_path) if study_path else Study()
 
     def setup(self) -> Setup:
-        return Setup([service.address for service in self._services], self.stimuli())
+        addresses, max_lag_s = [service.address for service in self._services], self.study.settings.quality.max_lag_s
+        return Setup(addresses, self._stimuli(), max_lag_s, editable=self._study_path is not None)
 
     async def talk(self, page: web.WebSocketResponse, service: int) -> None:
         await bridge(page, self._services[service])
 
+    def edit(self, body: bytes | None) -> Editable:
+        """Save the `Edit` in `body`, if there is one, and read the files afresh. This blocks."""
+        with self._editing:
+            message = "" if body is None else self._table().save(body, self._services[0])
+            table = self._table()
+            if (screen := table.study.settings.screen) is None:
+                raise StudyError("Drawing AOIs needs the screen's size. Add a [screen] to the study file.")
+            self.study = table.study
+            stimuli = {name: self.study.known_stimulus(name) or name for name in self._stimuli()}
+            version = table.version()  # before the AOIs, so that a change in between can't go unnoticed
+            return Editable(table.path.name, version, screen.size_px, stimuli, table.aois(), table.others(), message)
 
-ReviewSource = LiveSource
+    def _table(self) -> "AoiTable":
+        from streamgaze.dashboard.editing import AoiTable
+
+        if self._study_path is None:
+            raise StudyError("There is no study file to save AOIs for. Start the dashboard with --study.")
+        return AoiTable(self._study_path)
+
+
+class ReviewSource(Source):
+    def __init__(self, path: Path, study_path: Path | None) -> None:
+        from streamgaze.dashboard.playhead import positioned
+        from streamgaze.engine.warm_up import warm_up
+
+        self._path, self._given = path, Study.load(study_path) if study_path else None
+        run = self._open()
+        if run.recording.kind not in ("samples", "fixations"):
+            raise FileFormatError(f"{path} holds {run.recording.kind}, which have no times to play. Use analyze.")
+        self.study = run.study
+        if run.as_recorded:  # its pictures are named from the study's folder, which holds it or its folder
+            folders = path.resolve().parents[:2]
+            pictures = self.study.settings.stimuli.values()
+            self.study.folder = max(folders, key=lambda folder: sum((folder / name).is_file() for name in pictures))
+        chapters: list[Chapter] = []
+        participant, position_s = None, 0.0
+        for positions_s, item in positioned(run):
+            position_s = float(positions_s[-1])
+            if isinstance(item, SetParticipant):
+                participant = item.participant
+            elif isinstance(item, StartTrial):
+                chapters.append(Chapter(position_s, participant, item.trial or str(len(chapters) + 1)))
+        self._summary = RecordingSummary(path.name, position_s, chapters, sorted(run.recording.notes))
+        if self.study.settings.screen:
+            warm_up(self.study)
+
+    def setup(self) -> Setup:
+        return Setup([self._path.name], [], self.study.settings.quality.max_lag_s, recording=self._summary)
+
+    async def talk(self, page: web.WebSocketResponse, service: int) -> None:
+        from streamgaze.dashboard.review import Review
+
+        await Review(page, self._open, self._summary.duration_s).run()
+
+    def _open(self) -> "Run":
+        from streamgaze.analysis.running import Run
+
+        return Run.open(self._path, self._given)

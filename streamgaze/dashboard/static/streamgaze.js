@@ -186,7 +186,8 @@ export class Client {
       const wasConnected = this.connected;
       this.health = message;
       this.connected = message.state !== "stopped";
-      if (this.connected && !wasConnected) this.#tell("Status", { state: "recovered", message: "The service is back." });
+      if (this.connected && !wasConnected)
+        this.#tell("Status", { state: "recovered", message: "The service is back." });
     }
     this.#call(message.type, message);
   }
@@ -194,7 +195,15 @@ export class Client {
   #sayHello() {
     const { station, history, gazeHz } = this.#options;
     const since = this.#run ? this.#nextEvent : history ? 0 : null;
-    const hello = { type: "Hello", version: VERSION, client: this.#id, station, run: this.#run, since, gaze_hz: gazeHz };
+    const hello = {
+      type: "Hello",
+      version: VERSION,
+      client: this.#id,
+      station,
+      run: this.#run,
+      since,
+      gaze_hz: gazeHz,
+    };
     this.#welcomed = false;
     this.#helloMs = performance.now();
     this.#socket.send(JSON.stringify(hello));
@@ -210,7 +219,8 @@ export class Client {
     this.#welcomed = this.connected = true;
     for (const entry of this.#pending.values()) this.#send(entry);
     this.#call("Welcome", { ...welcome, restarted });
-    if (restarted) this.#tell("Missed", { count: null, message: "The service restarted. Gaze in between was not seen." });
+    if (restarted)
+      this.#tell("Missed", { count: null, message: "The service restarted. Gaze in between was not seen." });
     if (resumed) this.#noticeGap(welcome.first);
     this.#nextEvent = welcome.first;
   }

@@ -1,0 +1,62 @@
+// Building elements, and writing numbers. Text only ever enters the page as text nodes.
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === null || value === undefined || value === false) continue;
+    if (name.startsWith("--")) element.style.setProperty(name, value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children.flat(2).filter((child) => child !== null && child !== undefined && child !== false));
+  return element;
+}
+
+/** Attributes named `--like-this` become CSS variables. */
+export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+export const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** Leaves equal text alone, so that a screen reader doesn't say it again and a selection holds. */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Likewise for elements: unchanged ones cost no layout. */
+export function setChildren(parent, ...children) {
+  const fresh = children.flat();
+  const same = fresh.length === parent.childNodes.length && fresh.every((c, i) => c.isEqualNode(parent.childNodes[i]));
+  if (!same) parent.replaceChildren(...fresh);
+}
+
+export const fact = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
+export const empty = (text) => html("p", { class: "empty" }, text);
+export const colour = (index) => `var(--series-${index % 8})`;
+
+export const fixed = (value, digits = 0, unit = "") => (Number.isFinite(value) ? value.toFixed(digits) + unit : "–");
+export const percent = (share) => fixed(100 * (share ?? NaN), 0, "%");
+export const milliseconds = (timeS, unit = "") => fixed(1000 * (timeS ?? NaN), 0, unit);
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+export function minutes(timeS) {
+  const whole = Math.max(Math.floor(timeS), 0);
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+}
+
+/** An address on this server, with the key if the page was given one. */
+export function url(path, query = {}) {
+  const key = new URLSearchParams(location.search).get("key");
+  const given = Object.entries({ ...query, key }).filter(([, value]) => value !== null && value !== undefined);
+  return new URL(`${path}?${new URLSearchParams(given)}`, location.href).href;
+}
+
+export const socketUrl = (service) => url("ws", { service }).replace(/^http/, "ws");
+
+let toastTimer;
+
+export function toast(message) {
+  $("#toast").textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => ($("#toast").textContent = ""), 8000);
+}

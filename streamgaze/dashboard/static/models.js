@@ -1,0 +1,79 @@
+// A card for each model: its decision or why there is none, its probabilities over time, and its reasons.
+
+import { probabilityChart, series } from "./charts.js";
+import { $, colour, counted, html, percent, sentence, setChildren, svg } from "./dom.js";
+
+const SHOWN_REASONS = 3;
+const CARD_PADDING = 34;
+
+export function showModels(session, study) {
+  const width = $("#models").clientWidth - CARD_PADDING;
+  const scoring = Object.entries(study.models).filter(([, model]) => model.kind !== "patterns");
+  const cards = scoring.map(([name, model]) => card(session, name, model, study.threshold, width));
+  const none = "The study has none. Train one with streamgaze train, and list it under [models].";
+  setChildren(
+    $("#models"),
+    cards.length
+      ? cards
+      : html("section", { class: "card" }, html("h2", {}, "Models"), html("p", { class: "soft" }, none)),
+  );
+}
+
+function card(session, name, { kind, labels }, threshold, width) {
+  const { trial } = session;
+  const ofResponses = kind === "learners";
+  const scores = (ofResponses ? session.responseScores : trial.scores).get(name) ?? [];
+  // The engine's result also knows of poor data since the last fixation.
+  const score = ofResponses ? scores.at(-1) : (trial.result?.scores[name] ?? scores.at(-1));
+  const fromS = scores[0]?.time_s ?? session.nowS;
+  const view = ofResponses ? { zeroS: fromS, fromS, toS: session.nowS } : session.view;
+  const label = score?.label ?? null;
+  const why = score?.undecided ?? (ofResponses ? "there is no response yet" : "it scores during trials");
+  const basis = ofResponses ? "From the responses so far." : `From ${counted(score?.n_fixations, "fixation")}.`;
+  const key = (index) => svg("svg", { "aria-hidden": true }, series(index, "M0 5H20"));
+  const entry = (each, index) =>
+    html("div", {}, html("dt", {}, key(index), each), html("dd", {}, percent(score?.probabilities[each])));
+  return html(
+    "section",
+    { class: "card model", "data-model": name },
+    html(
+      "header",
+      {},
+      html("h2", {}, name),
+      label === null
+        ? html("span", { class: "decision" }, "Undecided")
+        : html("span", { class: "decision decided", "--colour": colour(labels.indexOf(label)) }, label),
+    ),
+    html("dl", { class: "legend" }, labels.map(entry)),
+    html("p", { class: "why soft" }, label === null ? sentence(why) : basis),
+    html("div", { class: "chart" }, probabilityChart(width, view, labels, scores, threshold, trial.triggers)),
+    !ofResponses && reasons(trial.result?.reasons[name] ?? [], labels),
+    pooled(session.pooled.get(name), kind),
+  );
+}
+
+function reasons(all, labels) {
+  const strongest = Math.max(...all.map((reason) => Math.abs(reason.weight)), 1e-9);
+  const row = ({ feature, label, weight }) => [
+    html("span", { title: feature }, feature),
+    html(
+      "span",
+      { title: `${weight.toFixed(2)} in log odds` },
+      html("i", { class: "meter", "--share": Math.abs(weight) / strongest, "--colour": colour(labels.indexOf(label)) }),
+    ),
+    html("span", { class: "soft" }, `for ${label}`),
+  ];
+  return html(
+    "div",
+    { class: "reasons", role: "group", "aria-label": "Reasons" },
+    all.slice(0, SHOWN_REASONS).map(row),
+  );
+}
+
+function pooled(score, kind) {
+  if (!score?.n_trials) return null;
+  const shares = Object.entries(score.probabilities).map(([label, share]) => `${label} ${percent(share)}`);
+  const lead = `${kind === "strategy" ? "Share of" : "Over"} ${counted(score.n_trials, "finished trial")}`;
+  const verdict = kind !== "strategy" && score.label === null ? " (undecided)" : "";
+  return html("p", { class: "pooled soft" }, `${lead}: ${shares.join(", ")}${verdict}`);
+}

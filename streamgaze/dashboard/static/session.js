@@ -1,0 +1,208 @@
+// What the page remembers of a station. Every list has a limit, so that it can stay open all day.
+
+import { counted, fixed } from "./dom.js";
+
+const MAX_FIXATIONS = 3000; // about a quarter of an hour in one trial
+const MAX_TRIALS = 200;
+const MAX_LOG = 100;
+const FREE_VIEW_S = 30;
+
+function keep(list, item, limit) {
+  list.push(item);
+  if (list.length > limit) list.shift();
+}
+
+/** The running or last trial. One without a name stands for the gaze before any. */
+class Trial {
+  endS = Infinity;
+  fixations = [];
+  triggers = [];
+  scores = new Map();
+  result = null; // the engine's measures, so far or final
+  aois = null;
+
+  constructor(name = null, stimulus = null, startS = -Infinity) {
+    Object.assign(this, { name, stimulus, startS });
+  }
+
+  get isRunning() {
+    return this.name !== null && this.endS === Infinity;
+  }
+
+  holds({ time_s: timeS, duration_s: durationS = 0 }) {
+    return timeS + durationS >= this.startS && timeS <= this.endS;
+  }
+
+  shift(byS) {
+    this.startS += byS;
+    for (const event of [this.fixations, this.triggers, ...this.scores.values()].flat()) event.time_s += byS;
+  }
+}
+
+export class Session {
+  trial = new Trial();
+  nowS = 0;
+  finished = []; // rows for the table of trials
+  finishedCount = 0;
+  log = [];
+  fired = 0;
+  pooled = new Map();
+  responseScores = new Map(); // they run across trials
+  /** Which of "trial", "finished" and "log" need drawing, and whether the engine has "measures" to fetch. */
+  changed = new Set(["trial", "finished", "log", "measures"]);
+
+  #firedByTrial = new Map();
+
+  /** The fixations to show, and the time that they lie in. */
+  get view() {
+    const { name, startS, endS, fixations } = this.trial;
+    const toS = Math.min(this.nowS, endS);
+    if (name === null) {
+      const recent = fixations.filter(({ time_s: timeS }) => timeS > toS - FREE_VIEW_S && timeS <= toS);
+      return { fixations: recent, zeroS: toS, fromS: toS - FREE_VIEW_S, toS };
+    }
+    return { fixations, zeroS: startS, fromS: fixations.length < MAX_FIXATIONS ? startS : fixations[0].time_s, toS };
+  }
+
+  /** A trial may have begun before the oldest event that the service keeps. */
+  takeProgress(soFar) {
+    if (soFar.trial !== this.trial.name || !this.trial.isRunning) {
+      const earlier = this.trial;
+      this.trial = new Trial(soFar.trial, soFar.stimulus, soFar.start_s);
+      if (earlier.name === null) {
+        this.trial.fixations = earlier.fixations.filter((fixation) => this.trial.holds(fixation));
+        this.trial.scores = earlier.scores;
+      }
+    }
+    Object.assign(this.trial, { result: soFar, startS: soFar.start_s });
+    this.changed.add("trial");
+  }
+
+  /** The service that ran the trial is gone, and no result will come. */
+  abandonTrial() {
+    this.trial = new Trial();
+    this.changed.add("trial").add("measures");
+  }
+
+  take(event) {
+    const { trial } = this;
+    switch (event.type) {
+      case "TrialStarted":
+        this.trial = new Trial(event.trial, event.stimulus, event.time_s);
+        this.nowS = event.time_s;
+        this.changed.add("trial").add("measures");
+        break;
+      case "Fixation":
+        if (!trial.holds(event) || trial.endS < Infinity) break;
+        keep(trial.fixations, event, MAX_FIXATIONS);
+        this.changed.add("trial").add("measures");
+        break;
+      case "Score":
+        this.#takeScore(event);
+        break;
+      case "TrialResult":
+        this.#takeResult(event);
+        break;
+      case "ParticipantScore":
+        this.pooled.set(event.model, event);
+        break;
+      case "ParticipantSet":
+        if (event.participant !== this.participant) for (const past of [this.pooled, this.responseScores]) past.clear();
+        this.participant = event.participant;
+        this.changed.add("trial");
+        break;
+      case "ClockJumped":
+        if (trial.isRunning && event.time_s < (trial.fixations.at(-1)?.time_s ?? trial.startS)) {
+          trial.shift(event.time_s - event.from_s);
+        }
+        break;
+      case "Trigger":
+        this.fired++;
+        if (trial.holds(event)) keep(trial.triggers, event, MAX_LOG);
+        if (event.trial !== null) this.#firedByTrial.set(event.trial, (this.#firedByTrial.get(event.trial) ?? 0) + 1);
+        this.changed.add("trial");
+    }
+    this.#log(event);
+  }
+
+  #takeScore(score) {
+    const isOfResponses = score.n_fixations === 0;
+    if (!isOfResponses && this.trial.name !== null && (score.trial !== this.trial.name || !this.trial.holds(score)))
+      return;
+    const series = isOfResponses ? this.responseScores : this.trial.scores;
+    if (!series.has(score.model)) series.set(score.model, []);
+    keep(series.get(score.model), score, MAX_FIXATIONS);
+    this.changed.add("trial");
+  }
+
+  #takeResult(result) {
+    const { trial } = this;
+    // It comes a moment after its end, when the next trial, even one of the same name, may have begun.
+    if (result.trial === trial.name && result.time_s > trial.startS)
+      Object.assign(trial, { result, endS: result.time_s });
+    const row = {
+      trial: result.trial,
+      stimulus: result.stimulus,
+      participant: result.participant,
+      durationS: result.time_s - result.start_s,
+      fixations: result.scan.fixations,
+      loss: result.quality?.loss,
+      rmsDeg: result.quality?.rms_deg,
+      fired: this.#firedByTrial.get(result.trial) ?? 0,
+      scores: new Map(Object.entries(result.scores).map(([model, s]) => [model, [s.label, s.probabilities[s.label]]])),
+    };
+    this.#firedByTrial.delete(result.trial);
+    keep(this.finished, row, MAX_TRIALS);
+    this.finishedCount++;
+    this.changed.add("trial").add("finished");
+  }
+
+  #log(event) {
+    const entry = logEntry(event);
+    if (!entry) return;
+    const { trial } = this;
+    const isInTrial = trial.name !== null && trial.holds(event);
+    const when = isInTrial ? `${fixed(event.time_s - trial.startS, 1)} s in trial ${trial.name}` : "outside trials";
+    keep(this.log, { when, ...entry }, MAX_LOG);
+    this.changed.add("log");
+  }
+}
+
+function logEntry(event) {
+  const entry = (kind, title, text) => ({ kind, title, text });
+  switch (event.type) {
+    case "Trigger": {
+      const shown = (value) => (typeof value === "number" ? Number(value.toFixed(3)) : value);
+      const values = Object.entries(event.values).filter(([, value]) => value !== null);
+      return entry("trigger", event.name, values.map(([name, value]) => `${name} = ${shown(value)}`).join("; "));
+    }
+    case "Noted":
+      return entry("note", "Note", event.text);
+    case "ParticipantSet":
+      return entry("plain", "Participant", event.participant ?? "not set");
+    case "StrategyChanged":
+      return entry("plain", event.model, `changed from ${event.from_label} to ${event.to_label}`);
+    case "PatternMatched":
+      return entry("plain", event.model, `${event.pattern}, typical of ${event.label}`);
+    case "DriftChecked":
+      return entry(
+        "plain",
+        "Drift",
+        event.problem ?? fixed(event.accuracy_deg, 2, event.corrected ? "°, corrected" : "°"),
+      );
+    case "ClockJumped":
+      return entry("warning", "Clock", `The stamps went back by ${fixed(event.from_s - event.time_s, 2)} s.`);
+    case "Missed":
+      return entry(
+        "warning",
+        "Gap",
+        event.count ? `This page missed ${counted(event.count, "event")}.` : event.message,
+      );
+    case "Status": {
+      const kind = { error: "error", stalled: "error", stopped: "error", warning: "warning" }[event.state] ?? "plain";
+      return entry(kind, event.state[0].toUpperCase() + event.state.slice(1), event.message);
+    }
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,120 @@
+// The stimulus with its AOIs, heat map, fixations and gaze.
+
+import { $, html, setChildren, setText, svg } from "./dom.js";
+import { drawAois, Screen } from "./shapes.js";
+
+const HEAT_COLUMNS = 192;
+const HEAT_SIGMA = 4; // in cells: about a degree on a desktop screen
+const HEAT_RAMP = [
+  [255, 226, 110],
+  [250, 160, 60],
+  [222, 73, 104],
+  [120, 28, 129],
+]; // darker is longer
+const SHOWN_FIXATIONS = 12;
+const TRAIL_POINTS = 15;
+
+export class Stage {
+  #screen;
+  #layers = {
+    heat: html("canvas"),
+    aois: svg("svg", { role: "img", "aria-label": "The stimulus and its AOIs" }),
+    fixations: svg("svg", { "aria-hidden": true }),
+    trail: html("canvas"),
+  };
+  #hint = html("p");
+  #aois = null;
+  #heated = null;
+  #trail = [];
+
+  constructor() {
+    this.#screen = new Screen($("#stage"), ...Object.values(this.#layers), this.#hint);
+    $("#layers").onchange = ({ target }) => this.#layers[target.name].toggleAttribute("hidden", !target.checked);
+  }
+
+  show({ sizePx, stimulus, aois, fixations, hint }) {
+    this.#screen.show(sizePx, stimulus);
+    setText(this.#hint, hint);
+    this.#hint.hidden = !hint;
+    if (aois !== this.#aois) setChildren(this.#layers.aois, drawAois((this.#aois = aois)));
+    const placed = fixations.filter((fixation) => fixation.x_px !== null);
+    this.#drawFixations(placed.slice(-SHOWN_FIXATIONS));
+    const heated = `${sizePx} ${placed.length} ${placed.at(-1)?.time_s}`;
+    if (heated !== this.#heated) this.#drawHeat(placed);
+    this.#heated = heated;
+  }
+
+  /** Take the latest gaze, or null when there is none. */
+  follow(gaze) {
+    if (!gaze && !this.#trail.length) return;
+    const earlier = this.#trail.at(-1);
+    this.#trail = gaze ? [...this.#trail.slice(1 - TRAIL_POINTS), gaze] : [];
+    if (gaze?.aoi !== earlier?.aoi) {
+      const groups = this.#layers.aois.children;
+      this.#aois?.forEach((aoi, index) => groups[index].classList.toggle("current", aoi.name === gaze?.aoi));
+    }
+    this.#drawTrail();
+  }
+
+  #drawTrail() {
+    const { scale, sizePx } = this.#screen;
+    const canvas = this.#layers.trail;
+    const [width, height] = sizePx.map((side) => Math.round((side / scale) * devicePixelRatio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const context = canvas.getContext("2d");
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.clearRect(0, 0, width, height);
+    const points = this.#trail.map((gaze) => [gaze.x_px / scale, gaze.y_px / scale]);
+    if (!points.length) return;
+    const path = new Path2D(`M${points.join("L")}`);
+    const [x, y] = points.at(-1);
+    path.moveTo(x + 11, y);
+    path.arc(x, y, 11, 0, 2 * Math.PI);
+    // A white edge keeps it visible on any picture.
+    for (const [strokeStyle, lineWidth] of [
+      ["#fff", 6],
+      ["#0b57d0", 3],
+    ]) {
+      Object.assign(context, { strokeStyle, lineWidth, lineJoin: "round", lineCap: "round" }).stroke(path);
+    }
+  }
+
+  #drawFixations(fixations) {
+    const circles = fixations.map(({ x_px: cx, y_px: cy, duration_s: durationS }, index) => {
+      const r = (this.#screen.sizePx[0] / 45) * Math.sqrt(Math.min(durationS, 2));
+      return svg("circle", { class: "fixation", cx, cy, r, opacity: 0.3 + (0.7 * (index + 1)) / fixations.length });
+    });
+    const points = fixations.map((fixation) => [fixation.x_px, fixation.y_px]).join(" ");
+    setChildren(this.#layers.fixations, svg("polyline", { class: "scanpath", points }), circles);
+  }
+
+  /** Fixations weighted by their duration, on a coarse grid that the browser smooths as it stretches it. */
+  #drawHeat(fixations) {
+    const cellPx = this.#screen.sizePx[0] / HEAT_COLUMNS;
+    const [width, height] = [HEAT_COLUMNS, Math.ceil(this.#screen.sizePx[1] / cellPx)];
+    const heat = new Float32Array(width * height);
+    const near = (centre, limit) => {
+      const first = Math.max(Math.round(centre - 3 * HEAT_SIGMA), 0);
+      const length = Math.min(Math.round(centre + 3 * HEAT_SIGMA), limit) - first;
+      const weight = (cell) => Math.exp(-0.5 * ((cell + 0.5 - centre) / HEAT_SIGMA) ** 2);
+      return Array.from({ length }, (_, index) => [first + index, weight(first + index)]);
+    };
+    for (const fixation of fixations) {
+      const columns = near(fixation.x_px / cellPx, width);
+      for (const [row, down] of near(fixation.y_px / cellPx, height)) {
+        for (const [column, across] of columns) heat[row * width + column] += fixation.duration_s * down * across;
+      }
+    }
+    const hottest = heat.reduce((a, b) => Math.max(a, b), 1);
+    const image = new ImageData(width, height);
+    heat.forEach((value, cell) => {
+      if (!value) return;
+      const along = (0.999 * (HEAT_RAMP.length - 1) * value) / hottest;
+      const [from, to] = HEAT_RAMP.slice(Math.floor(along));
+      for (let part = 0; part < 3; part++)
+        image.data[4 * cell + part] = from[part] + (to[part] - from[part]) * (along % 1);
+      image.data[4 * cell + 3] = Math.min((650 * value) / hottest, 150);
+    });
+    Object.assign(this.#layers.heat, { width, height }).getContext("2d").putImageData(image, 0, 0);
+  }
+}

@@ -1,0 +1,207 @@
+// One station's page, live or in review. It draws at the pace of the heartbeat, however fast events come.
+
+import { sequenceChart } from "./charts.js";
+import { connectCommands, connectPlayback } from "./controls.js";
+import { $, counted, html, minutes, setChildren, setText, socketUrl, toast, url } from "./dom.js";
+import { Editor } from "./editor.js";
+import { showVerdict, showVitals, Watch } from "./health.js";
+import { showModels } from "./models.js";
+import { Session } from "./session.js";
+import { aoiColours } from "./shapes.js";
+import { Stage } from "./stage.js";
+import { Client } from "./streamgaze.js";
+import { showLog, showMeasures, showTransitions, showTrials } from "./tables.js";
+
+const GAZE_HZ = 30;
+const HEALTH_EVERY_MS = 100;
+const ASK_EVERY_MS = 1000; // with no new fixation, only moving AOIs and the reason for doubt can change
+const NO_STUDY = { size_px: null, aois: [], models: {}, threshold: 1 };
+
+/** `onSeveral` takes over if no station is named and the service turns out to have several. */
+export function showStation(setup, service, station, onSeveral) {
+  $("main").replaceChildren($("#station").content.cloneNode(true));
+  const options = { station, history: true, gazeHz: GAZE_HZ, triggerLastsS: Infinity, restore: false };
+  const client = new Client(socketUrl(service), options);
+  const page = new StationPage(client, setup, service, station);
+  client.on("Refused", () => {
+    if (!onSeveral || client.stations.length < 2) return;
+    page.close();
+    onSeveral();
+  });
+}
+
+class StationPage {
+  #client;
+  #setup;
+  #watch;
+  #stage = new Stage();
+  #session = new Session();
+  #study = NO_STUDY;
+  #editor = null;
+  #showControls = null;
+  #playback = null;
+  #place;
+  #timer;
+  #askedMs = -Infinity;
+  #aoisJson = "";
+  #gazeFrame = 0;
+
+  constructor(client, setup, service, station) {
+    [this.#client, this.#setup, this.#watch] = [client, setup, new Watch(client, setup.max_lag_s)];
+    this.#place = [station, setup.services[service]].filter(Boolean).join(" · ");
+    document.body.classList.toggle("reviewing", setup.recording !== null);
+    if (setup.recording) this.#playback = connectPlayback(client, setup.recording);
+    else this.#showControls = connectCommands(client, () => this.#stimuli());
+    if (setup.recording?.notes.length) toast(setup.recording.notes.join(" "));
+    if (setup.editable && service === 0) this.#editor = new Editor(client, () => this.#askStudy());
+
+    client.on("*", (event) => (setup.recording && event.type === "Missed") || this.#session.take(event));
+    client.on("Welcome", ({ restarted }) => this.#welcomed(restarted));
+    client.on("Health", (health) => this.#beat(health));
+    client.on("Gaze", () => (this.#gazeFrame ||= requestAnimationFrame(() => this.#followGaze())));
+    window.onresize = () => this.#session.changed.add("trial");
+    window.onhashchange = () => this.#showTab(station !== null);
+    this.#showTab(station !== null);
+    this.#timer = setInterval(() => this.#showHealth(), HEALTH_EVERY_MS);
+    this.#showHealth();
+  }
+
+  close() {
+    clearInterval(this.#timer);
+    window.onresize = window.onhashchange = null;
+    this.#client.close();
+  }
+
+  #stimuli() {
+    const { stimuli } = this.#setup;
+    return stimuli.length ? stimuli : [...new Set(this.#study.aois.map((aoi) => aoi.stimulus).filter(Boolean))];
+  }
+
+  #showTab(hasOverview) {
+    const edits = this.#editor !== null && location.hash === "#aois";
+    const tab = (href, name, isCurrent) => html("a", { href, "aria-current": isCurrent && "page" }, name);
+    const tabs = [
+      hasOverview && tab(url("."), "All stations", false),
+      tab("#", this.#playback ? "Review" : "Monitor", !edits),
+      this.#editor && tab("#aois", "Edit AOIs", edits),
+    ];
+    const focused = [...$("#tabs").children].indexOf(document.activeElement);
+    $("#tabs").replaceChildren(...tabs.filter(Boolean));
+    $("#tabs").children[focused]?.focus();
+    setText($("#place"), this.#place);
+    [$("#monitor").hidden, $("#editor").hidden] = [edits, !edits];
+    if (edits) this.#editor.open();
+    this.#session.changed.add("trial");
+  }
+
+  #welcomed(restarted) {
+    if (restarted && this.#playback) this.#session = new Session();
+    else if (restarted) this.#session.abandonTrial();
+    this.#stage.follow(null);
+    if (this.#study === NO_STUDY || !this.#playback) this.#askStudy();
+  }
+
+  async #askStudy() {
+    this.#study = await this.#client.ask("study");
+    this.#session.changed.add("trial");
+  }
+
+  /** A heartbeat only comes once every earlier event has, so the answers will fit what the session holds. */
+  async #beat(health) {
+    const session = this.#session;
+    const sinceMs = performance.now() - this.#askedMs;
+    session.nowS = health.time_s;
+    if (sinceMs > 0 && (session.changed.has("measures") || sinceMs > ASK_EVERY_MS)) {
+      session.changed.delete("measures");
+      this.#askedMs = Infinity;
+      await Promise.all([
+        this.#client.ask("progress").then((progress) => progress && this.#session.takeProgress(progress.so_far)),
+        this.#client.ask("aois").then((aois) => this.#takeAois(aois)),
+      ]).finally(() => (this.#askedMs = performance.now()));
+    }
+    if (sinceMs > 0 && !document.hidden && !$("#monitor").hidden) this.#draw();
+  }
+
+  #takeAois(aois) {
+    const { trial, changed } = this.#session;
+    const json = JSON.stringify(aois);
+    if (trial.endS < Infinity || (trial.aois && json === this.#aoisJson)) return;
+    if (trial.aois) changed.add("measures"); // they move, so ask again soon
+    [trial.aois, this.#aoisJson] = [aois, json];
+    changed.add("trial");
+  }
+
+  #followGaze() {
+    this.#gazeFrame = 0;
+    this.#stage.follow(this.#client.position);
+  }
+
+  #showHealth() {
+    const [client, watch] = [this.#client, this.#watch];
+    const { verdict } = watch;
+    const isSound = this.#playback && ["good", "idle"].includes(verdict.level);
+    showVerdict(isSound ? { level: "idle", title: "Review", detail: "This is a recording, not live gaze." } : verdict);
+    showVitals(watch, client);
+    $("#monitor").classList.toggle("stale", !client.connected || client.health.state === "stalled");
+    this.#showControls?.();
+    this.#editor?.showState();
+    if (!client.position && this.#playback?.().playing !== false) this.#stage.follow(null);
+    if (!client.connected && !$("#monitor").hidden) this.#draw();
+  }
+
+  #draw() {
+    const [session, study] = [this.#session, this.#study];
+    const { trial, changed } = session;
+    if (changed.delete("log")) showLog(session);
+    if (changed.delete("finished")) showTrials(session);
+    this.#showHeading();
+    if (!changed.delete("trial")) return;
+
+    // Of a trial that ended before the page opened, only the study's own AOIs are known.
+    trial.aois ??= trial.endS < Infinity ? study.aois.filter((aoi) => isStillOn(aoi, trial.stimulus)) : null;
+    const aois = trial.aois ?? [];
+    const colours = aoiColours(aois.filter((aoi) => aoi.shape !== "grid"));
+    for (const name of Object.keys(trial.result?.aois ?? {}))
+      if (!colours.has(name)) colours.set(name, "var(--accent)");
+    const { view } = session;
+    const hint =
+      trial.name === null && !this.#playback
+        ? "No trial is running. Start one, here or from the task, for AOI measures and scores."
+        : "";
+    this.#stage.show({
+      sizePx: study.size_px ?? extentOf(view.fixations),
+      stimulus: trial.stimulus,
+      aois,
+      fixations: view.fixations,
+      hint,
+    });
+    setChildren($("#sequence"), sequenceChart($("#sequence").clientWidth, view, colours, trial.triggers));
+    showModels(session, study);
+    showMeasures(trial.result, colours);
+    showTransitions(trial.result, colours);
+  }
+
+  #showHeading() {
+    const { trial, nowS } = this.#session;
+    setText($("#trial-name"), trial.name === null ? "No trial" : `Trial ${trial.name}`);
+    const facts = [
+      this.#playback && this.#client.health?.participant,
+      trial.stimulus,
+      trial.name !== null && minutes(Math.min(nowS, trial.endS) - trial.startS),
+      trial.result && counted(trial.result.scan.fixations, "fixation"),
+      trial.endS < Infinity && "ended",
+    ];
+    setText($("#trial-facts"), facts.filter(Boolean).join(" · "));
+  }
+}
+
+function isStillOn(aoi, stimulus) {
+  const stem = (name) => name?.replace(/\.\w+$/, "");
+  return aoi.visible && aoi.time_s === null && (aoi.stimulus === null || stem(aoi.stimulus) === stem(stimulus));
+}
+
+/** A table of fixations may come with no screen. */
+function extentOf(fixations) {
+  const reach = Math.max(...fixations.flatMap((fixation) => [fixation.x_px / 1920, fixation.y_px / 1080]), 1);
+  return [1920 * reach, 1080 * reach];
+}
