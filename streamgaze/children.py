@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, Any
@@ -64,5 +65,7 @@ def follow_parent() -> None:
     def wait() -> None:
         os.read(pipe, 1)
         _thread.interrupt_main()
+        time.sleep(_STOP_S)
+        os._exit(1)  # stuck in native code, such as a tracker's SDK
 
     threading.Thread(target=wait, daemon=True).start()

@@ -59,9 +59,11 @@ def permutation_test(distances: Floats, in_first: NDArray[np.bool_], n_permutati
             counts = _block_sums(known, members)
             return np.where(counts > 0, _block_sums(filled, members) / counts, np.nan)
 
-    rows = np.tile(in_first.astype(np.float64), (n_permutations + 1, 1))
+    rows = np.tile(in_first, (n_permutations + 1, 1))
     rows[1:] = random.permuted(rows[1:], axis=1)
-    first, second, between = np.hstack([means(rows[n : n + 1000]) for n in range(0, len(rows), 1000)])
+    first, second, between = np.hstack(
+        [means(rows[n : n + 1000].astype(np.float64)) for n in range(0, len(rows), 1000)]
+    )
     tie = 1e-9 * filled.max()
 
     def p_value(statistic: Floats) -> float:

@@ -82,8 +82,8 @@ def mine(
     texts = [_binned(trial, numbers, settings.bin_s) for trial in trials]
     windows, repeats, sampled = _windows(texts, settings, seed)
     least = settings.support * np.bincount(labellings[0]).min()
-    found = list(_candidates(windows, repeats, texts, people, len(aois), least, settings))
-    starts, lengths, exact, shares = (np.concatenate(column) for column in zip(*found, strict=True))
+    blocks = _candidates(windows, repeats, texts, people, len(aois), least, settings)
+    starts, lengths, exact, shares = (np.concatenate(column) for column in zip(*blocks, strict=True))
 
     def distinct(chosen: NDArray[np.bool_], *strengths: NDArray) -> Iterator[tuple[int, list[str]]]:
         ranked = np.lexsort(strengths[::-1])[::-1]
@@ -172,14 +172,15 @@ def _contrasts(shares: _Shares, members: NDArray[np.bool_], settings: MiningSett
     z = inside - outside
     z *= inside + _TIE >= np.maximum(settings.growth * outside, settings.support)
     z *= np.sqrt(n_inside * n_outside / members.shape[1])
-    z /= np.maximum(shares.std(axis=1), _TIE)
+    variances = np.einsum("ij,ij->i", shares, shares) / members.shape[1] - shares.mean(axis=1) ** 2  # with no copy
+    z /= np.sqrt(np.maximum(variances, _TIE**2))
     return inside, outside, np.maximum(z, 0, out=z)
 
 
 def _by_chance(shares: _Shares, labellings: Ints, settings: MiningSettings) -> tuple[Ints, Floats]:
     """Candidates that the same participants have are judged once."""
-    keys = np.ascontiguousarray(shares).view(f"V{shares.shape[1] * shares.itemsize}")[:, 0]
-    _, first, copies = np.unique(keys, return_index=True, return_counts=True)
+    fingerprints = np.einsum("ij,j", shares, np.random.default_rng(0).random(shares.shape[1]))
+    _, first, copies = np.unique(fingerprints, return_index=True, return_counts=True)
     counts, strongest = np.zeros(len(labellings), dtype=np.intp), np.zeros(len(labellings))
     step = max(_BLOCK // 8 // len(labellings), 64)
     for group in range(labellings.max() + 1):

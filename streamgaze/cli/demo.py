@@ -5,10 +5,11 @@ import click
 
 
 @click.command()
-@click.option("--browser/--no-browser", default=True, help="Open the dashboard in a browser.")
+@click.option("--browser/--no-browser", default=True, help="Open the dashboard in a browser, and play until Ctrl-C.")
 @click.option("--duration-s", type=click.FloatRange(0, min_open=True), help="Stop after this much gaze.")
 def demo(browser: bool, duration_s: float | None) -> None:
     """Play a simulated solver through the whole chain, on this machine only."""
+    import shutil
     from subprocess import DEVNULL
     from tempfile import TemporaryDirectory
 
@@ -18,15 +19,18 @@ def demo(browser: bool, duration_s: float | None) -> None:
     from streamgaze.live.private_lsl import private_lsl
     from streamgaze.live.terminal import TerminalView
 
-    study, address = MATRICES / "study.toml", free_address()
+    address = free_address()
     click.echo("Starting the service. The first start compiles the detector, which takes some seconds.")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        env = private_lsl(Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))))
+        folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+        for path in MATRICES.glob("*.*"):  # the dashboard can save AOIs, and the installed ones must stay
+            shutil.copyfile(path, folder / path.name)
+        study, env = folder / "study.toml", private_lsl(folder)
         gaze = stack.enter_context(serve(study, address=address, record=False, env=env))
         port = free_address().rpartition(":")[2]
         page = ["--address", address, "--study", study, "--port", port, "--browser" if browser else "--no-browser"]
         stack.enter_context(child("dashboard", *page))
-        length = ["--end-s", duration_s] if duration_s else []
+        length = ["--end-s", duration_s] if duration_s else ["--loop"] * browser
         player = stack.enter_context(child("replay", MATRICES / "drifting.xdf", *length, env=env, output=DEVNULL))
         view = stack.enter_context(TerminalView(gaze))
         while player.poll() is None or gaze.health.state == "connected":

@@ -17,6 +17,7 @@ from streamgaze.engine.inputs import as_samples, fixation_rows
 from streamgaze.engine.trial import Trial
 from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
+from streamgaze.engine.trust import Trust
 from streamgaze.errors import InputError, StudyError
 from streamgaze.events import (
     ClockJumped,
@@ -55,7 +56,7 @@ class Engine:
         self._shown = 0  # how many of them the triggers have seen
         self._alarm_s = -inf  # a sample stamped earlier needs nothing but the detector
         self._now_s = -inf  # how far time has come, samples aside
-        self._lag: commands.Lag | None = None
+        self._trust = Trust(study.settings.quality.max_lag_s)
         self._new_detector()
 
     def push(
@@ -147,7 +148,7 @@ class Engine:
         now_s, current = max(self._reached_s(), trial.start_s), self._current()
         aoi = trial.visiting
         dwell_s = trial.dwell_s(aoi, current, now_s, total=False) if aoi else 0.0
-        so_far = trial.result(now_s, now_s, self._quality_of(trial, now_s, now_s), self._doubt(now_s))
+        so_far = trial.result(now_s, now_s, self._quality_of(trial, now_s, now_s), self._trust.doubt(now_s))
         return Progress(so_far, trial.scan(now_s, whole=False), aoi, dwell_s)
 
     # Gaze
@@ -194,15 +195,13 @@ class Engine:
             out.append(event)
             kind = type(event)
             if kind is Fixation:
-                trials.fixation_ended(event, self._doubt(event.detected_s) if trials.open else None, out)
+                trials.fixation_ended(event, self._trust.doubt(event.detected_s) if trials.open else None, out)
             elif kind is FixationStarted:
                 trials.fixation_started(event, out)
             elif kind is Quality:
-                self._problem = event.problem
-                if self._lag:
-                    event.lag_s = self._lag_s(event.detected_s)
+                self._trust.problem, event.lag_s = event.problem, self._trust.lag_s(event.detected_s)
             elif kind is TrackingLost or kind is TrackingResumed:
-                self._tracking_lost = kind is TrackingLost
+                self._trust.tracking_lost = kind is TrackingLost
             elif kind is ClockJumped:
                 self._follow_jump(event)
 
@@ -211,7 +210,8 @@ class Engine:
         for trial in self._trials.open:
             trial.follow_jump(jump.from_s, jump.time_s)
         self._trials.forget_fixations()
-        self._now_s, self._lag, self._alarm_s = -inf, None, -inf
+        self._now_s = self._alarm_s = -inf
+        self._trust.lag = None
         if self._triggers:
             self._triggers.restart()
 
@@ -255,7 +255,7 @@ class Engine:
             raise InputError(f"{type(command).__name__} has the time {command.time_s}. Give a finite time in seconds.")
         match command:
             case commands.Lag():
-                self._lag = command
+                self._trust.lag = command
             case commands.Idle():
                 self._idle(command.time_s)
             case commands.Finish():
@@ -296,7 +296,7 @@ class Engine:
         last = self._trials.running
         if last and command.trial == last.name and abs(command.time_s - last.start_s) < _DOUBLED_WITHIN_S:
             return
-        trial = self._trials.start(command, self._doubt(command.time_s), self._out)
+        trial = self._trials.start(command, self._trust.doubt(command.time_s), self._out)
         if self._detector:
             self._start_totals[trial] = self._detector.totals_at(trial.start_s)
         if current := self.fixating():
@@ -322,17 +322,18 @@ class Engine:
 
     def _restart(self) -> None:
         now_s, trials = self._reached_s(), self._trials
-        if trials.running:
-            current = self._current()
-            trials.end(max(now_s, current.time_s + current.duration_s) if current else now_s)
-        # The detector forgets its past as it finishes.
-        qualities = [self._quality_of(trial, trial.end_s, max(now_s, trial.end_s)) for trial in trials.open]
+        # First, because the detector forgets its past as it finishes.
+        ends_s = [max(now_s, trial.start_s) if trial is trials.running else trial.end_s for trial in trials.open]
+        qualities = [
+            self._quality_of(t, end_s, max(now_s, end_s)) for t, end_s in zip(trials.open, ends_s, strict=True)
+        ]
         if self._detector:
             self._absorb(self._detector.finish())
+        trials.end(max(now_s, trials.fixated_until_s))
         for trial, quality in zip(list(trials.open), qualities, strict=True):
             self._report(trial, max(now_s, trial.end_s), quality)
         trials.forget_fixations()
-        self._now_s, self._problem, self._tracking_lost = -inf, None, False
+        self._now_s, self._trust.problem, self._trust.tracking_lost = -inf, None, False
         if self._triggers:
             self._show_triggers()
             self._triggers.restart()
@@ -341,8 +342,6 @@ class Engine:
         settings = self.study.settings
         self._detector = Detector(settings.screen, settings.detector, settings.quality) if settings.screen else None
         self._push_one: Callable[..., list[Event]] = self._detector.push_one if self._detector else self._refuse
-        self._problem: str | None = None
-        self._tracking_lost = False
 
     def _refuse(self, *sample: float) -> list[Event]:
         return self.feed(as_samples(*sample))
@@ -354,7 +353,7 @@ class Engine:
 
     def _close(self, trial: Trial, detected_s: float) -> None:
         if (current := self._current()) and trial.overlaps(current):
-            trial.credit(current, None, detected_s, self._doubt(detected_s), self._out)
+            trial.credit(current, None, detected_s, self._trust.doubt(detected_s), self._out)
         self._report(trial, detected_s, self._quality_of(trial, trial.end_s, detected_s))
 
     def _report(self, trial: Trial, detected_s: float, quality: Quality | None) -> None:
@@ -370,23 +369,16 @@ class Engine:
             return None
         totals = self._start_totals[trial], self._detector.totals_at(end_s)
         quality = self._detector.quality_between(*totals, trial.start_s, end_s, detected_s)
-        quality.lag_s = self._lag_s(detected_s) if self._lag else None
+        quality.lag_s = self._trust.lag_s(detected_s)
         return quality
-
-    def _lag_s(self, detected_s: float) -> float:
-        return max(self._lag.lag_s, self._lag.time_s - detected_s) if self._lag else 0.0
-
-    def _doubt(self, detected_s: float) -> str | None:
-        """Why no decision should rest on the data of this moment."""
-        if self._lag and self._lag_s(detected_s) > self.study.settings.quality.max_lag_s:
-            return "the data is stale"
-        return "tracking is lost" if self._tracking_lost else self._problem
 
     def _check_triggers(self, now_s: float) -> None:
         if self._triggers:
             self._show_triggers()
-            lag_s = self._lag_s(now_s)
-            self._out += self._triggers.check(now_s, self._trials.running, self._current, self._doubt(now_s), lag_s)
+            lag_s = self._trust.lag_s(now_s) or 0.0
+            self._out += self._triggers.check(
+                now_s, self._trials.running, self._current, self._trust.doubt(now_s), lag_s
+            )
 
     def _show_triggers(self) -> None:
         if self._triggers:

@@ -108,6 +108,10 @@ class Trials:
                 event.aoi = place and place.name
         self._recent.append(event)
 
+    @property
+    def fixated_until_s(self) -> float:
+        return self._recent[-1].time_s + self._recent[-1].duration_s if self._recent else -inf
+
     def earliest_end_s(self) -> float:
         return min((trial.end_s for trial in self.open), default=inf)
 

@@ -13,7 +13,7 @@ from streamgaze.live.inlets import LSL_ERRORS, Inlet
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.source import Source
 
-_RESOLVE_S = 0.4
+_RESOLVE_S = 0.7  # liblsl asks the KnownPeers only after 0.5 s
 
 
 @dataclass

@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
 from time import perf_counter
+from typing import Any
 
 from streamgaze.engine import Engine
 from streamgaze.engine.warm_up import warm_up
@@ -69,8 +70,8 @@ class Service:
         gc.freeze()  # a full collection of what start-up made would pause the loop for 100 ms or more
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.__exit__(*failure)
 
     def stop(self) -> None:
         """Safe from a signal handler or another thread."""
@@ -131,6 +132,7 @@ class Service:
         writer = None
         if self._record:
             writer = SessionWriter(self._recording_path(re.sub(r"[^\w-]", "_", suffix)), self._study.to_json(), name)
+            stack.push(partial(self._discard_if_empty, name, writer.path))
             stack.enter_context(writer)
             self._log(f"Recording to {writer.path}")
         channel = Channel(self._publisher, name, max(_KEPT_MESSAGES // len(self._sources), _LEAST_KEPT_MESSAGES))
@@ -138,6 +140,12 @@ class Service:
         return Station(
             self._study, channel, writer, lsl_out, lambda text: self._log(f"{name}: {text}" if suffix else text)
         )
+
+    def _discard_if_empty(self, name: str, path: Path, failure: object, *_: object) -> None:
+        """A start that came to nothing leaves no file, unless it was asked for by name and all went well."""
+        station = self._intakes[name].station if name in self._intakes else None
+        if not (station and (station.samples or station.used)) and (failure or self._record is True):
+            path.unlink(missing_ok=True)
 
     def _recording_path(self, suffix: str) -> Path:
         if isinstance(self._record, Path):

@@ -36,6 +36,7 @@ class Station:
         self.engine = Engine(study)
         self.clock = StreamClock()
         self.samples = 0
+        self.used = False  # whether there is anything worth keeping, other than samples
         self.recording_error: str | None = None
         self._lsl_out, self._log = lsl_out, log
         self._said_s: dict[str, float] = {}
@@ -64,6 +65,7 @@ class Station:
         if self.writer:
             self.writer.command(command)
         if events:
+            self.used = True
             self._publish(events)
 
     def status(self, state: str, message: str) -> None:

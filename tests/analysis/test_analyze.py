@@ -1,0 +1,73 @@
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from support.scripted import SCREEN_TOML, gaze
+
+from streamgaze.cli import main
+from streamgaze.fixtures import MATRICES
+
+AOIS = "stimulus,name,x,y,width,height\ns,a,100,100,400,400\ns,=b,700,100,400,400\ns,c,1300,100,400,400\n"
+
+
+def analyze(*arguments):
+    return CliRunner().invoke(main, ["analyze", *map(str, arguments)], catch_exceptions=False)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "aois.csv").write_text(AOIS)
+    (tmp_path / "study.toml").write_text(SCREEN_TOML + '[aois]\nfile = "aois.csv"\n')
+    rows = gaze(("a", 0.5), ("b", 0.3), ("a", 0.4), start_s=7.0)
+    trial = pl.DataFrame(rows * [1000, 1, 1], ["time_ms", "x_px", "y_px"], orient="row")
+    trials = [trial.with_columns(trial=pl.lit(name), stimulus=pl.lit(shown)) for name, shown in ("1s", "2t")]
+    pl.concat(trials).write_csv(tmp_path / "p1.csv")
+    return tmp_path
+
+
+def test_samples_become_tables_on_the_inputs_clock(folder):
+    result = analyze(folder / "p1.csv", "--study", folder / "study.toml", "--out", folder / "out")
+    assert result.exit_code == 0
+    assert "no AOIs for the stimulus 't'" in result.output
+    fixations = pl.read_csv(folder / "out/fixations.csv")
+    assert fixations["onset_ms"].to_list() == pytest.approx([7000, 7500, 7800] * 2, abs=11)
+    assert fixations.select("participant", "trial", "aoi").rows()[:4] == [
+        ("p1", 1, "a"),
+        ("p1", 1, "'=b"),
+        ("p1", 1, "a"),
+        ("p1", 2, None),
+    ]
+    measures = pl.read_csv(folder / "out/aoi_measures.csv")
+    assert measures["dwell_ms"].to_list() == pytest.approx([900, 300, 0], abs=21)
+    assert pl.read_csv(folder / "out/transitions.csv")["count"].to_list() == [1, 1]
+
+
+def test_its_fixations_go_back_in_and_give_the_same_scores(tmp_path):
+    analyze(MATRICES / "elimination.xdf", "--out", tmp_path / "first")
+    analyze(tmp_path / "first/fixations.csv", "--study", MATRICES / "study.toml", "--out", tmp_path / "second")
+    first, second = (
+        pl.read_csv(tmp_path / name / "scores.csv").filter(trial=1).head(100) for name in ("first", "second")
+    )
+    assert second["probability"].to_list() == pytest.approx(first["probability"].to_list(), abs=1e-4)
+    assert pl.read_csv(tmp_path / "first/triggers.csv")["trigger"].to_list() == ["hint", "hint"]
+
+
+def test_one_bad_file_is_named_and_the_rest_are_kept(folder):
+    (folder / "bad.csv").write_text("nothing,useful\n1,2\n")
+    result = analyze(folder / "bad.csv", folder / "p1.csv", "--study", folder / "study.toml", "--out", folder / "out")
+    assert result.exit_code == 1
+    assert "bad.csv" in result.output
+    assert len(pl.read_csv(folder / "out/trials.csv")) == 2
+
+
+def test_only_an_earlier_analysis_is_overwritten(folder):
+    common = "--study", folder / "study.toml", "--out"
+    (folder / "trials.csv").write_text("mine")
+    assert "overwrite" in analyze(folder / "p1.csv", *common, folder).output
+    assert (folder / "trials.csv").read_text() == "mine"
+    assert [analyze(folder / "p1.csv", *common, folder / "out").exit_code for _ in range(2)] == [0, 0]
+    assert "overwrite" in analyze(folder / "out/fixations.csv", *common, folder / "out").output
+
+
+def test_samples_without_a_screen_ask_for_one_and_write_nothing(folder):
+    assert "[screen]" in analyze(folder / "p1.csv", "--out", folder / "out").output
+    assert not (folder / "out").exists()

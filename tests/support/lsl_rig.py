@@ -1,0 +1,83 @@
+"""A real service in another process, and a gaze stream that a test sends by hand."""
+
+import os
+import time
+from contextlib import ExitStack
+
+import numpy as np
+import pylsl
+from support.scripted import SCREEN_TOML, gaze
+
+from streamgaze.children import child
+from streamgaze.client import Client
+from streamgaze.client.launch import free_address
+from streamgaze.events import Status
+from streamgaze_drivers.outlet import GazeOutlet
+
+AOIS_TOML = '[[aois.area]]\nname = "a"\nx_px = 100\ny_px = 100\nwidth_px = 400\nheight_px = 400\n'
+PATIENCE_S = 30
+
+
+class Rig(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.name, self.address = folder, os.urandom(6).hex(), free_address()
+        self.study, self.events = folder / "study.toml", []
+
+    def write_study(self, rest="", source=None):
+        source = f'[source]\nstream = "{self.name}"\n' if source is None else source
+        self.study.write_text(SCREEN_TOML + AOIS_TOML + source + rest)
+
+    def start_service(self, *options, **how):
+        self.service = self.enter_context(
+            child("run", "--study", self.study, "--address", self.address, *options, **how)
+        )
+
+    def start(self, rest="", **client_options):
+        """A service that is reading the outlet, and a client that has every event from the first."""
+        self.write_study(rest)
+        self.start_service()
+        self.open_outlet()
+        self.client = self.connect(**client_options)
+        self.status("connected")
+        return self.client
+
+    def connect(self, **options):
+        return self.enter_context(Client(self.address, **{"timeout_s": PATIENCE_S, "history": True} | options))
+
+    def open_outlet(self, name=None, **options):
+        self.outlet = self.enter_context(GazeOutlet(name or self.name, unit="pixels", rate_hz=100, **options))
+        return self.outlet
+
+    def send(self, *stays, outlet=None):
+        """At their own pace."""
+        for time_s, x_px, y_px in gaze(*stays, start_s=pylsl.local_clock()).tolist():
+            time.sleep(max(time_s - pylsl.local_clock(), 0))
+            (outlet or self.outlet).push((x_px, y_px), time_s)
+
+    def send_at_once(self, *stays, ago_s=None):
+        rows = gaze(*stays)
+        self.outlet.push_chunk(
+            rows[:, 1:], rows[:, 0] + pylsl.local_clock() - (np.max(rows[:, 0]) if ago_s is None else ago_s)
+        )
+
+    def until(self, kind, test=lambda event: True):
+        """The next such event that no earlier call has returned. All are kept in `events`."""
+        self._returned = getattr(self, "_returned", set())
+        until_s = time.monotonic() + PATIENCE_S
+        while time.monotonic() < until_s:
+            for number, event in enumerate(self.events):
+                if number not in self._returned and isinstance(event, kind) and test(event):
+                    self._returned.add(number)
+                    return event
+            self.events += self.client.poll(0.1)
+        raise AssertionError(f"No {kind.__name__} came. Statuses: {[e for e in self.events if isinstance(e, Status)]}")
+
+    def status(self, state, words=""):
+        return self.until(Status, lambda status: status.state == state and words in status.message)
+
+    def wait(self, condition):
+        until_s = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert time.monotonic() < until_s
+            time.sleep(0.02)
