@@ -120,7 +120,7 @@ def _chance(trained: Trained) -> Picture:
     caption = f"The participants' AUC against {len(trained.chance):,} results with the labels {how}."
     with drawing(caption, half=True, legend={"found": INK, "by chance": FAINT}) as picture:
         axes = picture.axes[0]
-        axes.hist(trained.chance.clip(0, 1), 25, (0, 1), color=FAINT)
+        axes.hist(trained.chance.clip(0, 1), 25, range=(0, 1), color=FAINT)
         axes.axvline(trained.model.validation.participant.auc, color=INK)
         axes.set(xlim=(0, 1.02), xlabel="AUC", yticks=[])
         axes.spines["left"].set_visible(False)

@@ -1,0 +1,52 @@
+"""Simulated groups of viewers, which differ in ways that a test chooses."""
+
+import numpy as np
+import polars as pl
+
+from streamgaze.looks import Look, Viewing
+
+PLACES = {"a": (-8.0, 0.0), "b": (8.0, 0.0), "c": (0.0, 8.0)}
+FAVOURITES = {"expert": "a", "novice": "b", "middling": "c"}
+
+
+def cohort(people=8, trials=2, effect=1.0, groups=("expert", "novice"), looks=24, aois=True, timed=True, seed=0):
+    """Viewings and their labels. With an `effect`, each group has a favourite place, and later groups look longer."""
+    rng, viewings, labels = np.random.default_rng(seed), [], []
+    for rank, group in enumerate(groups):
+        for person in range(people):
+            weights = np.array([1 + 3 * effect * (name == FAVOURITES[group]) for name in PLACES])
+            typical_s = 0.2 * np.exp(0.3 * effect * rank + rng.normal(0, 0.05))
+            for trial in range(trials):
+                onset_s, found = 0.0, []
+                for name in rng.choice(list(PLACES), looks, p=weights / weights.sum()).tolist():
+                    duration_s = float(typical_s * rng.lognormal(0, 0.3))
+                    x, y = rng.normal(PLACES[name], 1).tolist()
+                    aoi = name if aois else None
+                    found.append(Look(onset_s, duration_s, x, y, aoi, aoi) if timed else Look(*[None] * 4, aoi, aoi))
+                    onset_s += duration_s + 0.03
+                viewings.append(Viewing(f"{group}{person}", str(trial + 1), f"item{trial % 2}", found))
+                labels.append(group)
+    return viewings, np.array(labels)
+
+
+def scored(model, viewing):
+    """The model's live scorer at the end of a viewing."""
+    scorer = model.scorer(viewing.stimulus)
+    for look in viewing.looks:
+        scorer.add(look)
+    return scorer
+
+
+def write_cohort(folder, viewings, labels):
+    """A table of fixations, in pixels of no particular screen, and a table of labels."""
+    rows = [
+        (v.participant, v.trial, v.stimulus, 1e3 * k.onset_s, 1e3 * k.duration_s, 500 + 30 * k.x, 300 + 30 * k.y, k.aoi)
+        for v in viewings
+        for k in v.looks
+    ]
+    columns = ["participant", "trial", "stimulus", "onset_ms", "duration_ms", "x_px", "y_px", "aoi"]
+    table = pl.DataFrame(rows, columns, orient="row")
+    (table.drop("aoi") if rows[0][-1] is None else table).write_csv(folder / "fixations.csv")
+    people = pl.DataFrame({"participant": [viewing.participant for viewing in viewings], "label": labels})
+    people.unique(maintain_order=True).write_csv(folder / "labels.csv")
+    return folder / "fixations.csv", folder / "labels.csv"
