@@ -6,6 +6,7 @@ GROUPS holds the data sets mastermind_sim, code_raw and gambles.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,8 @@ from streamgaze.models.file import renamed
 from streamgaze.progress import in_parallel
 from streamgaze.settings.decisions import Decisions
 from streamgaze.settings.study import StudySettings
+from streamgaze.training.clusters import kmeans_clusters, markov_clusters
+from streamgaze.training.steps import Steps
 from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies
 from streamgaze_drivers.simulator import AOIS, SCREEN, SKILLS, STRATEGIES, Solver
 
@@ -53,9 +56,11 @@ def drawn(trials, sizes, random):
 
 
 def accuracies(viewings, n_first):
-    truth = np.arange(len(viewings)) < n_first
-    fitted = (method(2, max_clusters=1).fit(viewings) for method in (KMeansStrategies, MarkovStrategies))
-    return [max(right, 1 - right) for right in (np.mean(one.predict(viewings) == truth) for one in fitted)]
+    """The estimators' clusters, without their validation, which takes ten times as long and moves no trial."""
+    steps, truth, n_starts = Steps.of(viewings), np.arange(len(viewings)) < n_first, MarkovStrategies().n_starts
+    kmeans = kmeans_clusters(steps, 2, n_starts, 0)
+    markov = steps.counts @ np.log(steps.chains(markov_clusters(steps, 2, n_starts, 0)))
+    return [max(right, 1 - right) for right in (np.mean(found.argmax(axis=1) == truth) for found in (kmeans, markov))]
 
 
 def table_1(trials, n_studies):
@@ -184,15 +189,16 @@ def speed(groups, trials):
         )
         for name, *options in [("code_raw/samples.csv.gz", "--study", study), ("gambles/fixations.csv.gz",)]:
             command = ["train", "strategy", groups / name, *options, "--out", Path(folder) / "model.json"]
-            began_s = time.perf_counter()
+            began_s, began_cpu_s = time.perf_counter(), sum(os.times()[2:4])
             subprocess.run([sys.executable, "-m", "streamgaze", *command], check=True, capture_output=True)
-            print(f"train strategy {name}, with its report: {time.perf_counter() - began_s:.1f} s")
+            wall_s, cpu_s = time.perf_counter() - began_s, sum(os.times()[2:4]) - began_cpu_s
+            print(f"train strategy {name}, with its report: {wall_s:.1f} s, {cpu_s:.1f} s of CPU")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", type=Path)
-    parser.add_argument("--studies", type=int, default=100, help="for each setting of Table 1")
+    parser.add_argument("--studies", type=int, default=200, help="for each setting of Table 1")
     arguments = parser.parse_args()
     trials = mastermind(arguments.groups / "mastermind_sim")
     table_1(trials, arguments.studies)
