@@ -1,19 +1,24 @@
 """The speed of scanpath distances, of live updates against references, and of pattern mining, on simulated gaze.
 
-    python benchmarks/distances.py
+    python benchmarks/distances.py [FOLDER]
 
 It needs `pip install multimatch-gaze`, which computes five measures where we compute one. Times are CPU time.
+A FOLDER with fixations.csv.gz and participants.csv adds how far a comparison of real groups can be trusted.
 """
 
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from multimatch_gaze import docomparison
 
+from streamgaze.analysis.collect import collect
 from streamgaze.analysis.mining import MiningSettings, mine
 from streamgaze.engine.scoring import Scoring
 from streamgaze.features.graphs import stops_of
 from streamgaze.features.scanpath import Alignment, scanpath_distance
+from streamgaze.formats.tables import read_labels
 from streamgaze.looks import Look, Viewing
 from streamgaze.settings.decisions import Decisions
 from streamgaze.training.comparison import GroupComparison
@@ -95,7 +100,35 @@ def mining():
         print(f"  {seconds:12} {mine_s:26.2f} {whole_s:22.2f}")
 
 
+def trust(folder, n_shuffles=40):
+    viewings, labels = collect([folder / "fixations.csv.gz"]).viewings, read_labels(folder / "participants.csv")
+    shuffler, found = np.random.default_rng(0), []
+    for seed in range(n_shuffles):
+        shuffled = dict(zip(labels, shuffler.permutation(list(labels.values())), strict=True))
+        fitted = GroupComparison(n_permutations=499, random_state=seed)
+        fitted.fit(viewings, [shuffled[viewing.participant] for viewing in viewings])
+        differ = fitted.tests_.filter(fitted.tests_["stimulus"].is_null())["p_adjusted"].min() <= 0.05
+        found.append((differ, bool(fitted.model_.patterns), len(fitted.patterns_.filter(kind="contrast"))))
+    differ, watched, contrasts = np.transpose(found)
+    print(f"{folder.name}, {n_shuffles} times with shuffled labels")
+    print(f"  groups said to differ: {differ.sum()}; a pattern beyond chance: {watched.sum()}")
+    print(f"  contrast patterns by the thresholds alone: median {np.median(contrasts):.0f}")
+
+    known = set(sorted(labels)[::2])
+    half = [viewing for viewing in viewings if viewing.participant in known]
+    model = GroupComparison().fit(half, [labels[viewing.participant] for viewing in half]).model_
+    trials = []
+    for viewing in (viewing for viewing in viewings if viewing.participant not in known):
+        scorer, label = model.scorer(viewing.stimulus), labels[viewing.participant]
+        trials.append([match.label == label for look in viewing.looks for match in scorer.add(look)])
+    print(f"{sum(map(len, model.patterns.values()))} patterns from half of the participants, on the other half")
+    print(f"  matches that name the right group: {sum(map(sum, trials))} of {sum(map(len, trials))}")
+    print(f"  trials with a wrong match: {sum(not all(trial) for trial in trials)} of {len(trials)}")
+
+
 if __name__ == "__main__":
     against_multimatch()
     live_updates()
     mining()
+    for folder in sys.argv[1:]:
+        trust(Path(folder))

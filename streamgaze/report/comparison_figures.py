@@ -32,6 +32,7 @@ from streamgaze.training.comparison import GroupComparison
 
 _MOST_GROUPS = 4  # whose every pair is drawn
 _MOST_EXAMPLES = 40
+_CONTEXT = 20  # looks drawn before and after a pattern
 
 
 def distances_picture(fitted: GroupComparison) -> Picture:
@@ -103,9 +104,9 @@ def patterns_picture(fitted: GroupComparison, study: Study) -> Picture | None:
     if not chosen:
         return None
     legend = colours(fitted.labels_)
-    caption = (
-        "The strongest contrast patterns of each group, in colour within one member's trial. A ring marks the start."
-    )
+    caption = "Each group's strongest contrast patterns, in colour within a part of one member's trial."
+    if not fitted.model_.patterns:
+        caption += " Chance gives patterns as strong as these."
     with drawing(caption, panels=len(chosen), columns=2, height_in=3.2, legend=legend) as picture:
         for axes, (stimulus, found) in zip(picture.axes, chosen, strict=True):
             colour = legend[fitted.labels_[found.group or 0]]
@@ -123,7 +124,7 @@ def patterns_picture(fitted: GroupComparison, study: Study) -> Picture | None:
 
 
 def _over_scene(axes: Axes, scene: Scene, regions: list[Region], looks: list[Look], span: slice, colour: str) -> None:
-    """Cropped to where the trial's gaze went."""
+    """Cropped to the pattern's surroundings."""
     scene.draw(axes)
     names = {look.aoi for look in looks[span]}
     for region in regions:
@@ -131,22 +132,23 @@ def _over_scene(axes: Axes, scene: Scene, regions: list[Region], looks: list[Loo
             covariance = [[region.xx, region.xy], [region.xy, region.yy]]
             scene.region(axes, (region.x, region.y), covariance, region.name, FAINT)
     points_px = scene.to_px(points_of(looks))
-    axes.plot(*points_px[max(span.start - 150, 0) : span.stop + 150].T, color=FAINT, lw=0.6, zorder=1)
+    axes.plot(*points_px[max(span.start - _CONTEXT, 0) : span.stop + _CONTEXT].T, color=FAINT, lw=0.6, zorder=1)
     axes.plot(*points_px[span].T, color=colour, lw=1.8)
     scene.scanpath(axes, looks[span], colour)
     if not regions:
         for name, point in {look.aoi: point for look, point in zip(looks[span], points_px[span], strict=True)}.items():
             axes.annotate(short(name or ""), point, (6, 4), textcoords="offset points", size=7)
-        low, high = points_px.min(axis=0), points_px.max(axis=0)
-        half = np.array([0.8, 0.5]) * max(*(high - low) / [1.4, 0.88], 1)
+        low, high = points_px[span].min(axis=0), points_px[span].max(axis=0)
+        shape = np.array([0.8, 0.5])
+        half = shape * (max(*0.65 * (high - low) / shape, *0.22 * np.ptp(points_px, axis=0) / shape) or 1)
         (left, top), (right, bottom) = (low + high) / 2 - half, (low + high) / 2 + half
         axes.set(xlim=(left, right), ylim=(bottom, top), adjustable="box")
 
 
 def _in_sequence(axes: Axes, looks: list[Look], span: slice, colour: str) -> None:
     """For looks without positions: the pattern with those just before and after it."""
-    first = max(span.start - 20, 0)
-    roles = [look.role for look in looks[first : span.stop + 20]]
+    first = max(span.start - _CONTEXT, 0)
+    roles = [look.role for look in looks[first : span.stop + _CONTEXT]]
     names = most_used(Counter(roles), 30)
     sequence_plot(axes, roles, names, FAINT)
     sequence_plot(axes, [None] * (span.start - first) + [look.role for look in looks[span]], names, colour)

@@ -83,7 +83,8 @@ class GroupComparison(BaseEstimator):
         stimuli = rows_by_stimulus(self.viewings_)
         blank = GroupComparison(**self.get_params())  # a worker needs the settings, and not everyone's gaze
         jobs = [
-            ([self.viewings_[row] for row in rows], people[rows], labellings, self.labels_) for rows in stimuli.values()
+            ([self.viewings_[row] for row in rows], people[rows], labellings, self.labels_, len(stimuli) == 1)
+            for rows in stimuli.values()
         ]
         compared = dict(zip(stimuli, in_parallel(blank._compare, jobs, "Comparing"), strict=True))
         self._gather_distances(compared)
@@ -118,13 +119,17 @@ class GroupComparison(BaseEstimator):
         if unknown := sorted(set(self.graph.penalties) - aois):
             raise TrainingError(f"{unknown[0]} has a penalty, but no fixation lay in such an AOI. Check its spelling.")
 
-    def _compare(self, viewings: list[Viewing], people: Ints, labellings: Ints, labels: list[str]) -> _Compared:
+    def _compare(
+        self, viewings: list[Viewing], people: Ints, labellings: Ints, labels: list[str], alone: bool
+    ) -> _Compared:
         viewers, owners = np.unique(people, return_inverse=True)
         groups, length = labellings[0, viewers], self.merge_length
         length = short_length([points_of(viewing.looks) for viewing in viewings]) if length is None else length
         alignment = Alignment(self.metric, length, self.merge_angle_deg)
         distances, n_used = participant_distances(viewings, owners, self.graph, alignment, self.random_state)
-        part = _Compared(viewers, n_used, distances, None, *self._test(distances, groups, labels))
+        part = _Compared(viewers, n_used, distances)
+        if not alone:  # a lone stimulus's tests are the overall ones
+            part.tests, part.ranks = self._test(distances, groups, labels)
         if "spatial" in distances and np.bincount(groups, minlength=len(labels)).min() > 1:
             trials = [stops_of(viewing.looks, self.graph.match, self.mining.bin_s) for viewing in viewings]
             part.mined = mine(trials, owners, labellings[:, viewers], self.mining, self.random_state)
@@ -155,14 +160,13 @@ class GroupComparison(BaseEstimator):
                 "No stimulus was viewed by enough participants of two groups, so there is nothing to compare. "
                 "If the stimuli share a layout or roles, pool them with --pool-stimuli."
             )
-        parts = compared if len(compared) > 1 else {}
-        by_stimulus = [{"stimulus": key, **row} for key, part in parts.items() for row in part.tests]
+        by_stimulus = [{"stimulus": key, **row} for key, part in compared.items() for row in part.tests]
         for rows, adjust in ((tests, holm), (by_stimulus, false_discovery_control)):
             for row, p_value in zip(rows, adjust(np.array([row["p_value"] for row in rows])), strict=True):
                 row["p_adjusted"] = float(p_value)
         self.tests_ = _with_stimulus(tests, by_stimulus)
         self.mann_whitney_ = _with_stimulus(
-            ranks, [{"stimulus": key, **row} for key, part in parts.items() for row in part.ranks]
+            ranks, [{"stimulus": key, **row} for key, part in compared.items() for row in part.ranks]
         )
         people = pl.DataFrame({"participant": self.participants_, "label": np.array(self.labels_)[self.groups_]})
         a, b = np.triu_indices(len(people), 1)
