@@ -1,6 +1,5 @@
 """What every driver gets for free: a command, reconnection, a status line and a clean stop."""
 
-import _thread
 import functools
 import os
 import signal
@@ -17,7 +16,6 @@ from streamgaze_drivers import NOTE_PREFIX, SUPERVISED
 from streamgaze_drivers.outlet import GazeOutlet
 
 _RETRY_S = (0.1, 0.5, 1.0, 2.0)
-_STOP_S = 3.0
 
 
 class Link:
@@ -29,7 +27,7 @@ class Link:
         self.outlet: GazeOutlet | None = None
         self._description: dict[str, Any] = {}
         self._last_note = ""
-        self._folder = os.environ.get(SUPERVISED)
+        self.supervised = SUPERVISED in os.environ
         self._in_terminal = sys.stdout.isatty()
 
     def open(self, **description: Any) -> GazeOutlet:
@@ -38,19 +36,20 @@ class Link:
             self.close()
             self.outlet, self._description = GazeOutlet(self.name, **description), description
         device = description.get("model") or description.get("manufacturer") or "gaze"
-        self.note(f"Streaming {device} as {self.name!r}.")
+        if self._last_note or not self.supervised:  # the service announces a good start itself
+            self.note(f"Streaming {device} as {self.name!r}.")
         return self.outlet
 
     def note(self, message: str) -> None:
         """Tell the experimenter, unless it is what they were told last."""
         if message != self._last_note:
             self._last_note = message
-            prefix = NOTE_PREFIX if self._folder else "\r\033[K" if self._in_terminal else ""
+            prefix = NOTE_PREFIX if self.supervised else "\r\033[K" if self._in_terminal else ""
             click.echo(prefix + " ".join(message.split()))
 
     def path(self, given: str) -> Path:
         """The file that an option names: relative to the study file, if the option came from one."""
-        return Path(self._folder or "", Path(given).expanduser())
+        return Path(os.environ.get(SUPERVISED, ""), Path(given).expanduser())
 
     def close(self) -> None:
         if self.outlet:
@@ -83,9 +82,7 @@ def driver(stream: Callable[..., None]) -> click.Command:
         link = Link(name or f"streamgaze-{click.get_current_context().info_name}")
         for stop in signal.SIGINT, signal.SIGTERM:
             signal.signal(stop, signal.default_int_handler)
-        if SUPERVISED in os.environ:
-            _stop_with_service()
-        else:
+        if not link.supervised:
             threading.Thread(target=link.show_status, daemon=True).start()
         try:
             _keep_connected(link, functools.partial(stream, link, **options))
@@ -109,18 +106,3 @@ def _keep_connected(link: Link, stream: Callable[[], None]) -> None:
         failures = 0 if time.monotonic() - began_s > 5 else failures
         time.sleep(_RETRY_S[min(failures, len(_RETRY_S) - 1)])
         failures += 1
-
-
-def _stop_with_service() -> None:
-    """The service holds our standard input open, so its end reaches us even if it is killed."""
-    # On Windows, loading a library hangs while a thread waits on standard input itself.
-    pipe = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def watch() -> None:
-        os.read(pipe, 1)
-        _thread.interrupt_main()
-        time.sleep(_STOP_S)
-        os._exit(1)  # an SDK is stuck
-
-    threading.Thread(target=watch, daemon=True).start()

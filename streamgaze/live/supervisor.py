@@ -1,9 +1,8 @@
 """The study's driver, kept running in a process of its own."""
 
-import os
+import io
 import shutil
 import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -11,6 +10,7 @@ from collections.abc import Callable
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from streamgaze.children import child, stop
 from streamgaze.errors import DeviceError
 from streamgaze.settings.parsing import choices
 from streamgaze.settings.source import Source
@@ -18,53 +18,47 @@ from streamgaze_drivers import ENTRY_POINTS, NOTE_PREFIX, SUPERVISED
 
 _BACK_OFF_S = (0.2, 1.0, 2.0, 5.0, 15.0)
 _HEALTHY_S = 30.0
-_STOP_S = 4.0
 _USAGE_ERROR = 2
-# Unlike `-m`, this keeps a script in the working folder from shadowing a module.
-_MAIN = (
-    "import sys; sys.path[:] = filter(None, sys.path); from streamgaze.cli import main; main(prog_name='streamgaze')"
-)
 
 
 class DriverProcess:
     """Runs `source.driver`, if there is one, inside a `with` block. `report` is called from another thread.
 
-    Relative paths count from `folder`. The driver stops when its standard input closes, which the operating system
-    sees to even if this process is killed.
+    Relative paths count from `folder`.
     """
 
     def __init__(self, source: Source, report: Callable[[str], None], folder: Path | None = None) -> None:
         self._source, self._report, self._folder = source, report, (folder or Path()).absolute()
-        self._stopping, self._lock = threading.Event(), threading.Lock()
-        self._process: subprocess.Popen[str] | None = None
+        self._stopping = threading.Event()
+        self._process: subprocess.Popen[bytes] | None = None
         self._thread: threading.Thread | None = None
 
     def __enter__(self) -> "DriverProcess":
         if self._source.driver:
-            self._thread = threading.Thread(target=self._supervise, args=[self._command()], daemon=True)
+            self._thread = threading.Thread(
+                target=self._supervise, args=[self._arguments(), self._python()], daemon=True
+            )
             self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._stopping.set()
-        if self._process and self._process.stdin:
-            self._process.stdin.close()
-            try:
-                self._process.wait(_STOP_S)
-            except subprocess.TimeoutExpired:
-                self._process.kill()
+        self._stopping.set()
+        if self._process:
+            stop(self._process)
         if self._thread:
-            self._thread.join(_STOP_S)
+            self._thread.join(1)
 
-    def _command(self) -> list[str]:
-        source, python = self._source, sys.executable
-        if given := source.driver_python:
-            python = shutil.which(str(self._folder / Path(given).expanduser())) or shutil.which(given) or ""
-            if not python:
-                raise DeviceError(f"There is no Python at {given!r}. Correct driver_python in the study file.")
-        elif source.driver not in (names := sorted(entry_points(group=ENTRY_POINTS).names)):
-            raise DeviceError(f"There is no driver {source.driver!r}. {choices(str(source.driver), names)}")
+    def _python(self) -> str | None:
+        if given := self._source.driver_python:
+            if python := shutil.which(str(self._folder / Path(given).expanduser())) or shutil.which(given):
+                return python
+            raise DeviceError(f"There is no Python at {given!r}. Correct driver_python in the study file.")
+        if (driver := str(self._source.driver)) not in (names := sorted(entry_points(group=ENTRY_POINTS).names)):
+            raise DeviceError(f"There is no driver {driver!r}. {choices(driver, names)}")
+        return None
+
+    def _arguments(self) -> list[str]:
+        source = self._source
         if "name" in source.driver_options:
             raise DeviceError('Name the driver\'s stream with stream = "...", not in driver_options.')
         options = {**source.driver_options, "name": source.stream_name}
@@ -73,14 +67,14 @@ class DriverProcess:
             for key, value in options.items()
             if value is not False
         ]
-        return [python, "-c", _MAIN, "drive", str(source.driver), *flags]
+        return ["drive", str(source.driver), *flags]
 
-    def _supervise(self, command: list[str]) -> None:
+    def _supervise(self, arguments: list[str], python: str | None) -> None:
         name, failures = f"The {self._source.driver} driver", 0
         while True:
             began_s = time.monotonic()
             try:
-                code, last_words = self._run(command)
+                code, last_words = self._run(arguments, python)
             except OSError as error:
                 return self._report(f"{name} can't be started: {error}. Check driver_python.")
             if self._stopping.is_set():
@@ -97,30 +91,18 @@ class DriverProcess:
             if self._stopping.wait(wait_s):
                 return None
 
-    def _run(self, command: list[str]) -> tuple[int, str]:
+    def _run(self, arguments: list[str], python: str | None) -> tuple[int, str]:
         """Run the driver once; return its exit code and its last error message."""
-        with self._lock:
-            if self._stopping.is_set():
-                return 0, ""
-            self._process = process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-                env={**os.environ, SUPERVISED: str(self._folder), "PYTHONIOENCODING": "utf-8"},
-                # Ctrl-C is for the service, which then stops the driver.
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
         tail: deque[str] = deque(maxlen=20)
-        with process:
-            for line in process.stdout or ():
-                if not line.startswith(NOTE_PREFIX):
-                    tail.append(line)
-                elif not self._stopping.is_set():
-                    self._report(line.removeprefix(NOTE_PREFIX).strip())
+        with child(*arguments, python=python, output=subprocess.PIPE, env={SUPERVISED: str(self._folder)}) as process:
+            self._process = process
+            assert process.stdout
+            with io.TextIOWrapper(process.stdout, "utf-8", "replace") as lines:
+                for line in () if self._stopping.is_set() else lines:
+                    if not line.startswith(NOTE_PREFIX):
+                        tail.append(line)
+                    elif not self._stopping.is_set():
+                        self._report(line.removeprefix(NOTE_PREFIX).strip())
         # Our own message, whole; or else the last line of a traceback.
         errors = [number for number, line in enumerate(tail) if line.startswith("Error: ")]
         message = "".join(list(tail)[errors[0] if errors else -1 :]) if process.returncode > 0 else ""

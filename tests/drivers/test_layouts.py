@@ -139,3 +139,9 @@ def test_a_display_of_another_size_than_the_studys_is_pointed_out():
     same, other = (stranger("x ScreenX px", "y ScreenY px", desc=ours.format(width)) for width in (527, 340))
     assert layout_for(same, Source(), SCREEN).caution is None
     assert "340 x 297 mm" in layout_for(other, Source(), SCREEN).caution
+
+
+def test_our_own_stream_is_read_by_its_metadata_whatever_the_study_maps():
+    replay = stranger("x ScreenX pixels", "y ScreenY pixels", desc="<streamgaze/>")
+    for source in Source(profile="titta"), Source(channels=Channels(1, 0, "normalized", "centre")):
+        assert layout_for(replay, source, SCREEN).point([1.0, 2.0])[:2] == (1, 2)

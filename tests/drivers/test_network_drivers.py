@@ -18,6 +18,7 @@ def test_a_misspelt_surface_is_answered_with_those_that_are_seen():
     with PupilDouble(120) as double, driven("pupil", {**double.options, "surface": "Screen"}) as run:
         assert double.ready.wait(60)
         play(double, [((1, 1), (1, 1))])
+        double.send_other_surface()
         assert "doesn't see the surface 'Screen'" in run.noted("['screen', 'screen 2']")
 
 

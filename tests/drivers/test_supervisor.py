@@ -17,20 +17,22 @@ from streamgaze.settings.source import Source
 
 EXAMPLE = Path(__file__).parents[2] / "examples/mouse_driver"
 FRAGILE = """
-import pathlib, time, click
+import time, click
 from streamgaze_drivers.runner import driver
 
 @driver
 @click.option("--log")
-def fragile(link, log):
+@click.option("--stuck", is_flag=True)
+def fragile(link, log, stuck):
     with link.path(log).open("a") as runs:
         print("run", file=runs)
     if link.path(log).read_text().count("run") < 3:
         raise ZeroDivisionError("a bug in the driver")
     link.open(unit="pixels")
     try:
+        link.note("Running")
         while True:
-            time.sleep(0.05)
+            time.sleep(90 if stuck else 0.05)
     finally:
         link.path(log).write_text("stopped cleanly")
 """
@@ -55,24 +57,27 @@ def installed(tmp_path, monkeypatch):
 def test_a_driver_that_dies_is_restarted_with_the_reason_and_stopped_cleanly(installed):
     with driven("fragile", {"log": "runs.txt"}, installed) as run:
         run.connect()
-        run.noted("Streaming")
+        run.noted("Running")
     assert ["ZeroDivisionError: a bug in the driver" in note for note in run.notes] == [True, True, False]
     assert "in 0.2 s" in run.notes[0] and "in 1 s" in run.notes[1]
     assert (installed / "runs.txt").read_text() == "stopped cleanly"
 
 
-def test_a_driver_does_not_outlive_a_killed_service(installed):
+@pytest.mark.parametrize("stuck", [False, True])
+def test_a_driver_does_not_outlive_a_killed_service(installed, stuck):
     (log := installed / "runs.txt").write_text("run run")
+    name, options = unique("orphan"), {"log": str(log), "stuck": stuck}
     script = (
         "import time; from streamgaze.live.supervisor import *\n"
-        f"source = Source(stream={unique('orphan')!r}, driver='fragile', driver_options={{'log': {str(log)!r}}})\n"
+        f"source = Source(stream={name!r}, driver='fragile', driver_options={options})\n"
         "with DriverProcess(source, lambda note: print(note, flush=True)): time.sleep(100)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as service:
         first_note = service.stdout.readline()
         service.kill()
-    assert b"Streaming" in first_note
-    assert until(lambda: log.read_text() == "stopped cleanly")
+    assert b"Running" in first_note
+    until(lambda: not pylsl.resolve_byprop("name", name, timeout=1))
+    assert (log.read_text() == "stopped cleanly") != stuck
 
 
 def test_a_wrong_option_is_reported_and_not_retried():
@@ -107,9 +112,8 @@ def test_alone_a_driver_shows_its_rate_and_validity():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as driver:
         try:
             run = Run(name).connect()
-            markers = pylsl.StreamInlet(
-                pylsl.resolve_byprop("source_id", run.description.text("streamgaze/markers"))[0]
-            )
+            owned = run.description.text("streamgaze/markers")
+            markers = pylsl.StreamInlet(pylsl.resolve_byprop("source_id", owned, timeout=30)[0])
             assert markers.pull_sample(30)[0] == ["start_trial 1 matrix"]
             assert "% valid" in next(line for line in driver.stdout if " Hz" in line)
         finally:

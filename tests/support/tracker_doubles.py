@@ -25,6 +25,8 @@ class Double:
     def __init__(self, rate_hz):
         self.rate_hz, self.ready, self.heard = rate_hz, threading.Event(), []
         self.zero_s = local_clock() - 5000
+        self.batch = 1
+        self.sent_s = 0.0  # when the last sample left
 
     def reset_clock(self):
         self.zero_s = local_clock() - 1
@@ -58,6 +60,7 @@ class LineServer(Double):
                 for line in lines:
                     self.heard.append(line.strip())
                     self.answer(line.strip())
+            self.ready.clear()
 
     def write(self, line):
         data = (json.dumps(line) if isinstance(line, dict) else line).encode("latin-1") + b"\r\n"
@@ -65,7 +68,11 @@ class LineServer(Double):
             if self.split:
                 self._client.sendall(data[: len(data) // 3])
                 time.sleep(0.001)
+            self.sent_s = local_clock()
             self._client.sendall(data[len(data) // 3 :] if self.split else data)
+
+    def flush(self):
+        pass
 
     def drop(self):
         self.ready.clear()
@@ -230,16 +237,19 @@ class PupilDouble(Double):
 
     def flush(self):
         batch, self._waiting = self._waiting, []
-        self._publish(
-            b"surfaces.screen", msgpack.encode({"name": "screen", "gaze_on_surfaces": batch}), b"a third frame"
-        )
-        elsewhere = [{**gaze, "norm_pos": (9, 9)} for gaze in batch]
-        self._publish(b"surfaces.screen 2", msgpack.encode({"name": "screen 2", "gaze_on_surfaces": elsewhere}))
+        payload = msgpack.encode({"name": "screen", "gaze_on_surfaces": batch})
+        self.sent_s = local_clock()
+        self._publish(b"surfaces.screen", payload, b"a third frame")
 
     def send_malformed(self):
+        self.send_other_surface()
         self._publish(b"surfaces.screen")
         self._publish(b"surfaces.screen", b"\x82\xa4name")
         self._publish(b"surfaces.screen", msgpack.encode({"gaze_on_surfaces": [{"norm_pos": "left"}]}))
+
+    def send_other_surface(self):
+        gaze = {"norm_pos": (9, 9), "confidence": 1.0, "timestamp": local_clock() - self.zero_s}
+        self._publish(b"surfaces.screen 2", msgpack.encode({"name": "screen 2", "gaze_on_surfaces": [gaze]}))
 
     def _publish(self, *frames):
         with self._lock:

@@ -30,10 +30,10 @@ def unique(name):
     return f"{name}-{uuid.uuid4().hex[:8]}"
 
 
-def until(condition, timeout_s=60):
+def until(condition, timeout_s=60, why=lambda: "it never happened"):
     deadline_s = time.monotonic() + timeout_s
     while not (result := condition()):
-        assert time.monotonic() < deadline_s, "it never happened"
+        assert time.monotonic() < deadline_s, why()
         time.sleep(0.02)
     return result
 
@@ -74,5 +74,5 @@ def play(double, points):
     for time_s, (left, right) in zip(times_s.tolist(), points, strict=True):
         time.sleep(max(0, time_s - pylsl.local_clock()))
         double.send(time_s, left, right)
-    getattr(double, "flush", lambda: None)()
+    double.flush()
     return times_s

@@ -35,10 +35,11 @@ def simulated(
         rate_hz=rate_hz,
         model="simulated gaze",
         size_mm=SCREEN.size_mm,
-        extra={"markers": marker_id, "speed": 1},
+        extra={"markers": marker_id},
     )
     while not outlet.wait_for_consumers(0.5):
-        link.note("Waiting for a program to read the stream.")
+        if not link.supervised:
+            link.note("Waiting for a program to read the stream.")
     markers.wait_for_consumers(2)
     solver, (width, height) = Solver(seed, strategy, skill), SCREEN.size_px
     pause = [(nan, nan, nan)] * round(_PAUSE_S * rate_hz)

@@ -52,14 +52,14 @@ def mapping_for(stream: StreamDescription, source: Source) -> tuple[str, Channel
     """The name of the profile (or "study", "streamgaze" or "metadata"), and its channels."""
     if stream.channel_format == "string":
         raise StreamError(f"The stream {stream.name!r} carries text, not gaze. Name a gaze stream in [source].")
+    if stream.desc.find("streamgaze") is not None:  # such as a replay, in a study that maps its real tracker
+        return "streamgaze", _from_metadata(stream, ours=True)
     if source.channels:
         return "study", source.channels
     if source.profile:
         if source.profile not in profiles():
             raise StreamError(f"There is no profile {source.profile!r}. {choices(source.profile, [*profiles()])}")
         return source.profile, profiles()[source.profile].channels_of(stream)
-    if stream.desc.find("streamgaze") is not None:
-        return "streamgaze", _from_metadata(stream, ours=True)
     for name, profile in profiles().items():
         if profile.fits(stream):
             return name, profile.channels_of(stream)
