@@ -123,7 +123,7 @@ class Client:
     @property
     def quality(self) -> Quality | None:
         """None while no samples arrive."""
-        return self._inbox.quality if self.connected and self.health.state == "connected" else None
+        return self._inbox.quality if self.connected else None
 
     @property
     def health(self) -> Health:

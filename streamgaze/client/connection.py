@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from math import ceil, inf
 from time import perf_counter
 from typing import Any
@@ -52,8 +53,9 @@ class Connection:
         self._next_event = self._last_id = self._timeout_ms = 0
         self._awaited: dict[int, Reply | None] = {}
         self._offset_s = 0.0  # the service's clock less ours; on one machine they are the same clock
-        self._heard_local_s = self._hello_local_s = -inf
-        self._socket = connect(zmq.Context.instance(), address, key)
+        self._heard_local_s = self._probed_local_s = -inf
+        self._hello_local_s = inf  # when the Hello that is on its way was sent
+        self._socket: zmq.Socket[bytes] = connect(zmq.Context.instance(), address, key)
         self._socket.rcvtimeo = 0
 
     def local_s(self, clock_s: float) -> float:
@@ -76,9 +78,8 @@ class Connection:
                 self._take(frame)
         while socket.get(_EVENTS) & _READABLE:  # type: ignore[operator]
             self._take(socket.recv())
-        if self.connected and perf_counter() - self._heard_local_s > SILENT_AFTER_S:
-            self.connected = False
-            self._tell(Status, "error", f"The service at {self.address} is silent. Commands wait for its return.")
+        if (now_s := perf_counter()) - self._heard_local_s > SILENT_AFTER_S:
+            self._silent(now_s)
 
     def wait_until(self, done: Callable[[], object], timeout_s: float) -> bool:
         until_s = perf_counter() + timeout_s
@@ -127,6 +128,16 @@ class Connection:
         self._put(protocol.Bye())
         self._socket.close(linger=100 if self.connected else 0)
 
+    def _silent(self, now_s: float) -> None:
+        """ZeroMQ reconnects unseen, so keep probing: a service that doesn't know this connection answers."""
+        if self.connected:
+            self.connected = False
+            self._tell(Status, "error", f"The service at {self.address} is silent. Commands wait for its return.")
+        if self.welcome and now_s - self._probed_local_s > SILENT_AFTER_S:
+            self._probed_local_s, self._hello_local_s = now_s, inf
+            with suppress(zmq.Again):
+                self._socket.send(b"", zmq.NOBLOCK)
+
     def _put(self, request: protocol.Request) -> bool:
         try:
             self._socket.send(msgspec.json.encode(request, enc_hook=_plain), zmq.NOBLOCK)
@@ -172,15 +183,20 @@ class Connection:
         elif isinstance(message, Reply):
             self._replied(message)
         elif isinstance(message, Greeting):
-            self._welcomed, self._hello_local_s = False, now_s
-            known = self.welcome and {"run": self.welcome.run, "since": self._next_event}
-            self._put(msgspec.structs.replace(self._hello, **(known or {})))
+            self._greeted(now_s)
         else:
             self._welcome(message)
 
+    def _greeted(self, now_s: float) -> None:
+        if self._hello_local_s == inf:  # each probe that was queued brings a greeting, and one Hello is enough
+            self._welcomed, self._hello_local_s = False, now_s
+            known = {"run": self.welcome.run, "since": self._next_event} if self.welcome else {}
+            self._put(msgspec.structs.replace(self._hello, **known))
+
     def _welcome(self, welcome: Welcome) -> None:
         earlier, self.welcome, self.health = self.welcome, welcome, welcome.health
-        self._offset_s = min(self._offset_s, welcome.clock_s - self._hello_local_s)
+        if self._hello_local_s < inf:
+            self._offset_s, self._hello_local_s = min(self._offset_s, welcome.clock_s - self._hello_local_s), inf
         waiting, self.pending = list(self.pending.values()), {}
         if earlier and earlier.run != welcome.run:
             self._tell(Missed, None, "The service restarted. Gaze from while it was down was not seen.")

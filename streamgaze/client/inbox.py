@@ -11,6 +11,7 @@ from streamgaze.events import (
     Missed,
     Quality,
     Score,
+    Status,
     TrialResult,
     TrialStarted,
     Trigger,
@@ -40,6 +41,8 @@ class Inbox:
                     self.scores[event.model] = event
             elif isinstance(event, Quality):
                 self.quality = event
+            elif isinstance(event, Status) and event.state == "stalled":
+                self.quality = None
             elif isinstance(event, Trigger):
                 self._unpolled[id(event)] = self._unclaimed[event.name] = event, sent_local_s
             elif isinstance(event, TrialStarted):

@@ -54,5 +54,6 @@ def serve(
                 if service.poll() is not None or monotonic() > until_s:
                     raise ServiceError(f"The service did not start. {said().strip()}")
                 sleep(0.02)
-            with Client(address, **{"history": True} | client_options) as client:
+            client_options.setdefault("history", True)
+            with Client(address, **client_options) as client:
                 yield client

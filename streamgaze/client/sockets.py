@@ -13,7 +13,7 @@ S = TypeVar("S", bound=zmq.Socket)
 
 
 def connect(context: "zmq.Context[S]", address: str, key: str | None) -> S:
-    """It probes the service at each connection, so that a restarted one asks for a new `Hello`."""
+    """It opens with an empty probe, which the service answers with its `Greeting`."""
     socket = context.socket(zmq.DEALER)
     socket.linger, socket.probe_router = 0, 1
     try:

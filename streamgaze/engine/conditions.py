@@ -93,7 +93,7 @@ class Test:
         if at.trial is None:
             return None
         change = at.changes.get(self._subject)
-        values[f"changed {self._subject}"] = change and change.to_label
+        values[f"changed {self._subject}"] = change.to_label if change else None
         return change is not None and self._rule.label in (None, change.to_label)
 
     def _pattern(self, at: Situation, values: Values) -> bool | None:

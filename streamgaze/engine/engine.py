@@ -284,7 +284,7 @@ class Engine:
             case commands.SetAois():
                 trials.set_aois(command)
             case commands.Respond():
-                out += trials.participant.scoring.respond(command, trials.running and trials.running.name)
+                out += trials.participant.scoring.respond(command, trials.running.name if trials.running else None)
             case commands.CheckDrift() if self._detector:
                 out.append(self._detector.check_drift(command))
             case commands.Note():

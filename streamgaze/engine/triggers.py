@@ -54,7 +54,7 @@ class _Rule:
         if not self._armed or now_s < due_s - _ROUNDING_S:
             return None
         self.left, self._armed, self._fired_s = self.left - 1, False, now_s
-        return Trigger(now_s, now_s, self.name, at.trial and at.trial.name, values)
+        return Trigger(now_s, now_s, self.name, at.trial.name if at.trial else None, values)
 
 
 class Triggers:

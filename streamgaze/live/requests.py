@@ -8,15 +8,17 @@ import msgspec
 from pylsl import local_clock
 
 from streamgaze import commands, protocol
+from streamgaze.engine.answers import answer_to
 from streamgaze.errors import ServiceError, StreamgazeError
 from streamgaze.live.intake import Intake
 from streamgaze.live.publisher import Publisher, Subscriber, encode
 from streamgaze.live.station import Station
-from streamgaze.protocol import Ask, Bye, Do, Health, Hello, ModelSummary, Reply, StudySummary
+from streamgaze.protocol import Ask, Bye, Do, Health, Hello, Reply
 from streamgaze.settings.parsing import choices
 
 MAX_CLIENTS = 1000
 _LATEST_S, _EARLIEST_S = 600.0, 10.0
+_SAME_MOMENT_S = 0.02
 _Allowed = commands.Marker | commands.ReplaceAois
 
 
@@ -34,7 +36,7 @@ class Requests:
             request = None
             try:
                 if not frame:
-                    self._publisher.reply(route, protocol.Greeting(name, perf_counter(), protocol.VERSION))
+                    self._greet(route, subscriber)
                     continue
                 if len(frame) > protocol.MAX_REQUEST_BYTES:
                     raise ServiceError(f"A request may take {protocol.MAX_REQUEST_BYTES:,} bytes. Split it.")
@@ -50,13 +52,19 @@ class Requests:
         elif isinstance(request, Bye):
             self._publisher.unsubscribe(route)
         elif subscriber is None:
+            self._greet(route, subscriber)
             raise ServiceError("Say Hello first.")
         else:
             station = self._intakes[subscriber.channel.station].station
-            reply = (
-                _tell(station, request) if isinstance(request, Ask) else self._do(station, subscriber.client, request)
-            )
+            if isinstance(request, Ask):
+                reply = Reply(station.name, perf_counter(), request.id, value=answer_to(request, station.engine))
+            else:
+                reply = self._do(station, subscriber.client, request)
             self._publisher.reply(route, reply)
+
+    def _greet(self, route: bytes, subscriber: Subscriber | None) -> None:
+        if subscriber is None:
+            self._publisher.reply(route, protocol.Greeting(next(iter(self._intakes)), perf_counter(), protocol.VERSION))
 
     def _welcome(self, route: bytes, hello: Hello) -> None:
         names = list(self._intakes)
@@ -92,6 +100,9 @@ class Requests:
                 f"The command is stamped {ago_s:.0f} s ago. Give at_s on time.perf_counter, or leave it out."
             )
         time_s = station.clock.now_s(local_clock() - ago_s)
+        # Converting between clocks is not exact, and must not swap two commands of one screen flip.
+        if last and last.time_s is not None and 0 < last.time_s - time_s < _SAME_MOMENT_S * station.clock.speed:
+            time_s = last.time_s
         command = msgspec.convert(request.command | {"time_s": time_s}, _Allowed)
         if isinstance(command, commands.EndTrial) and not station.engine.trial_runs_at(time_s):
             raise ServiceError("No trial is running. Call start_trial first.")
@@ -105,19 +116,6 @@ class Requests:
             if len(self._done) > 2 * MAX_CLIENTS:
                 del self._done[next(iter(self._done))]
         return reply
-
-
-def _tell(station: Station, question: Ask) -> Reply:
-    engine, study = station.engine, station.engine.study
-    value: object
-    if question.what == "study":
-        settings = study.settings
-        models = {name: ModelSummary(m.kind, m.labels, m.validation.reliable) for name, m in study.models.items()}
-        size_px = settings.screen.size_px if settings.screen else None
-        value = StudySummary(size_px, study.aois, models, list(settings.triggers), settings.decisions.threshold)
-    else:
-        value = engine.progress() if question.what == "progress" else engine.aois()
-    return Reply(station.name, perf_counter(), question.id, value=msgspec.Raw(encode(value)))
 
 
 def health_of(intake: Intake) -> Health:

@@ -45,8 +45,8 @@ def difference(events: Iterable[ev.Event], path: Path, kinds: tuple[type[ev.Even
 
 
 def _differences(saved: list[Any], found: list[Any]) -> Iterable[str]:
-    times = ([round(event["time_s"], 2) for event in side] for side in (saved, found))
-    for _, i, i_end, j, j_end in difflib.SequenceMatcher(None, *times, autojunk=False).get_opcodes():
+    saved_s, found_s = ([round(event["time_s"], 2) for event in side] for side in (saved, found))
+    for _, i, i_end, j, j_end in difflib.SequenceMatcher(None, saved_s, found_s, autojunk=False).get_opcodes():
         if i_end - i == j_end - j:
             for old, new in zip(saved[i:i_end], found[j:j_end], strict=True):
                 if changes := list(_changes(old, new, "")):

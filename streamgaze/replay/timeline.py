@@ -1,7 +1,7 @@
 """A recording as one run of time from 0: its intervals kept, and its trials laid end to end."""
 
+import dataclasses
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace as replace_columns
 from itertools import chain
 
 import numpy as np
@@ -19,7 +19,9 @@ _LEAD_IN_S = 10.0  # of the time before a first sample, no more than this is pla
 
 
 def shifted(item: Timed, by_s: float) -> Timed:
-    return (replace_columns if isinstance(item, Samples) else replace)(item, time_s=item.time_s + by_s)  # type: ignore[operator]
+    if isinstance(item, Samples):
+        return dataclasses.replace(item, time_s=item.time_s + by_s)
+    return replace(item, time_s=item.time_s + by_s)
 
 
 def chosen(items: Iterable[Item], participants: Collection[str], trials: Collection[str]) -> Iterator[Item]:
@@ -84,7 +86,7 @@ def between(items: Iterable[Timed], start_s: float, end_s: float) -> Iterator[Ti
                 return
         elif item.time_s < start_s or (in_force and item.time_s == start_s):
             if isinstance(item, StartTrial | EndTrial | Cut):
-                in_force = [command for command in in_force if isinstance(command, SetParticipant)][-1:]
+                in_force[:] = [command for command in in_force if isinstance(command, SetParticipant)][-1:]
             in_force += [item] if isinstance(item, SetParticipant | StartTrial | SetAois) else []
         elif item.time_s < end_s:
             yield from (replace(command, time_s=0.0) for command in in_force)
