@@ -13,6 +13,7 @@ from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.kernel import compiled
 from streamgaze.detection.quality import QualityMeter, Totals
 from streamgaze.detection.state import BLOCK, FIXATION, MASK, PUSH, QUALITY, SACCADE, STARTED, TOLERANCE_S, State
+from streamgaze.detection.velocity import FIRST_NOISE_DEG
 from streamgaze.events import (
     Blink,
     ClockJumped,
@@ -55,6 +56,7 @@ class Detector:
         state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
         state.interval_s, state.limit_s = 1 / 60, 0.15  # until two stamps tell
         state.limit_x = state.limit_y = state.threshold_deg_s
+        state.quick_x = state.quick_y = state.noise = FIRST_NOISE_DEG
         self._record = np.frombuffer(state, layout.LAYOUT)
         self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]
         self._inbox_bytes, self._outbox_bytes = self._inbox.data, self._record["outbox"][0].data.cast("B")
@@ -127,12 +129,12 @@ class Detector:
 
     @property
     def discarded(self) -> int:
-        """How many samples were refused, for a stamp that was no number or a little out of order."""
+        """How many samples were refused, for a stamp that was no number, out of order or the first of a jump."""
         return self._state.discarded
 
     def totals_at(self, time_s: float) -> Totals:
         """The totals over the samples before `time_s`, which may lie up to a second back. `finish` forgets the past."""
-        state, rows = self._state, self._rows_between(-inf, time_s)
+        state, rows = self._state, self._rows_before(time_s)
         if rows:
             stamp_s, x, _, interval_s, limit_s, *totals = self._log[rows[-1] & MASK].tolist()
             if x == x:  # the last sample lasts until the next was due
@@ -151,8 +153,8 @@ class Detector:
 
     def check_drift(self, command: CheckDrift) -> DriftChecked:
         """Measure accuracy at a target. A correction shifts the positions of later events, and no sample."""
-        rows = self._rows_between(command.time_s - min(command.duration_s, LONGEST_CHECK_S), command.time_s)
-        gaze = self._log[np.arange(rows.start, rows.stop) & MASK, layout.X : layout.Y + 1]
+        first = self._rows_before(command.time_s - min(command.duration_s, LONGEST_CHECK_S)).stop
+        gaze = self._log[np.arange(first, self._rows_before(command.time_s).stop) & MASK, layout.X : layout.Y + 1]
         detected_s = max(command.time_s, self._state.last_s)  # a NaN in second place loses
         checked = check_drift(
             command,
@@ -165,14 +167,10 @@ class Detector:
         self._correction_px = checked.correction_px
         return checked
 
-    def _rows_between(self, start_s: float, end_s: float) -> range:
-        """The numbers of the logged samples with `start_s <= t < end_s`."""
+    def _rows_before(self, time_s: float) -> range:
+        """The numbers of the logged samples that are stamped before `time_s`."""
         rows = range(max(self._state.log_start, self._state.logged - layout.RING), self._state.logged)
-        first, stop = (
-            bisect_left(rows, edge_s - TOLERANCE_S, key=lambda row: self._log.item(row & MASK, layout.TIME))
-            for edge_s in (start_s, end_s)
-        )
-        return rows[first:stop]
+        return rows[: bisect_left(rows, time_s - TOLERANCE_S, key=lambda row: self._log.item(row & MASK, layout.TIME))]
 
     def _events(self, count: int) -> list[Event]:
         events: list[Event] = []

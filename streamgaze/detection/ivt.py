@@ -33,11 +33,10 @@ from streamgaze.detection.velocity import adapt, is_slow, noise_deg, within
 _TAIL_S = 0.06  # where a fixation ended is its mean over this time
 _PROBE_S = 0.03  # how much of a run is seen before it may join, if positions are smoothed
 _EARLY = 0.3  # the share of its look-ahead by which a smoothed window sees a saccade coming
-_STILL_DEG = 0.02  # samples this close to where gaze settled need no time to settle
-_MERGE_NOISES = 5.5  # on clean data, the merge distance is this many times the noise
-_MERGE_MARGIN = 2.5  # on noisy data, it is `merge_deg` and this many times the noise
-_LEAST_MERGE_DEG = 0.05
-_GONE = 2.5  # gaze that is this many merge distances away won't come back, so the end is told at once
+_LANDED = 0.03  # samples this close to where a jump landed, as a share of its size, need no time to settle
+_CLEAN_DEG, _MERGE_SLOPE = 0.018, 6.7  # below this noise nothing merges; above it the merge distance rises steeply
+_MERGE_MARGIN = 2.0  # up to `merge_deg` plus this many times the noise
+_GONE = 2.2  # gaze that is this many merge distances away won't come back, so the end is told at once
 _LONGEST_SACCADE_S = 0.3
 
 
@@ -101,21 +100,32 @@ def end_fixation(s: Any) -> None:
 
 
 @part
+def _landing(s: Any, first: int, row: int, stop: int) -> int:
+    """The first row that was already where gaze settled. A smoothed window sees an abrupt jump for too long."""
+    x, y = mean_of(s, row, stop)
+    earliest = max(s.run - s.behind, s.stretch)
+    origin = s.track[earliest & MASK]
+    near_px = _LANDED * (s.behind > 1) * (abs(origin[X] - x) + abs(origin[Y] - y)) + 1e-3
+    while first > max(earliest, s.previous_after):
+        before = s.track[(first - 1) & MASK]
+        if before[TIME] < s.previous_s - TOLERANCE_S or abs(before[X] - x) + abs(before[Y] - y) > near_px:
+            break
+        first -= 1
+    return first
+
+
+@part
 def _begin(s: Any, row: int, stop: int) -> None:
     """Open a fixation, if the run has settled."""
     first = s.run if s.run == s.stretch else s.run + 1 - s.smoothing + rows_in(s, s.settle_s)
     first = max(first, s.previous_after)
-    if first > row or s.track[first & MASK, TIME] < s.previous_s - TOLERANCE_S:
-        s.run += first <= row  # it would overlap the last fixation
+    if first > row:
+        return
+    if s.track[first & MASK, TIME] < s.previous_s - TOLERANCE_S:  # an early stamp would overlap the last fixation
+        s.run += 1
         return
     if s.smoothing:
-        x, y = mean_of(s, row, stop)
-        while first > max(s.run - s.behind, s.stretch, s.previous_after):
-            before = s.track[(first - 1) & MASK]
-            off_x, off_y = (before[X] - x) * s.deg_per_x, (before[Y] - y) * s.deg_per_y
-            if before[TIME] < s.previous_s - TOLERANCE_S or not within(off_x, off_y, _STILL_DEG, _STILL_DEG):
-                break
-            first -= 1
+        first = _landing(s, first, row, stop)
     start = s.track[first & MASK]
     s.phase, s.first, s.onset_s = FIXATING, first, start[TIME]
     s.base_x, s.base_y, s.base_pupil, s.base_pupils = start[SUM_X], start[SUM_Y], start[SUM_PUPIL], start[PUPILS]
@@ -125,7 +135,7 @@ def _begin(s: Any, row: int, stop: int) -> None:
 def _merge_deg(s: Any, noise: float) -> float:
     if not (s.noise_factor and s.merge_deg):
         return s.merge_deg
-    return min(max(_MERGE_NOISES * noise, _LEAST_MERGE_DEG), s.merge_deg + _MERGE_MARGIN * noise)
+    return min(_MERGE_SLOPE * max(noise - _CLEAN_DEG, 1e-3), s.merge_deg + _MERGE_MARGIN * noise)
 
 
 @part

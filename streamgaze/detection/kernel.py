@@ -33,6 +33,7 @@ from streamgaze.detection.track import extend, fill_gap
 
 _QUALITY_EVERY_S = 0.5
 _JUMP_S = 0.25  # a stamp this far back is a new clock; one less far back is out of order
+_LEAP_S = 60.0  # a stamp this far ahead may be a stray one
 _LARGEST_STAMP_S = 1e13
 
 
@@ -85,23 +86,35 @@ def _tell_totals(s: Any) -> None:
     row[7], row[8], row[9] = s.steady, s.steps, s.spread
 
 
+@part
+def _accepts(s: Any, time_s: float) -> bool:
+    """Judge a stamp that doesn't simply follow the last. A jump counts once the next stamp bears it out."""
+    step_s, suspect_s = time_s - s.last_s, s.suspect_s
+    if -_JUMP_S < step_s < 0:
+        return step_s > -TOLERANCE_S
+    if not (isnan(step_s) or -_JUMP_S < time_s - suspect_s < _LEAP_S):
+        s.suspect_s = time_s
+        return False
+    if step_s < 0:
+        from_s, s.now_s, s.jumped = s.last_s, time_s, 1
+        _restart(s)
+        emit(s, JUMPED, time_s, from_s, 0.0, 0.0, 0.0)
+    if isnan(s.last_s):
+        s.quality_due_s = time_s
+    return True
+
+
 @hot_part
 def _take(s: Any, sample: Any) -> None:
     time_s = sample[0]
     step_s = time_s - s.last_s
-    if not step_s >= 0:
-        if step_s > -TOLERANCE_S:
-            time_s = s.last_s
-        elif step_s > -_JUMP_S:
+    if not 0 <= step_s < _LEAP_S:
+        if not _accepts(s, time_s):
             s.discarded += 1
             return
-        else:  # a jump back, or the first sample
-            if step_s < 0:
-                from_s, s.now_s, s.jumped = s.last_s, time_s, 1
-                _restart(s)
-                emit(s, JUMPED, time_s, from_s, 0.0, 0.0, 0.0)
-            s.quality_due_s = time_s
-        step_s = 0.0
+        if not step_s > 0:
+            time_s, step_s = s.last_s if time_s < s.last_s else time_s, 0.0
+    s.suspect_s = nan
     if s.eyes != NEITHER:
         if step_s > s.limit_s + TOLERANCE_S:
             s.seen_s += s.interval_s

@@ -43,8 +43,8 @@ class State(Structure):
         *_floats("gap_fill_s window_s threshold_deg_s noise_factor merge_s merge_deg settle_s min_duration_s"),
         *_floats("min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm"),
         *_integers("eye median_samples smoothing"),
-        # The clock: `limit_s` is the longest step between stamps that leaves no row out
-        *_floats("last_s interval_s limit_s quality_due_s"),
+        # The clock: `limit_s` is the longest step that leaves no row out, `suspect_s` a jump not yet borne out
+        *_floats("last_s suspect_s interval_s limit_s quality_due_s"),
         *_integers("logged log_start rate_due discarded next_row jumped"),
         # The eyes: half the way from left to right, and what hides a jump when one returns
         *_floats("half_x half_y shift_x shift_y nearness"),

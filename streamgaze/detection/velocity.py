@@ -13,14 +13,14 @@ from streamgaze.detection.track import mean_of, rows_in
 
 _ADAPT_EVERY_S = 0.04
 _NOISE_EVERY_S = 0.006  # windows that overlap more than this tell nothing new
-_QUICK_S, _QUICK_SAMPLES = 0.06, 8  # noise changes from one fixation to the next, and differs between the axes
-_SLOW_S = 0.3  # but so short an estimate is rough, so it is blended with a slower one over both axes
-_SLOW_SHARE = 0.4
+_QUICK_S, _QUICK_SAMPLES = 0.05, 8  # noise changes from one fixation to the next, and differs between the axes
+_SLOW_S, _SLOW_SHARE = 0.2, 0.35  # but so short an estimate is rough, so a slower one over both axes is blended in
 _CLIP, _CLIP_DEG = 2.0, 0.005  # a saccade counts as twice the noise; the constant lets noise grow from zero
-_SHORTEST_WINDOW = 0.2  # the share of `window_s` that is used on noiseless data
-_FULL_WINDOW_DEG = 0.15  # the noise at which all of it is used
-_SLOWEST_DEG_S = 5.5  # the threshold on noiseless data, above the drift of a fixating eye
-_CLEAR_OF_NOISE = 2.5  # the threshold stays this far above the noise, even past `threshold_deg_s`
+FIRST_NOISE_DEG = 0.15  # assumed before any sample, and given the weight of one
+_SHORTEST_WINDOW = 0.1  # the share of `window_s` that is used on noiseless data
+_FULL_WINDOW_DEG = 0.16  # the noise at which all of it is used
+_LEAST_DEG = 0.04  # the threshold on noiseless data, as a displacement across the window
+_CLEAR_OF_NOISE = 3.0  # the threshold stays this many times above the noise, even past `threshold_deg_s`
 
 
 @part
@@ -37,11 +37,14 @@ def adapt(s: Any, row: int) -> None:
         window_s *= min(_SHORTEST_WINDOW + (1 - _SHORTEST_WINDOW) * s.noise / _FULL_WINDOW_DEG, 1.0)
         # Movement in one direction, such as pursuit, is no noise to stay clear of.
         s.clearance = _CLEAR_OF_NOISE * max(1 - (abs(s.trend_x) + abs(s.trend_y)) / (2 * s.noise + 1e-9), 0.0)
+    before = s.behind + s.ahead
     if s.smoothing:
         s.behind = s.ahead = max(rows_in(s, window_s / 2), 1)
     else:
         steps = max(rows_in(s, window_s), 1)
         s.behind, s.ahead = steps - steps // 2, steps // 2 + 1
+    if s.behind + s.ahead != before:  # the limits were set for the old window
+        s.noise_due = row
     s.noise_every = max(rows_in(s, _NOISE_EVERY_S), 1)
     s.quick_weight = min(s.noise_every * s.interval_s / _QUICK_S, 1 / _QUICK_SAMPLES)
     s.slow_weight = s.noise_every * s.interval_s / _SLOW_S
@@ -54,12 +57,10 @@ def noise_deg(s: Any) -> tuple[float, float]:
 
 @part
 def _follow_noise(s: Any, across_x: float, across_y: float) -> None:
-    size_x, size_y, quick, slow = abs(across_x), abs(across_y), s.quick_weight, s.slow_weight
+    size_x, size_y = abs(across_x), abs(across_y)
     s.noise_samples += 1
-    if s.noise_samples * slow < 1:  # a plain mean until there are enough
-        quick, slow = max(quick, 1 / s.noise_samples), 1 / s.noise_samples
-        if s.noise_samples == 1:
-            s.quick_x, s.quick_y, s.noise = size_x, size_y, (size_x + size_y) / 2
+    share = 1 / (s.noise_samples + 1)  # a plain mean until there are enough
+    quick, slow = max(s.quick_weight, share), max(s.slow_weight, share)
     s.quick_x += quick * (min(size_x, _CLIP * s.quick_x + _CLIP_DEG) - s.quick_x)
     s.quick_y += quick * (min(size_y, _CLIP * s.quick_y + _CLIP_DEG) - s.quick_y)
     most = _CLIP * s.noise + _CLIP_DEG
@@ -69,9 +70,9 @@ def _follow_noise(s: Any, across_x: float, across_y: float) -> None:
 
     noise_x, noise_y = noise_deg(s)
     span_s = s.behind * s.interval_s if s.smoothing else (s.behind + s.ahead - 1) * s.interval_s
-    noise_x, noise_y = noise_x / span_s, noise_y / span_s
-    s.limit_x = max(min(_SLOWEST_DEG_S + s.noise_factor * noise_x, s.threshold_deg_s), s.clearance * noise_x)
-    s.limit_y = max(min(_SLOWEST_DEG_S + s.noise_factor * noise_y, s.threshold_deg_s), s.clearance * noise_y)
+    usual_deg = s.threshold_deg_s * span_s
+    s.limit_x = max(min(_LEAST_DEG + s.noise_factor * noise_x, usual_deg), s.clearance * noise_x) / span_s
+    s.limit_y = max(min(_LEAST_DEG + s.noise_factor * noise_y, usual_deg), s.clearance * noise_y) / span_s
 
 
 @part

@@ -32,13 +32,13 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "adaptive": _PLAIN
     | {
         "gap_fill_s": 0.04,
-        "window_s": 0.065,
+        "window_s": 0.07,
         "smoothing": True,
-        "noise_factor": 4.0,
+        "noise_factor": 4.8,
         "merge_s": 0.075,
-        "merge_deg": 0.4,
-        "settle_s": 0.012,
-        "min_duration_s": 0.04,
+        "merge_deg": 0.45,
+        "settle_s": 0.013,
+        "min_duration_s": 0.035,
     },
 }
 

@@ -1,0 +1,133 @@
+"""The detector against human coders: python benchmarks/accuracy.py FOLDER
+
+FOLDER holds lund2013, hooge2018 and irf_lookatpoint, as docs/detector.md describes them. If it also has peers.csv,
+the best offline detector's scores are shown beside ours.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from streamgaze.detection.detector import Detector
+from streamgaze.detection.geometry import Geometry
+from streamgaze.events import Event, Fixation, FixationStarted
+from streamgaze.gaze import Samples
+from streamgaze.settings.detector import DetectorSettings, QualitySettings
+from streamgaze.settings.screen import Screen
+
+# Name: folder, kind of stimulus, and the conditions as (rate in Hz, added noise in degrees). Rate 0 is the tracker's.
+SETS = {
+    "adult": ("hooge2018", "image_adult", [(0, 0.0), (120, 0.0), (60, 0.0)]),
+    "infant": ("hooge2018", "image_infant", [(0, 0.0), (120, 0.0), (60, 0.0)]),
+    "irf": ("irf_lookatpoint", "static_targets", [(0, 0.0), (60, 0.0)]),
+    "lund": ("lund2013", "image", list(product([0, 120, 60], [0.0, 0.1, 0.3, 0.5]))),
+}
+
+
+@dataclass
+class Recording:
+    screen: Screen
+    rate_hz: float
+    samples: Samples
+    codings: list[np.ndarray]  # per coder, each sample's fixation by number from 1, or 0 outside all
+
+    def degraded(self, rate_hz: float, noise_deg: float, random: np.random.Generator) -> "Recording":
+        rows = slice(None, None, max(round(self.rate_hz / (rate_hz or self.rate_hz)), 1))
+        kept = self.samples[rows]
+        x_px, y_px = (
+            column + random.normal(0, noise_deg * scale, len(kept))
+            for column, scale in zip((kept.x_px, kept.y_px), Geometry(self.screen).px_per_deg, strict=True)
+        )
+        return replace(self, samples=Samples(kept.time_s, x_px, y_px), codings=[c[rows] for c in self.codings])
+
+    def events(self, preset: str) -> list[Event]:
+        detector = Detector(self.screen, DetectorSettings(preset), QualitySettings())
+        return detector.push(self.samples)[0] + detector.finish()
+
+    def detected(self, preset: str) -> np.ndarray:
+        time_s, numbers = self.samples.time_s, np.zeros(len(self.samples), int)
+        for number, fixation in enumerate((e for e in self.events(preset) if isinstance(e, Fixation)), 1):
+            numbers[(time_s >= fixation.time_s) & (time_s < fixation.time_s + fixation.duration_s - 1e-5)] = number
+        return numbers
+
+
+def read_set(folder: Path, stimulus_type: str) -> Iterator[Recording]:
+    index = pl.read_csv(folder / "recordings.csv").filter(pl.col("stimulus_type") == stimulus_type)
+    for row in index.to_dicts():
+        coders = row["coders"].split()
+        if folder.name == "lund2013":  # the peers were scored against MN, on the recordings that both coded
+            coders = ["MN"] if len(coders) == 2 else []
+        if not coders:
+            continue
+        table = pl.read_csv(folder / row["file"], infer_schema_length=None)
+        time_ms, x_px, y_px = table.select(pl.col("time_ms", "x_px", "y_px").cast(float)).to_numpy().T
+        resting = [table[f"label_{coder}"].is_in(["fixation", "pursuit"]).to_numpy() for coder in coders]
+        codings = [mask * np.cumsum(np.diff(mask.astype(int), prepend=0) == 1) for mask in resting]
+        sizes = ((row[f"screen_w_{unit}"], row[f"screen_h_{unit}"]) for unit in ("px", "mm"))
+        yield Recording(
+            Screen(*sizes, row["distance_mm"]), row["rate_hz"], Samples(time_ms / 1000, x_px, y_px), codings
+        )
+
+
+def agreement(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
+    """Cohen's kappa over all samples, and F1 over all fixations; two match if they share half of their union."""
+    confusion, matches, fixations = np.zeros((2, 2)), 0, 0
+    for one, other in pairs:
+        shared = np.zeros((one.max() + 1, other.max() + 1))
+        np.add.at(shared, (one, other), 1)
+        confusion += [[shared[0, 0], shared[0, 1:].sum()], [shared[1:, 0].sum(), shared[1:, 1:].sum()]]
+        lengths, other_lengths, shared = shared.sum(1)[1:], shared.sum(0)[1:], shared[1:, 1:]
+        matched = (shared > 0) & (2 * shared >= np.add.outer(lengths, other_lengths) - shared)
+        matches += min(matched.any(0).sum(), matched.any(1).sum())
+        fixations += np.count_nonzero(lengths) + np.count_nonzero(other_lengths)
+    confusion /= confusion.sum()
+    chance = confusion.sum(0) @ confusion.sum(1)
+    return f"{(confusion.trace() - chance) / (1 - chance):.3f} / {2 * matches / fixations:.3f}"
+
+
+def delays(recordings: list[Recording], preset: str) -> str:
+    events = [event for recording in recordings for event in recording.events(preset)]
+    starts_s = [e.detected_s - e.time_s for e in events if isinstance(e, FixationStarted)]
+    ends_s = [e.detected_s - e.time_s - e.duration_s for e in events if isinstance(e, Fixation)]
+    return f"{1000 * np.median(starts_s):.0f} / {1000 * np.median(ends_s):.0f}"
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(row), "|")
+    print()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    folder, presets = parser.parse_args().folder, ["adaptive", "tobii", "fixed"]
+    peers = pl.read_csv(folder / "peers.csv").to_dicts() if (folder / "peers.csv").exists() else []
+    best = {(p["set"], p["rate_hz"], p["noise_deg"]): f"{p['peer_kappa']:.3f} / {p['peer_f1']:.3f}" for p in peers}
+    scores, waits = [], []
+    for name, (subfolder, stimulus_type, conditions) in SETS.items():
+        originals = list(read_set(folder / subfolder, stimulus_type))
+        for rate_hz, noise_deg in conditions:
+            random = np.random.default_rng(0)
+            recordings = [original.degraded(rate_hz, noise_deg, random) for original in originals]
+            row = [name, f"{rate_hz or originals[0].rate_hz:g}", f"{noise_deg:g}"]
+            if name == "lund" and noise_deg in (0, 0.5):
+                waits.append(row[1:] + [delays(recordings, preset) for preset in presets])
+            for preset in presets:
+                found = [recording.detected(preset) for recording in recordings]
+                row.append(agreement([(c, f) for r, f in zip(recordings, found, strict=True) for c in r.codings]))
+            coders = [pair for recording in recordings for pair in combinations(recording.codings, 2)]
+            scores.append([*row, best.get((name, rate_hz, noise_deg), ""), agreement(coders) if coders else ""])
+    print("Kappa / F1\n")
+    print_table(["Set", "Hz", "Noise (°)", *presets, "Best offline", "Coder with coder"], scores)
+    print("Median ms until a start / an end is told, on lund\n")
+    print_table(["Hz", "Noise (°)", *presets], waits)
+
+
+if __name__ == "__main__":
+    main()
