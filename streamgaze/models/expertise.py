@@ -27,6 +27,7 @@ class Figures(Struct, kw_only=True, frozen=True):
     brier: float = 1.0
     decided: float = 0.0  # the share that reached the default threshold
     right_when_decided: float | None = None
+    participants_decided: int = 0
 
 
 class ExpertiseValidation(Validation, kw_only=True):
@@ -44,6 +45,7 @@ class ExpertiseValidation(Validation, kw_only=True):
     participant: Figures = Figures()
     participant_auc_interval: tuple[float, float] = (0.0, 1.0)
     p_value: float = 1.0
+    overconfident: bool = False  # held-out labels were wrong too often to be bad luck
     by_seen: list[tuple[float, Figures]] = field(default_factory=list)
     calibration: list[tuple[float, float, float]] = field(default_factory=list)
     calibration_error: float = 1.0

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from streamgaze.models.expertise import Figures
 from streamgaze.report.expertise_groups import group_sections
 from streamgaze.report.figures import FAINT, INK, PALETTE, Picture, colours, drawing, short
 from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
@@ -14,6 +15,7 @@ from streamgaze.training.expertise.folds import balanced_weights, labels_of_peop
 from streamgaze.training.expertise.validation import Trained
 
 _THRESHOLD = Decisions().threshold
+_ENOUGH_DECIDED = 20  # participants; with fewer, one of them is more than the error that the threshold allows
 
 
 def finding(trained: Trained) -> list[str]:
@@ -24,13 +26,13 @@ def finding(trained: Trained) -> list[str]:
     if validation.reliable:
         lines = [f"Gaze tells {groups} apart.", validation.summary]
         lines.append(f"After one trial the likeliest group is right {percent(trial.accuracy)} of the time.")
-        if trial.decided >= 0.01:
-            lines[-1] += (
-                f" {percent(trial.decided)}"
-                f" of trials end sure enough for a label, and {percent(trial.right_when_decided)} of those are right."
-            )
-        else:
-            lines[-1] += f" A single trial is hardly ever enough for a label, which takes {percent(_THRESHOLD)}."
+        lines[-1] += " " + _labels_given(trial)
+    elif validation.overconfident:
+        lines = [f"This model can't be trusted to tell {groups} apart.", validation.summary]
+        lines.append(
+            "When it was sure, it was wrong too often, so it reports probabilities but never chooses a label. "
+            "Look for wrong labels and poorly calibrated recordings."
+        )
     else:
         lines = [f"No reliable difference in gaze was found between {groups}.", validation.summary]
         lines.append(
@@ -41,6 +43,16 @@ def finding(trained: Trained) -> list[str]:
         ranked = ", ".join(f"{name} {each.trial.auc:.2f}" for name, each in trained.ranking.items())
         lines.append(f"The methods by their AUC on single trials: {ranked}. The first was saved, and luck flatters it.")
     return lines + [f"Skipped {name}: {why}" for name, why in trained.skipped.items()]
+
+
+def _labels_given(trial: Figures) -> str:
+    if not trial.participants_decided:
+        return f"No single trial ended sure enough for a label, which takes {percent(_THRESHOLD)}."
+    share = percent(trial.decided) if trial.decided >= 0.01 else "Under 1%"
+    said = f"{share} of trials end sure enough for a label, and {percent(trial.right_when_decided)} of those are right"
+    if trial.participants_decided < _ENOUGH_DECIDED:
+        return f"{said}; but they come from {counted(trial.participants_decided, 'participant')}, too few to judge by."
+    return f"{said}."
 
 
 def write_expertise_report(trained: Trained, study: Study, notes: list[str], path: Path) -> None:

@@ -11,7 +11,14 @@ from support.cohorts import cohort
 
 from streamgaze.errors import TrainingError
 from streamgaze.training.expertise.calibration import error_correlation, fit_scale
-from streamgaze.training.expertise.figures import auc_interval, auc_of, calibration_bins, chance_aucs, figures
+from streamgaze.training.expertise.figures import (
+    auc_interval,
+    auc_of,
+    calibration_bins,
+    chance_aucs,
+    figures,
+    is_overconfident,
+)
 from streamgaze.training.expertise.folds import balanced_weights, participant_folds
 from streamgaze.training.expertise.labels import labelled
 from streamgaze.training.expertise.logistic import LogisticEstimator
@@ -44,6 +51,14 @@ def test_figures_have_their_worked_values():
     assert found.brier == pytest.approx((0.02**2 + 0.6**2 + 0.5**2 + 0.04**2) / 4)
     bins = calibration_bins(both([0.75] * 4), np.array([1, 1, 0, 0]), np.ones(4))
     assert bins == [(0.25, 0.5, 0.5), (0.75, 0.5, 0.5)]
+
+
+@pytest.mark.parametrize(("n_people", "n_wrong", "expected"), [(5, 1, False), (40, 3, False), (40, 8, True)])
+def test_sure_labels_that_are_wrong_for_many_people_are_overconfident(n_people, n_wrong, expected):
+    people = np.arange(n_people).repeat(10)
+    y = people % 2
+    found = figures(both(np.where((people < n_wrong) == y, 0.01, 0.99)), y, people)
+    assert (found.participants_decided, is_overconfident(found)) == (n_people, expected)
 
 
 def test_the_auc_of_three_groups_with_ties_and_weights_is_scikit_learns():

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import bdtrc
 
 from streamgaze.models.expertise import Figures
 from streamgaze.settings.decisions import Decisions
@@ -42,7 +43,19 @@ def figures(probabilities: Floats, y: Ints, people: Ints) -> Figures:
         brier=float(weights @ ((probabilities - truth) ** 2).sum(axis=1) / 2),
         decided=float(decided.sum()),
         right_when_decided=float(decided @ right / decided.sum()) if decided.any() else None,
+        participants_decided=len(set(people[decided > 0])),
     )
+
+
+def is_overconfident(found: Figures) -> bool:
+    """Whether labels were wrong more often than their threshold allows, beyond luck.
+
+    The test counts participants, since one unusual person is wrong in trial after trial.
+    """
+    if found.right_when_decided is None:
+        return False
+    n_wrong = round((1 - found.right_when_decided) * found.participants_decided)
+    return bool(bdtrc(n_wrong - 1, found.participants_decided, 1 - Decisions().threshold) < 0.01)
 
 
 def auc_interval(probabilities: Floats, y: Ints, people: Ints, seed: int | None) -> tuple[float, float]:

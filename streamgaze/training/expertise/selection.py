@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from sklearn import config_context
 
 from streamgaze.models.classifiers import Classifier
 from streamgaze.training.expertise.folds import (
@@ -14,7 +15,7 @@ from streamgaze.training.expertise.folds import (
     participant_folds,
 )
 
-_FORWARD_CANDIDATES = 30
+_FORWARD_CANDIDATES = 20
 _FORWARD_ROWS = 300
 _FORWARD_FOLDS = 3
 
@@ -62,8 +63,9 @@ def forward(
 
     chosen: list[int] = []
     left = ranked[: max(_FORWARD_CANDIDATES, n_features)]
-    while left and len(chosen) < n_features:
-        chosen.append(left.pop(int(np.argmax([accuracy([*chosen, column]) for column in left]))))
+    with config_context(assume_finite=True, skip_parameter_validation=True):  # the checks cost more than these fits
+        while left and len(chosen) < n_features:
+            chosen.append(left.pop(int(np.argmax([accuracy([*chosen, column]) for column in left]))))
     return chosen
 
 

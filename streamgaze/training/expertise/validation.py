@@ -14,7 +14,7 @@ from streamgaze.looks import Viewing
 from streamgaze.models.expertise import ExpertiseModel, ExpertiseValidation
 from streamgaze.progress import in_parallel
 from streamgaze.training.expertise.estimator import ExpertiseEstimator, with_looks
-from streamgaze.training.expertise.figures import auc_interval, calibration_bins, chance_aucs, figures
+from streamgaze.training.expertise.figures import auc_interval, calibration_bins, chance_aucs, figures, is_overconfident
 from streamgaze.training.expertise.folds import (
     Floats,
     Ints,
@@ -178,11 +178,12 @@ def _validation(trained: Trained, cuts: Cuts, n_folds: int, seed: int | None) ->
 
 def _judged(validation: ExpertiseValidation, n_methods: int) -> ExpertiseValidation:
     p_value, (low, high) = min(validation.p_value * n_methods, 1.0), validation.participant_auc_interval
-    reliable = p_value <= ALPHA and low > 0.5
+    overconfident = is_overconfident(validation.trial) or is_overconfident(validation.participant)
+    reliable = p_value <= ALPHA and low > 0.5 and not overconfident
     evidence = (
         f"Over {sum(validation.participants.values())} held-out participants the AUC is "
         f"{validation.participant.auc:.2f} (95% interval {low:.2f} to {high:.2f}; chance is 0.50), with "
         + ("p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}")
         + (f" after allowing for {n_methods} methods." if n_methods > 1 else ".")
     )
-    return replace(validation, reliable=reliable, p_value=p_value, summary=evidence)
+    return replace(validation, reliable=reliable, p_value=p_value, overconfident=overconfident, summary=evidence)
