@@ -6,7 +6,7 @@ import numpy as np
 
 from streamgaze.models.expertise import Figures
 from streamgaze.report.expertise_groups import group_sections
-from streamgaze.report.figures import FAINT, INK, PALETTE, Picture, colours, drawing, short
+from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing, short
 from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
 from streamgaze.settings.decisions import Decisions
 from streamgaze.study import Study
@@ -36,7 +36,7 @@ def finding(trained: Trained) -> list[str]:
     else:
         lines = [f"No reliable difference in gaze was found between {groups}.", validation.summary]
         lines.append(
-            "That could be luck, so this model reports probabilities but never chooses a label. "
+            "That could be luck, or too little to use, so this model reports probabilities but never chooses a label. "
             "More participants help most; more trials of the same people help less."
         )
     if len(trained.ranking) > 1:
@@ -116,7 +116,8 @@ def _results(trained: Trained) -> Table:
 
 def _people(trained: Trained) -> Picture:
     names, labels = trained.model.labels, labels_of_people(trained.y, trained.people)
-    with drawing("Each participant's pooled probability of being in their own group.", half=True) as picture:
+    caption = "Each participant's pooled probability of being in their own group. The dashed line is chance."
+    with drawing(caption, half=True, legend=colours(names)) as picture:
         axes = picture.axes[0]
         for label, colour in enumerate(colours(names).values()):
             own = trained.pooled[labels == label, label]
@@ -193,13 +194,13 @@ def _calibration(trained: Trained) -> Picture:
     validation = trained.model.validation
     caption = (
         "On the diagonal, a probability means what it says. Larger dots hold more scores. "
-        f"The mean gap is {100 * validation.calibration_error:.0f} percentage points."
+        f"The mean gap is {counted(round(100 * validation.calibration_error), 'percentage point')}."
     )
-    with drawing(caption, half=True) as picture:
+    with drawing(caption, half=True, legend={"held-out scores": SOFT, "ideal": FAINT}) as picture:
         said, was, share = np.array(validation.calibration).T
         axes = picture.axes[0]
         axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="--")
-        axes.scatter(said, was, 8 + 500 * share, INK, alpha=0.7, lw=0, clip_on=False)
+        axes.scatter(said, was, 8 + 500 * share, SOFT, lw=0, clip_on=False)
         axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Probability given", ylabel="How often it was true")
     return picture
 

@@ -7,6 +7,7 @@ from scipy.special import fdtrc
 
 from streamgaze.features.region_use import RegionPlan
 from streamgaze.features.regions import stimulus_key
+from streamgaze.models.scanpath import ScanpathModel
 from streamgaze.report.figures import PALETTE, SOFT, Picture, colours, drawing, short
 from streamgaze.report.page import Section, Table
 from streamgaze.report.stimulus import Scene
@@ -26,6 +27,7 @@ def group_sections(trained: Trained, study: Study) -> list[Section]:
     return [
         Section("What moves the score", [_reasons(trained) if trained.model.validation.reliable else None]),
         Section("Learnt regions", _regions(trained, study) if trained.model.regions else []),
+        Section("Map of the scanpaths", [_map(trained.model) if isinstance(trained.model, ScanpathModel) else None]),
         Section("Where the groups differ most", [_differences(trained)]),
     ]
 
@@ -92,6 +94,17 @@ def _regions(trained: Trained, study: Study) -> list[str | Picture]:
     return blocks
 
 
+def _map(model: ScanpathModel) -> Picture:
+    shown = sorted(model.maps, key=lambda stimulus: -len(model.maps[stimulus].groups))[:_MOST_STIMULI]
+    legend, caption = colours(model.labels), "The reference trials, placed by MDS so that like scanpaths lie close."
+    with drawing(caption, panels=len(shown), half=len(shown) == 1, legend=legend) as picture:
+        for axes, stimulus in zip(picture.axes, shown, strict=True):
+            x, y, *_ = np.pad(model.maps[stimulus].points, ((0, 0), (0, 1))).T
+            axes.scatter(x, y, 18, [legend[model.labels[group]] for group in model.maps[stimulus].groups], lw=0)
+            axes.set(title=short(stimulus, 30), xticks=[], yticks=[])
+    return picture
+
+
 def _differences(trained: Trained) -> Table | None:
     """Like Table 10 of Kołodziej et al. (2018), over the most viewed stimuli."""
     model, rows = trained.model, []
@@ -114,6 +127,7 @@ def _differences(trained: Trained) -> Table | None:
     caption = (
         f"The {min(_MOST_ROWS, len(rows))} largest of {len(rows)} differences, by a t or F test over participants."
         " No p is corrected, so chance alone puts one in twenty under 0.05."
+        " A trial that skipped an AOI counts there with its mean duration elsewhere."
     )
     rows.sort(key=lambda row: row[0])
     table = [(*cells, "< 0.001" if p < 0.001 else f"{p:.3f}") for p, cells in rows[:_MOST_ROWS]]

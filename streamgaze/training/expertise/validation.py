@@ -28,6 +28,7 @@ from streamgaze.training.expertise.prefixes import Cuts
 
 LEAST_PER_GROUP = 4
 ALPHA = 0.05
+LEAST_AUC = 0.55  # the interval must clear this: in a large study, even a difference too small to use is significant
 
 # Scores over time and pooled scores of the rows under test or, if there are none, the estimator.
 _Tested = tuple[Floats, dict[str, Floats], ExpertiseEstimator | None]
@@ -179,7 +180,7 @@ def _validation(trained: Trained, cuts: Cuts, n_folds: int, seed: int | None) ->
 def _judged(validation: ExpertiseValidation, n_methods: int) -> ExpertiseValidation:
     p_value, (low, high) = min(validation.p_value * n_methods, 1.0), validation.participant_auc_interval
     overconfident = is_overconfident(validation.trial) or is_overconfident(validation.participant)
-    reliable = p_value <= ALPHA and low > 0.5 and not overconfident
+    reliable = p_value <= ALPHA and low > LEAST_AUC and not overconfident
     evidence = (
         f"Over {sum(validation.participants.values())} held-out participants the AUC is "
         f"{validation.participant.auc:.2f} (95% interval {low:.2f} to {high:.2f}; chance is 0.50), with "
