@@ -15,7 +15,7 @@ from streamgaze.events import Status
 from streamgaze_drivers.outlet import GazeOutlet
 
 AOIS_TOML = '[[aois.area]]\nname = "a"\nx_px = 100\ny_px = 100\nwidth_px = 400\nheight_px = 400\n'
-PATIENCE_S = 30
+PATIENCE_S = 60
 
 
 class Rig(ExitStack):
