@@ -11,6 +11,8 @@ from aiohttp import WSMsgType, web
 from streamgaze import protocol
 from streamgaze.client.sockets import connect
 
+_PROBE_EVERY_S = 1.0
+
 
 class Service(NamedTuple):
     address: str
@@ -29,20 +31,36 @@ async def bridge(page: web.WebSocketResponse, service: Service) -> None:
     """A page that stops reading stops only its own socket, and the service treats it as any slow client."""
     socket = connect(zmq.asyncio.Context.instance(), *service)
     socket.sndhwm = 20
+    heard = False
+
+    def offer(frame: bytes) -> None:
+        """Send it, unless the queue is full."""
+        socket.send(frame, zmq.NOBLOCK).add_done_callback(lambda sent: sent.cancelled() or sent.exception())
 
     async def to_page() -> None:
+        nonlocal heard
         with suppress(ConnectionError):
             while True:
-                await page.send_str((await socket.recv()).decode())
+                frame, heard = await socket.recv(), True
+                await page.send_str(frame.decode())
 
-    sending = asyncio.create_task(to_page())
+    async def probe() -> None:
+        """ZeroMQ reconnects unseen. A restarted service answers an empty message with its `Greeting`."""
+        nonlocal heard
+        while True:
+            heard = False
+            await asyncio.sleep(_PROBE_EVERY_S)
+            if not heard:
+                offer(b"")
+
+    tasks = [asyncio.create_task(to_page()), asyncio.create_task(probe())]
     try:
         async for message in page:
             if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                 frame = message.data.encode() if message.type is WSMsgType.TEXT else message.data
                 await socket.send(frame[: protocol.MAX_REQUEST_BYTES + 1])  # enough for the service to refuse it
     finally:
-        sending.cancel()
-        with suppress(zmq.Again):
-            zmq.Socket.shadow(socket.underlying).send(msgspec.json.encode(protocol.Bye()), zmq.NOBLOCK)
+        for task in tasks:
+            task.cancel()
+        offer(msgspec.json.encode(protocol.Bye()))
         socket.close(linger=100)

@@ -14,11 +14,12 @@ from streamgaze.live.access import is_loopback, secret_key
 
 SOCKET_PATH = "/ws"
 CLIENT_PATH = "/streamgaze.js"
+PICTURE_PATH = "/picture"
 _MAX_LOGGED_ORIGINS = 20
 
 
 class Guard:
-    """Pages from `origins` may load the client and use the WebSocket. The rest is for the dashboard's own page."""
+    """Pages from `origins` may use the client, the pictures and the WebSocket. The rest is for our own page."""
 
     def __init__(self, host: str, origins: Iterable[str], log: Callable[[str], None]) -> None:
         # HTTP shows this key to the network, so it must not give away the service's own.
@@ -35,14 +36,17 @@ class Guard:
             raise web.HTTPForbidden(text="This server has another name. Use the address that it printed.")
         origin = request.headers.get("Origin")
         if origin not in (None, f"http://{request.host}"):
-            if request.path not in (SOCKET_PATH, CLIENT_PATH):
+            if request.path not in (SOCKET_PATH, CLIENT_PATH, PICTURE_PATH):
                 raise web.HTTPForbidden(text="Only the dashboard's own page may ask for this.")
             if origin not in self._origins:
                 raise self._refusal(origin)
         is_code = request.path == CLIENT_PATH or request.path.startswith("/static/")
         if self.key and not is_code and not hmac.compare_digest(ascii(request.query.get("key")), ascii(self.key)):
             raise web.HTTPForbidden(text="The key is missing or wrong. Use the whole address that was printed.")
-        return await handler(request)
+        response = await handler(request)
+        if request.path != SOCKET_PATH:
+            response.headers.update({"Vary": "Origin"} | ({"Access-Control-Allow-Origin": origin} if origin else {}))
+        return response
 
     def _is_our_host(self, request: web.Request) -> bool:
         """A foreign site can point a name of its own at this machine, but it can't change the Host header."""

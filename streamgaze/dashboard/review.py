@@ -16,10 +16,10 @@ from msgspec import Meta, Struct
 from streamgaze import protocol
 from streamgaze.analysis.running import Run
 from streamgaze.dashboard.playhead import Playhead
-from streamgaze.engine import Engine
+from streamgaze.engine.answers import answer_to
 from streamgaze.errors import ServiceError, StreamgazeError
 from streamgaze.events import Event
-from streamgaze.protocol import Ask, Events, Gaze, Greeting, Health, Hello, ModelSummary, Reply, StudySummary, Welcome
+from streamgaze.protocol import Ask, Events, Gaze, Greeting, Health, Hello, Reply, Welcome
 
 _STATION = "review"
 _TICK_S = 1 / 30
@@ -77,7 +77,7 @@ class Review:
                 await self._welcome()
             elif isinstance(request, Ask):
                 await self._send(
-                    Reply(_STATION, perf_counter(), request.id, value=_answer_to(request, self._head.engine))
+                    Reply(_STATION, perf_counter(), request.id, value=answer_to(request, self._head.engine))
                 )
             elif isinstance(request, Play):
                 await self._play(request)
@@ -150,15 +150,3 @@ class Review:
 
     async def _send(self, message: Struct) -> None:
         await self._page.send_str(msgspec.json.encode(message).decode())
-
-
-def _answer_to(question: Ask, engine: Engine) -> msgspec.Raw:
-    study, settings = engine.study, engine.study.settings
-    value: object
-    if question.what == "study":
-        models = {name: ModelSummary(m.kind, m.labels, m.validation.reliable) for name, m in study.models.items()}
-        size_px = settings.screen.size_px if settings.screen else None
-        value = StudySummary(size_px, study.aois, models, list(settings.triggers), settings.decisions.threshold)
-    else:
-        value = engine.progress() if question.what == "progress" else engine.aois()
-    return msgspec.Raw(msgspec.json.encode(value))

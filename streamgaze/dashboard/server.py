@@ -10,7 +10,7 @@ import msgspec
 from aiohttp import web
 
 from streamgaze import protocol
-from streamgaze.dashboard.guard import CLIENT_PATH, SOCKET_PATH, Guard
+from streamgaze.dashboard.guard import CLIENT_PATH, PICTURE_PATH, SOCKET_PATH, Guard
 from streamgaze.dashboard.sources import PICTURE_TYPES, LiveSource, Source
 from streamgaze.errors import ServiceError, StreamgazeError
 
@@ -35,14 +35,9 @@ class _Routes:
         self._sockets = 0
 
     async def static(self, request: web.Request) -> web.StreamResponse:
-        if (path := self._files.get(request.match_info.get("name", "index.html"))) is None:
+        if (path := self._files.get(request.rel_url.name or "index.html")) is None:
             raise web.HTTPNotFound
         return web.FileResponse(path, headers=_HEADERS | {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8"})
-
-    async def client(self, request: web.Request) -> web.StreamResponse:
-        response = await self.static(request)
-        response.headers["Access-Control-Allow-Origin"] = "*"  # the guard has seen the origin
-        return response
 
     async def setup(self, request: web.Request) -> web.Response:
         return _json(self._source.setup())
@@ -89,9 +84,9 @@ def serve(source: Source, host: str, port: int, announce: Callable[[str], None],
     app = web.Application(middlewares=[guard.check], client_max_size=4 * protocol.MAX_REQUEST_BYTES)
     app.router.add_get("/", routes.static)
     app.router.add_get("/static/{name}", routes.static)
-    app.router.add_get("/{name:" + CLIENT_PATH[1:] + "}", routes.client)
+    app.router.add_get(CLIENT_PATH, routes.static)
     app.router.add_get("/setup", routes.setup)
-    app.router.add_get("/picture", routes.picture)
+    app.router.add_get(PICTURE_PATH, routes.picture)
     app.router.add_get("/aois", routes.aois)
     app.router.add_put("/aois", routes.aois)
     app.router.add_get(SOCKET_PATH, routes.socket)

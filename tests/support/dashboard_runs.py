@@ -5,7 +5,10 @@ import shutil
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 from streamgaze.children import child
 
@@ -60,3 +63,28 @@ def dashboard(*arguments, port=0, env={}):  # noqa: B006
         child("dashboard", *arguments, "--port", port, "--no-browser", output=log, env=env) as process,
     ):
         yield Dashboard(process, Path(log.name))
+
+
+@contextmanager
+def task_site(folder):
+    """Serve a folder as a web task's own site, and yield its origin."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def append(path, text):
+    path.write_text(f"{path.read_text('utf-8')}\n{text}\n", "utf-8")
+
+
+def rows_of(page, selector):
+    """A table's body as lists of texts."""
+    return page.eval_on_selector_all(
+        f"{selector} tbody tr", "rows => rows.map(r => [...r.cells].map(c => c.textContent))"
+    )

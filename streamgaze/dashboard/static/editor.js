@@ -1,6 +1,7 @@
 // The AOI editor. It holds the whole table, and sends back untouched whatever it doesn't show.
 
 import { $, counted, setText, toast, url } from "./dom.js";
+import { withDefaults } from "./shapes.js";
 import { between, Sketch } from "./sketch.js";
 
 const MAX_UNDO = 200;
@@ -74,8 +75,13 @@ export class Editor {
     let number = 1;
     while (names.has(`aoi_${number}`)) number++;
     const cells = this.tool === "grid" ? { rows: 2, columns: 2 } : {};
-    const plain = { role: null, group: null, time_s: null, visible: true };
-    const aoi = { name: `aoi_${number}`, shape: this.tool, stimulus: this.#stimulus, ...plain, ...cells, ...geometry };
+    const aoi = withDefaults({
+      name: `aoi_${number}`,
+      shape: this.tool,
+      stimulus: this.#stimulus,
+      ...cells,
+      ...geometry,
+    });
     this.#edit([...this.#aois, aoi], aoi);
     $("#aoi-form").elements.name.select();
   }
@@ -156,7 +162,8 @@ export class Editor {
     $("#edit-error").hidden = Boolean(response?.ok);
     if (response?.ok) {
       const chosen = this.#file && $("#edit-stimulus").value;
-      this.#file = await response.json();
+      const file = await response.json();
+      this.#file = { ...file, aois: file.aois.map(withDefaults), others: file.others.map(withDefaults) };
       [this.#aois, this.#earlier, this.selected] = [this.#file.aois, [], null];
       const option = (name, value = name) => new Option(name, value, false, value === chosen);
       $("#edit-stimulus").replaceChildren(

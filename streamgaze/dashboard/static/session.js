@@ -84,7 +84,8 @@ export class Session {
     this.changed.add("trial").add("measures");
   }
 
-  take(event) {
+  /** `date` is when a live event was sent. */
+  take(event, date = null) {
     const { trial } = this;
     switch (event.type) {
       case "TrialStarted":
@@ -122,7 +123,7 @@ export class Session {
         if (event.trial !== null) this.#firedByTrial.set(event.trial, (this.#firedByTrial.get(event.trial) ?? 0) + 1);
         this.changed.add("trial");
     }
-    this.#log(event);
+    this.#log(event, date);
   }
 
   #takeScore(score) {
@@ -157,13 +158,14 @@ export class Session {
     this.changed.add("trial").add("finished");
   }
 
-  #log(event) {
+  #log(event, date) {
     const entry = logEntry(event);
     if (!entry) return;
     const { trial } = this;
     const isInTrial = trial.name !== null && trial.holds(event);
-    const when = isInTrial ? `${fixed(event.time_s - trial.startS, 1)} s in trial ${trial.name}` : "outside trials";
-    keep(this.log, { when, ...entry }, MAX_LOG);
+    const clock = date?.toLocaleTimeString();
+    const when = isInTrial ? `${fixed(event.time_s - trial.startS, 1)} s in trial ${trial.name}` : clock;
+    keep(this.log, { when: when ?? "outside trials", clock, ...entry }, MAX_LOG);
     this.changed.add("log");
   }
 }
@@ -174,7 +176,11 @@ function logEntry(event) {
     case "Trigger": {
       const shown = (value) => (typeof value === "number" ? Number(value.toFixed(3)) : value);
       const values = Object.entries(event.values).filter(([, value]) => value !== null);
-      return entry("trigger", event.name, values.map(([name, value]) => `${name} = ${shown(value)}`).join("; "));
+      return entry(
+        "trigger",
+        event.name,
+        values.map(([name, value]) => `${name}\u00a0=\u00a0${shown(value)}`).join("; "),
+      );
     }
     case "Noted":
       return entry("note", "Note", event.text);

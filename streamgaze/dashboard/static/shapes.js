@@ -5,6 +5,12 @@ import { colour, html, svg, url } from "./dom.js";
 const MAX_LABELS = 60;
 const SERIES = [2, 6, 5, 4, 7, 0, 1, 3]; // those of labels and triggers come last
 
+/** The protocol leaves out the fields that have their default. */
+export function withDefaults(aoi) {
+  const unset = { stimulus: null, role: null, group: null, time_s: null };
+  return { shape: "rectangle", x_px: 0, y_px: 0, rows: 1, columns: 1, visible: true, ...unset, ...aoi };
+}
+
 /** Each name's colour: that of its group if it has one. */
 export function aoiColours(aois) {
   const kinds = new Map();

@@ -1,6 +1,6 @@
 // The stimulus with its AOIs, heat map, fixations and gaze.
 
-import { $, html, setChildren, setText, svg } from "./dom.js";
+import { $, html, setChildren, svg } from "./dom.js";
 import { drawAois, Screen } from "./shapes.js";
 
 const HEAT_COLUMNS = 192;
@@ -22,20 +22,17 @@ export class Stage {
     fixations: svg("svg", { "aria-hidden": true }),
     trail: html("canvas"),
   };
-  #hint = html("p");
   #aois = null;
   #heated = null;
   #trail = [];
 
   constructor() {
-    this.#screen = new Screen($("#stage"), ...Object.values(this.#layers), this.#hint);
+    this.#screen = new Screen($("#stage"), ...Object.values(this.#layers));
     $("#layers").onchange = ({ target }) => this.#layers[target.name].toggleAttribute("hidden", !target.checked);
   }
 
-  show({ sizePx, stimulus, aois, fixations, hint }) {
+  show({ sizePx, stimulus, aois, fixations }) {
     this.#screen.show(sizePx, stimulus);
-    setText(this.#hint, hint);
-    this.#hint.hidden = !hint;
     if (aois !== this.#aois) setChildren(this.#layers.aois, drawAois((this.#aois = aois)));
     const placed = fixations.filter((fixation) => fixation.x_px !== null);
     this.#drawFixations(placed.slice(-SHOWN_FIXATIONS));

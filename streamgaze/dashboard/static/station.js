@@ -7,7 +7,7 @@ import { Editor } from "./editor.js";
 import { showVerdict, showVitals, Watch } from "./health.js";
 import { showModels } from "./models.js";
 import { Session } from "./session.js";
-import { aoiColours } from "./shapes.js";
+import { aoiColours, withDefaults } from "./shapes.js";
 import { Stage } from "./stage.js";
 import { Client } from "./streamgaze.js";
 import { showLog, showMeasures, showTransitions, showTrials } from "./tables.js";
@@ -55,7 +55,11 @@ class StationPage {
     if (setup.recording?.notes.length) toast(setup.recording.notes.join(" "));
     if (setup.editable && service === 0) this.#editor = new Editor(client, () => this.#askStudy());
 
-    client.on("*", (event) => (setup.recording && event.type === "Missed") || this.#session.take(event));
+    client.on("*", (event, ageS) => {
+      if (!setup.recording) this.#session.take(event, new Date(Date.now() - 1000 * ageS));
+      else if (event.type !== "Missed") this.#session.take(event); // a seek looks like a restart
+    });
+    client.on("Status", () => client.connected || this.#showHealth());
     client.on("Welcome", ({ restarted }) => this.#welcomed(restarted));
     client.on("Health", (health) => this.#beat(health));
     client.on("Gaze", () => (this.#gazeFrame ||= requestAnimationFrame(() => this.#followGaze())));
@@ -127,7 +131,7 @@ class StationPage {
     const json = JSON.stringify(aois);
     if (trial.endS < Infinity || (trial.aois && json === this.#aoisJson)) return;
     if (trial.aois) changed.add("measures"); // they move, so ask again soon
-    [trial.aois, this.#aoisJson] = [aois, json];
+    [trial.aois, this.#aoisJson] = [aois.map(withDefaults), json];
     changed.add("trial");
   }
 
@@ -158,22 +162,18 @@ class StationPage {
     if (!changed.delete("trial")) return;
 
     // Of a trial that ended before the page opened, only the study's own AOIs are known.
-    trial.aois ??= trial.endS < Infinity ? study.aois.filter((aoi) => isStillOn(aoi, trial.stimulus)) : null;
+    trial.aois ??=
+      trial.endS < Infinity ? study.aois.map(withDefaults).filter((aoi) => isStillOn(aoi, trial.stimulus)) : null;
     const aois = trial.aois ?? [];
     const colours = aoiColours(aois.filter((aoi) => aoi.shape !== "grid"));
     for (const name of Object.keys(trial.result?.aois ?? {}))
       if (!colours.has(name)) colours.set(name, "var(--accent)");
     const { view } = session;
-    const hint =
-      trial.name === null && !this.#playback
-        ? "No trial is running. Start one, here or from the task, for AOI measures and scores."
-        : "";
     this.#stage.show({
       sizePx: study.size_px ?? extentOf(view.fixations),
       stimulus: trial.stimulus,
       aois,
       fixations: view.fixations,
-      hint,
     });
     setChildren($("#sequence"), sequenceChart($("#sequence").clientWidth, view, colours, trial.triggers));
     showModels(session, study);
@@ -186,6 +186,7 @@ class StationPage {
     setText($("#trial-name"), trial.name === null ? "No trial" : `Trial ${trial.name}`);
     const facts = [
       this.#playback && this.#client.health?.participant,
+      trial.name === null && !this.#playback && "Start one for AOI measures and scores.",
       trial.stimulus,
       trial.name !== null && minutes(Math.min(nowS, trial.endS) - trial.startS),
       trial.result && counted(trial.result.scan.fixations, "fixation"),

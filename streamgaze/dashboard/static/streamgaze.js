@@ -28,6 +28,7 @@ export class Client {
   #id = Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(16)).join("");
   #run = null;
   #welcomed = false;
+  #awaitsWelcome = false;
   #nextEvent = 0;
   #lastRequest = 0;
   #pending = new Map();
@@ -54,8 +55,7 @@ export class Client {
   /** A client that the service has welcomed, or an error that says why there is none. */
   static async connect(url, options) {
     const client = new Client(url, options);
-    const answer = client.#next(["Welcome", "Refused"], () => true, client.#options.timeoutS);
-    const message = await answer;
+    const message = await client.#next(["Welcome", "Refused"], () => true, client.#options.timeoutS);
     if (message?.type === "Welcome") return client;
     client.close();
     throw message ? new Error(message.error) : client.#noAnswer();
@@ -72,7 +72,7 @@ export class Client {
 
   // Events
 
-  /** Call `listener` with each event or message of this type; "*" is every event. Returns a function that stops it. */
+  /** Call `listener(event, ageS)` for each event of this type; "*" is every event. Returns a function that stops it. */
   on(type, listener) {
     if (!this.#listeners.has(type)) this.#listeners.set(type, new Set());
     this.#listeners.get(type).add(listener);
@@ -162,7 +162,7 @@ export class Client {
     this.#socket = new WebSocket(this.#url);
     this.#socket.onmessage = ({ data }) => this.#take(JSON.parse(data));
     this.#socket.onclose = () => {
-      this.#welcomed = false;
+      this.#welcomed = this.#awaitsWelcome = false;
       setTimeout(() => this.#open(), RETRY_MS);
     };
   }
@@ -192,7 +192,9 @@ export class Client {
     this.#call(message.type, message);
   }
 
+  /** Each probe that waited for the service brings a greeting, and one Hello is enough. */
   #sayHello() {
+    if (this.#awaitsWelcome && performance.now() - this.#helloMs < this.#options.timeoutS * 1000) return;
     const { station, history, gazeHz } = this.#options;
     const since = this.#run ? this.#nextEvent : history ? 0 : null;
     const hello = {
@@ -204,7 +206,7 @@ export class Client {
       since,
       gaze_hz: gazeHz,
     };
-    this.#welcomed = false;
+    [this.#welcomed, this.#awaitsWelcome] = [false, true];
     this.#helloMs = performance.now();
     this.#socket.send(JSON.stringify(hello));
   }
@@ -217,6 +219,7 @@ export class Client {
     [this.#run, this.health, this.stations] = [welcome.run, welcome.health, welcome.stations];
     if (restarted) this.#restore();
     this.#welcomed = this.connected = true;
+    this.#awaitsWelcome = false;
     for (const entry of this.#pending.values()) this.#send(entry);
     this.#call("Welcome", { ...welcome, restarted });
     if (restarted)
@@ -279,12 +282,13 @@ export class Client {
     for (const event of events) {
       const isStale = event.type === "Trigger" && !this.#isFresh(event, clockS);
       if (event.type === "Trigger") this.#unclaimed.set(event.name, { trigger: event, clockS });
-      this.#emit(isStale ? { ...event, type: "TriggerExpired" } : event);
+      this.#emit(isStale ? { ...event, type: "TriggerExpired" } : event, this.#ageMs(clockS) / 1000);
     }
   }
 
   #follow(event) {
     if (event.type === "Quality") this.quality = event;
+    if (event.type === "Status" && event.state === "stalled") this.quality = null;
     if (event.type === "Score" && (event.time_s > this.#boundaryS || event.n_fixations === 0)) {
       this.scores.set(event.model, event);
     }
@@ -365,20 +369,30 @@ export class Client {
     this.#emit({ type, time_s: timeS, detected_s: timeS, ...fields });
   }
 
-  #emit(event) {
-    this.#call(event.type, event);
-    this.#call("*", event);
+  #emit(event, ageS = 0) {
+    this.#call(event.type, event, ageS);
+    this.#call("*", event, ageS);
   }
 
-  #call(type, message) {
+  #call(type, ...given) {
     for (const listener of [...(this.#listeners.get(type) ?? [])]) {
       try {
-        listener(message);
+        listener(...given);
       } catch (error) {
         reportError(error); // one listener's fault must not cost the others their events
       }
     }
   }
+}
+
+/** An element's box as an AOI. `sizePx` is the study's screen, which the page must fill. */
+export function aoiOf(element, name, sizePx) {
+  if (!document.fullscreenElement && !matchMedia("(display-mode: fullscreen)").matches) {
+    throw new Error("A page can't know where its window is on the screen. Go full screen before placing AOIs.");
+  }
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const [across, down] = [sizePx[0] / innerWidth, sizePx[1] / innerHeight];
+  return { name, x_px: x * across, y_px: y * down, width_px: width * across, height_px: height * down };
 }
 
 function isBoundary(request) {

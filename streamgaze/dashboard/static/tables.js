@@ -93,8 +93,13 @@ export function showTrials({ finished, finishedCount }) {
 }
 
 export function showLog({ log, fired }) {
-  const item = ({ kind, when, title, text }) =>
-    html("li", { class: kind }, html("time", { title: when }, when), html("span", {}, html("b", {}, title), text));
+  const item = ({ kind, when, clock, title, text }) =>
+    html(
+      "li",
+      { class: kind },
+      html("time", { title: clock ?? when }, when),
+      html("span", {}, html("b", {}, title), text),
+    );
   // Only new entries are added, since a screen reader reads out each addition.
   for (const entry of log) if (!entry.element) $("#log").prepend((entry.element = item(entry)));
   while ($("#log").children.length > log.length) $("#log").lastChild.remove();

@@ -1,0 +1,146 @@
+"""The JavaScript client and the jsPsych example, in Chromium, from a site of their own."""
+
+import json
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import Error, expect
+from support.dashboard_runs import append, dashboard, eventually, task_site
+
+from streamgaze.analysis.running import events_of
+from streamgaze.client.launch import free_address, serve
+from streamgaze.events import Noted, TrialResult, Trigger
+from streamgaze.fixtures import MATRICES
+
+EXAMPLE = Path(__file__).parents[2] / "examples/jspsych"
+
+
+@pytest.fixture
+def origin(page, study, tmp_path):
+    """The page is at a site that the study lists."""
+    (tmp_path / "index.html").write_text("<!doctype html><body style='margin: 0'><button>Full screen</button>")
+    with task_site(tmp_path) as origin:
+        append(study, f'[service]\norigins = ["{origin}"]')
+        page.goto(origin)
+        yield origin
+
+
+def connect(page, site, **options):
+    page.evaluate(
+        """async ([site, socket, options]) => {
+            window.streamgaze = await import(`${site}streamgaze.js`);
+            window.gaze = await streamgaze.Client.connect(socket, { timeoutS: 60, ...options });
+            window.events = [];
+            gaze.on("*", (event) => events.push(event));
+        }""",
+        [site.url, site.socket_url, options],
+    )
+
+
+def events(page, kind):
+    return page.evaluate("type => events.filter(event => event.type === type)", kind)
+
+
+def test_a_web_task_runs_a_trial_and_is_never_handed_a_stale_trigger(page, origin, study, gaze_replay):
+    append(study, '[triggers.looking]\nwhen = { dwell = "whole", after_s = 0.3 }')
+    study.write_text(study.read_text().replace("[aois]", '[aois]\nfrom_task = ["whole"]'))
+    with gaze_replay.service(study) as live, dashboard("--address", live.address, "--study", study) as site:
+        with pytest.raises(Error, match="no station 'other'"):
+            connect(page, site, station="other")
+        connect(page, site)
+        with pytest.raises(Error, match="No trial is running"):
+            page.evaluate("gaze.endTrial()")
+        with pytest.raises(Error, match="Split it"):
+            page.evaluate("gaze.note('é'.repeat(1_100_000))")
+        with pytest.raises(Error, match="Go full screen"):
+            page.evaluate("streamgaze.aoiOf(document.body, 'whole', [1920, 1080])")
+        page.evaluate("() => { document.querySelector('button').onclick = () => document.body.requestFullscreen() }")
+        page.click("button")
+        page.wait_for_function("document.fullscreenElement")
+        whole = page.evaluate("streamgaze.aoiOf(document.body, 'whole', [1920, 1080])")
+        assert list(whole.values())[1:] == pytest.approx([0, 0, 1920, 1080])
+
+        live.play(MATRICES / "constructive.xdf", "--speed", 2, "--no-markers", "--loop")
+        page.wait_for_function("gaze.position && gaze.quality")
+        start = "gaze.setAois([whole], { replace: true }); await gaze.startTrial(trial, 'matrix')"
+        page.evaluate(f"async ([whole, trial]) => {{ {start} }}", [whole, 7])
+        assert page.evaluate("gaze.waitForFixation('whole', 60)")["aoi"] == "whole"
+        assert page.evaluate("gaze.waitForFixation('option_1', 0.1)") is None
+        page.wait_for_function("gaze.triggered('looking')")
+        assert page.evaluate("gaze.triggered('looking')") is None
+        result = page.evaluate("gaze.endTrial()")
+        assert (result["trial"], list(result["aois"])) == ("7", ["whole"])
+
+        # The page stands still, as in a long garbage collection, until well after the next firing.
+        freeze = "for (const until = performance.now() + 4000; performance.now() < until; );"
+        page.evaluate(f"async ([whole, trial]) => {{ {start}; {freeze} }}", [whole, 8])
+        page.wait_for_function("events.some(event => event.name === 'looking' && event.trial === '8')")
+        assert [event["trial"] for event in events(page, "TriggerExpired") if event["name"] == "looking"] == ["8"]
+        assert page.evaluate("gaze.triggered('looking')") is None
+        assert not events(page, "Missed")
+
+
+def test_the_client_outlives_both_servers_and_does_each_command_once(page, origin, study):
+    address = free_address()
+    arguments = "--address", address, "--study", study
+    with ExitStack() as later:
+        with serve(study, address=address, record=False) as task:
+            with dashboard(*arguments) as site:
+                connect(page, site)
+                page.evaluate("gaze.setParticipant('P1'); gaze.startTrial('7', 'matrix'); gaze.note('before')")
+            page.wait_for_function("!gaze.connected")
+            task.note("from elsewhere")
+            task.sync()
+            page.evaluate("() => { window.waiting = gaze.note('meanwhile') }")
+            later.enter_context(dashboard(*arguments, port=site.port))
+            page.evaluate("waiting")
+            page.wait_for_function("events.some(event => event.text === 'meanwhile')")
+            assert sorted(event["text"] for event in events(page, "Noted")) == ["before", "from elsewhere", "meanwhile"]
+            assert not events(page, "Missed")
+        page.wait_for_function("!gaze.connected")
+        with serve(study, address=address, record=False) as task:
+            eventually(lambda: (task.health.participant, task.health.trial) == ("P1", "7"))
+            assert [event["count"] for event in events(page, "Missed")] == [None]
+            assert page.evaluate("gaze.endTrial()")["participant"] == "P1"
+
+
+@pytest.fixture(scope="module")
+def example_page(tmp_path_factory):
+    if not (npm := shutil.which("npm")):
+        pytest.skip("npm is not on PATH, and jsPsych comes from it")
+    folder = tmp_path_factory.mktemp("jspsych") / "page"
+    shutil.copytree(EXAMPLE / "page", folder, ignore=shutil.ignore_patterns("node_modules"))
+    subprocess.run(
+        [npm, "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"], cwd=folder, check=True
+    )
+    return folder
+
+
+@pytest.mark.parametrize("strategy", ["elimination", "constructive"])
+def test_the_jspsych_example_hints_at_the_weak_strategy_only(page, example_page, gaze_replay, tmp_path, strategy):
+    with task_site(example_page) as origin:
+        text = (EXAMPLE / "study.toml").read_text().replace("../../replay_fixtures/matrices", MATRICES.as_posix())
+        (study := tmp_path / "study.toml").write_text(text.replace("http://127.0.0.1:8000", origin))
+        with gaze_replay.service(study) as live, dashboard("--address", live.address, "--study", study) as site:
+            live.play(MATRICES / f"{strategy}.xdf", "--speed", 6, "--no-markers", "--loop")
+            eventually(lambda: live.client.health.state == "connected")
+            page.goto(f"{origin}/?port={site.port}&participant=P1")
+            page.click("text=Continue")
+            eventually(lambda: (progress := live.client.progress()) and progress.so_far.scan.fixations >= 50)
+            assert page.evaluate("document.querySelector('#matrix').naturalWidth") == 1920
+            expect(page.locator("#hint")).to_be_visible(visible=strategy == "elimination")
+            page.keyboard.press("3")
+            eventually(lambda: live.client.health.trial == "2")
+            page.keyboard.press("5")
+            first = json.loads(page.inner_text("#jspsych-data-display"))[1]
+
+    recorded = [event for event in events_of(live.recording) if getattr(event, "trial", "1") == "1"]
+    result = next(event for event in recorded if isinstance(event, TrialResult))
+    assert (result.participant, first["response"]) == ("P1", "3")
+    assert (first["fixations"], first["strategy"]) == (result.scan.fixations, result.scores["strategy"].label)
+    hinted = strategy == "elimination"
+    assert first["hinted"] == any(isinstance(event, Trigger) for event in recorded) == hinted
+    assert any(isinstance(event, Noted) for event in recorded) == hinted
