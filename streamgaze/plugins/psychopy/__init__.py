@@ -1,0 +1,5 @@
+"""Trials and AOIs from a PsychoPy window, for scripts and for Builder."""
+
+from streamgaze.plugins.psychopy.window import WindowGaze
+
+__all__ = ["WindowGaze"]

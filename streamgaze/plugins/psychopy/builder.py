@@ -1,0 +1,151 @@
+"""What the script that Builder writes runs for a Gaze Trial component."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from psychopy import constants, logging
+
+from streamgaze import DEFAULT_ADDRESS
+from streamgaze.client import Client, serve
+from streamgaze.errors import StreamgazeError
+from streamgaze.events import Missed, Status, TrialResult, Trigger
+from streamgaze.plugins.psychopy.window import Trial, WindowGaze
+
+Cells = dict[str, object]
+
+_TROUBLE = ("stalled", "warning", "error", "stopped")
+_experiments: dict[object, "_Experiment"] = {}
+
+
+class GazeTrial:
+    """Makes each run of its routine a trial. Components with the same service share one connection."""
+
+    def __init__(
+        self,
+        win: Any,
+        data: Any,
+        at_exit: list[Any],
+        name: str,
+        *,
+        participant: object,
+        study: str | None,
+        address: str | None,
+        station: str | None,
+    ) -> None:
+        service = (study, address or DEFAULT_ADDRESS, station)
+        if service not in _experiments:
+            _experiments[service] = _Experiment(win, data, *service)
+            at_exit.append(lambda: _experiments.pop(service).close() if service in _experiments else None)
+        self.name, self.window = name, _experiments[service]
+        self.client = self.window.client
+        if participant not in (None, ""):
+            self.client.set_participant(participant)
+
+    def start(self, trial: object, stimulus: object, aois: Iterable[Any]) -> None:
+        self.window.begin(self.name, trial, stimulus, list(aois))
+
+    def end(self) -> None:
+        self.window.end_trial()
+
+    def fired(self, trigger: str) -> bool:
+        """Whether the trigger has fired in this trial; after its end, in the last one."""
+        return self.window.fired(trigger)
+
+    def label(self, model: str) -> str | None:
+        """The model's present label; None while it is undecided."""
+        score = self.client.scores.get(model)
+        return score.label if score else None
+
+    @property
+    def aoi(self) -> str | None:
+        """The AOI that is being fixated."""
+        return self.client.aoi
+
+
+class _Experiment(WindowGaze):
+    """A result comes after the next routine has begun, and is then written into its trial's row of the data."""
+
+    def __init__(self, win: Any, data: Any, study: str | None, address: str, station: str | None) -> None:
+        with ExitStack() as stack:
+            connect = partial(serve, study, history=False, address=address) if study else partial(Client, address)
+            super().__init__(win, stack.enter_context(connect(station=station)))
+            self._stack = stack.pop_all()
+        self._data = data
+        self._rows: dict[Trial, tuple[str, int, list[str]]] = {}  # the component, the row, and the AOIs' names
+        self._fired: set[str] = set()
+        self._listens = True
+        self._listen()
+        if self.client.health.state != "connected" and not study:
+            logging.warning(f"streamgaze: {self.client.health.message}")
+
+    def begin(self, component: str, name: object, stimulus: object, aois: list[Any]) -> None:
+        self.end_trial()
+        trial, self._fired = self.start_trial(name, stimulus, aois), set()
+        self._rows[trial] = component, len(self._data.entries), [aoi.name for aoi in aois]
+
+    def end_trial(self) -> None:
+        if self._wanted and self._wanted is not self._running:
+            del self._rows[self._wanted]  # the routine was skipped
+        super().end_trial()
+
+    def fired(self, trigger: str) -> bool:
+        self._check_trigger(trigger)
+        return trigger in self._fired
+
+    def close(self) -> None:
+        """End a trial that Escape cut short, and wait for the last results."""
+        with self._stack:
+            self.end_trial()
+            self.win.flip()
+            self._listens = False
+            try:
+                for trial in self._rows:
+                    self.result(trial)
+            except StreamgazeError as error:
+                logging.error(f"streamgaze: {error}")
+            self._write_results()
+
+    def _on_screen(self, stimulus: Any) -> bool:
+        return bool(stimulus.status == constants.STARTED)
+
+    def _listen(self) -> None:
+        if not self._listens:
+            return
+        for event in self.client.poll():
+            if isinstance(event, Trigger):
+                self._note_trigger(event)
+            elif isinstance(event, Missed) or (isinstance(event, Status) and event.state in _TROUBLE):
+                logging.warning(f"streamgaze: {event.message}")
+        self._write_results()
+        self.win.callOnFlip(self._listen)
+
+    def _note_trigger(self, trigger: Trigger) -> None:
+        trial = self._running
+        if trial and trial is self._wanted and trial.start_s is not None and trigger.name not in self._fired:
+            self._fired.add(trigger.name)
+            self._write(trial, {f"trigger_s.{trigger.name}": trigger.time_s - trial.start_s})
+
+    def _write_results(self) -> None:
+        for trial in list(self._rows):
+            if trial.result:
+                self._write(trial, _cells(trial.result, self._rows[trial][2]))
+                del self._rows[trial]
+
+    def _write(self, trial: Trial, cells: Cells) -> None:
+        component, row, _ = self._rows[trial]
+        for column, value in cells.items():
+            self._data.addData(f"{component}.{column}", value, row if row < len(self._data.entries) else None)
+
+
+def _cells(result: TrialResult, aois: list[str]) -> Cells:
+    cells: Cells = {"trial": result.trial, "loss": result.quality.loss if result.quality else ""}
+    for model, score in result.scores.items():
+        cells[f"label.{model}"] = score.label or ""
+        cells |= {f"probability.{model}.{label}": value for label, value in score.probabilities.items()}
+    for name in dict.fromkeys([*aois, *result.aois]):
+        measures = result.aois.get(name)
+        cells[f"fixations.{name}"] = measures.fixations if measures else 0
+        cells[f"dwell_s.{name}"] = measures.dwell_s if measures else 0.0
+    return cells

@@ -1,0 +1,88 @@
+"""The Gaze Trial component of PsychoPy's Builder: its form, and the lines that it adds to the script."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from psychopy.experiment.components import BaseComponent, BaseVisualComponent, Param
+from psychopy.experiment.utils import CodeGenerationException
+
+from streamgaze import DEFAULT_ADDRESS
+from streamgaze.settings.parsing import choices
+
+# A parameter's name, to its tab, label, default and hint.
+_FORM = {
+    "aois": ("Basic", "AOIs", "", "Components of this routine, such as: question, option_*. Each counts while shown."),
+    "trial": ("Basic", "Trial", "", "The trial's name, such as $puzzle. Blank numbers the trials."),
+    "stimulus": ("Basic", "Stimulus", "", "Which of the study's stimuli is shown. Blank if the study has no AOI file."),
+    "participant": ("Basic", "Participant", "$expInfo.get('participant')", "Who is looking."),
+    "study": ("Service", "Study file", "", "Runs streamgaze with this study. Blank joins a `streamgaze run`."),
+    "address": ("Service", "Address", DEFAULT_ADDRESS, "Where the service listens."),
+    "station": ("Service", "Station", "", "This seat's name, if the service has several."),
+}
+_EACH_TRIAL = ("trial", "stimulus")
+
+
+class GazeTrialComponent(BaseComponent):
+    """Makes its routine a streamgaze trial, with components as AOIs and the scores in the data file.
+
+    A trigger starts another component with a condition such as `gaze.fired("hint")`.
+    """
+
+    categories = ["Eyetracking"]
+    targets = ["PsychoPy"]
+    plugin = "streamgaze"
+    label = "Gaze Trial"
+    tooltip = "Gaze Trial: live AOI measures, scores and triggers from streamgaze"
+    iconSVG = Path(__file__).with_name("component.svg")
+
+    def __init__(self, exp: Any, parentName: str, name: str = "gaze", **values: str) -> None:
+        super().__init__(exp, parentName, name=name)
+        self.type = "GazeTrial"
+        # Without a start and stop of its own it lasts as long as its routine, and never keeps it going.
+        self.params: dict[str, Any] = {key: self.params[key] for key in ("name", "disabled")}
+        self.order = ["name", *_FORM]
+        for key, (tab, label, default, hint) in _FORM.items():
+            kind = "file" if key == "study" else "str"
+            updates = "set every repeat" if key in _EACH_TRIAL else "constant"
+            self.params[key] = Param(
+                values.get(key, default),
+                valType=kind,
+                inputType="file" if kind == "file" else "single",
+                categ=tab,
+                updates=updates,
+                allowedUpdates=[],
+                canBePath=kind == "file",
+                direct=key != "aois",
+                label=label,
+                hint=hint,
+            )
+
+    def writeInitCode(self, buff: Any) -> None:
+        options = ", ".join(f"{key}={self._code(key)}" for key in ("participant", "study", "address", "station"))
+        buff.writeIndented("from streamgaze.plugins.psychopy.builder import GazeTrial\n")
+        buff.writeIndented(f"{self.name} = GazeTrial(win, thisExp, runAtExit, {self.name!r}, {options})\n")
+
+    def writeRoutineStartCode(self, buff: Any) -> None:
+        buff.writeIndented(f"{self.name}.start({self._code('trial')}, {self._code('stimulus')}, {self._aois()})\n")
+
+    def writeRoutineEndCode(self, buff: Any) -> None:
+        buff.writeIndented(f"{self.name}.end()\n")
+
+    def _code(self, key: str) -> str:
+        return "None" if self.params[key].val in ("", None) else str(self.params[key])
+
+    def _aois(self) -> str:
+        listed = str(self.params["aois"].val or "").strip()
+        if listed.startswith("$"):
+            return listed[1:]
+        shown = [part.name for part in self.getRoutine() if isinstance(part, BaseVisualComponent)]
+        names: list[str] = []
+        for pattern in listed.replace(",", " ").replace(";", " ").split():
+            if not (found := [name for name in shown if fnmatchcase(name, pattern)]):
+                raise CodeGenerationException(
+                    f"{self.name}: the routine {self.parentName} has no enabled visual component {pattern!r}. "
+                    + choices(pattern, shown)
+                )
+            names += [name for name in found if name not in names]
+        return f"[{', '.join(names)}]"

@@ -1,0 +1,116 @@
+"""An experiment made of Builder's own parts, saved, compiled as Builder does, and run against a real service."""
+
+import csv
+
+import pytest
+from support.psychopy_desktop import next_event, press, running
+
+from streamgaze.client import Client
+from streamgaze.client.launch import free_address
+from streamgaze.commands import SetAois
+from streamgaze.events import Fixation, TrialResult
+from streamgaze.fixtures import MATRICES
+from streamgaze.formats.recording import open_recording
+from streamgaze.live.private_lsl import private_lsl
+
+STUDY = f"""
+[screen]
+size_px = [1920, 1080]
+size_mm = [528, 297]
+distance_mm = 600
+[aois]
+file = "{(MATRICES / "aois.csv").as_posix()}"
+[models]
+strategy = "{(MATRICES / "strategy.json").as_posix()}"
+[triggers.hint]
+when = {{ score = "strategy", label = "elimination" }}
+"""
+
+
+@pytest.fixture
+def build(visual, tmp_path):
+    """Writes a script of two trials. Each shows a hint when the trigger fires, and ends with it."""
+    from psychopy import experiment, plugins
+    from psychopy.scripts.psyexpCompile import compileScript
+
+    def build(until="hint.status == FINISHED", **gaze):
+        plugins.activatePlugins()
+        parts, made = experiment.getAllComponents(), experiment.Experiment()
+        settings = {"Show info dlg": False, "Monitor": "", "measureFrameRate": False}
+        settings |= {"Experiment info": "{'participant': 'p7'}", "Data filename": "'data'"}
+        for name, value in settings.items():
+            made.settings.params[name].val = value
+        routine = made.addRoutine("puzzle")
+        shown = {"shape": "rectangle", "size": (0.08, 0.1), "stopType": "condition", "stopVal": until}
+        hint = {"startType": "condition", "startVal": "gaze.fired('hint')", "stopVal": 0.1, "font": "DejaVu Sans"}
+        for kind, name, values in (
+            ("GazeTrial", "gaze", {"aois": "corner_*, hint", "trial": "$f'no. {trials.thisN}'"} | gaze),
+            ("Polygon", "corner_left", shown | {"pos": (-0.8, 0.4)}),
+            ("Polygon", "corner_right", shown | {"pos": (0.8, 0.4)}),
+            ("Text", "hint", hint | {"text": "Rows", "pos": (-0.7, 0)}),
+        ):
+            routine.addComponent(parts[f"{kind}Component"](made, "puzzle", name=name, **values))
+        made.flow.addRoutine(routine, 0)
+        made.flow.addLoop(experiment.loops.TrialHandler(made, "trials", nReps=2), 0, 1)
+        made.saveToXML(str(tmp_path / "task.psyexp"))
+        compileScript(str(tmp_path / "task.psyexp"), None, str(tmp_path / "task.py"))
+        return tmp_path / "task.py"
+
+    (tmp_path / "study.toml").write_text(STUDY)
+    return build
+
+
+def rows_of(script):
+    with script.with_name("data.csv").open(encoding="utf-8-sig") as file:
+        return [row for row in csv.DictReader(file) if row.get("gaze.trial") or row.get("trials.thisN")]
+
+
+def test_builders_script_shows_the_hint_and_saves_the_services_results(build, desktop, gaze_replay, tmp_path):
+    with gaze_replay.service(tmp_path / "study.toml", timeout_s=30) as live:
+        script, results = build(address=live.address), []
+        live.client.on(TrialResult, results.append)
+        live.play(MATRICES / "elimination.xdf", "--no-markers", "--loop", "--speed", 3)
+        next_event(live.client, Fixation)
+        with running(script, env=desktop) as task:
+            assert task.wait(150) == 0
+        live.client.progress()  # its answer comes after all earlier events
+        live.client.poll()
+    assert [(result.participant, result.trial) for result in results] == [("p7", "no. 0"), ("p7", "no. 1")]
+    changes = [item.aois for item in open_recording(live.recording).items() if isinstance(item, SetAois)]
+    assert [[(aoi.name, aoi.visible) for aoi in aois] for aois in changes[:3]] == [
+        [("corner_left", True), ("corner_right", True)],
+        [("hint", True)],
+        [("hint", False)],
+    ]
+    for row, result in zip(rows_of(script), results, strict=True):
+        score = result.scores["strategy"]
+        assert (row["gaze.trial"], row["gaze.label.strategy"]) == (result.trial, score.label or "")
+        assert float(row["gaze.probability.strategy.elimination"]) == score.probabilities["elimination"]
+        assert 0 < float(row["gaze.trigger_s.hint"]) < result.time_s - result.start_s
+        assert float(row["hint.started"]) > float(row["corner_left.started"])
+        assert row["gaze.fixations.corner_left"] == "0"
+        assert result.aois
+        for name, measures in result.aois.items():
+            assert float(row[f"gaze.dwell_s.{name}"]) == measures.dwell_s
+
+
+def test_builders_script_runs_its_own_service_and_escape_loses_no_trial(build, desktop, tmp_path):
+    address = free_address()
+    script = build(until="False", study="study.toml", address=address, trial="")
+    with running(script, env=desktop | private_lsl(tmp_path)) as task:
+        with Client(address, timeout_s=150) as client:
+            while client.health.trial is None:
+                client.poll(0.1)
+        press(desktop, "Escape")
+        assert task.wait(60) == 0
+    assert [(row["gaze.trial"], row["gaze.label.strategy"], row["gaze.loss"]) for row in rows_of(script)] == [
+        ("1", "", "1.0")
+    ]
+    assert len(list(tmp_path.glob("recordings/*.xdf"))) == 1
+
+
+def test_an_aoi_that_the_routine_lacks_is_refused_as_the_script_is_written(build):
+    from psychopy.experiment.utils import CodeGenerationException
+
+    with pytest.raises(CodeGenerationException, match=r"'corner_lef'\. Did you mean corner_left"):
+        build(aois="corner_lef")
