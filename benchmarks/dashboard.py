@@ -74,6 +74,12 @@ def delay(rate_hz: float, seconds: float, rounds: int) -> None:
         print(f"| {way} | {len(of_way)} | {np.median(of_way):.3f} | {change:+.0%} | {np.percentile(of_way, 99):.2f} |")
 
 
+def _collected(tools: Any) -> tuple[float, float]:
+    tools.send("HeapProfiler.collectGarbage")
+    figures = {metric["name"]: metric["value"] for metric in tools.send("Performance.getMetrics")["metrics"]}
+    return figures["JSHeapUsedSize"] / 1e6, figures["Nodes"]
+
+
 def memory(speed: float, minutes: int) -> None:
     address = free_address()
     with (
@@ -88,11 +94,9 @@ def memory(speed: float, minutes: int) -> None:
             while task.health.samples < minute * 60 * _RATE_HZ:
                 task.poll()
                 time.sleep(0.05)
-            tools.send("HeapProfiler.collectGarbage")
-            figures = {metric["name"]: metric["value"] for metric in tools.send("Performance.getMetrics")["metrics"]}
+            heap_mb, nodes = min(_collected(tools) for _ in range(3))  # the page makes new garbage all the while
             renderer = max(process.memory_info().rss for process in _processes(page.context.browser, "renderer"))
             server = psutil.Process(site.process.pid).memory_info().rss
-            heap_mb, nodes = figures["JSHeapUsedSize"] / 1e6, figures["Nodes"]
             print(f"| {minute} | {heap_mb:.2f} | {nodes:.0f} | {renderer / 1e6:.0f} | {server / 1e6:.0f} |", flush=True)
         print(f"The page lists {page.locator('#trials tbody tr').count()} trials. {page.inner_text('#trials-shown')}")
 

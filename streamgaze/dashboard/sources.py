@@ -4,21 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from msgspec import Struct
 
+from streamgaze.analysis.running import Run
 from streamgaze.commands import SetParticipant, StartTrial
 from streamgaze.dashboard.bridge import Service, bridge
+from streamgaze.dashboard.editing import AoiTable
+from streamgaze.dashboard.playhead import positioned
+from streamgaze.dashboard.review import Review
+from streamgaze.engine import Engine
+from streamgaze.engine.warm_up import warm_up
 from streamgaze.errors import FileFormatError, StudyError
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
-
-# The engine is imported only to edit or review, since web tasks are waiting for this process to start.
-if TYPE_CHECKING:
-    from streamgaze.analysis.running import Run
-    from streamgaze.dashboard.editing import AoiTable
 
 PICTURE_TYPES = {
     ".avif": "image/avif",
@@ -114,9 +114,7 @@ class LiveSource(Source):
             version = table.version()  # before the AOIs, so that a change in between can't go unnoticed
             return Editable(table.path.name, version, screen.size_px, stimuli, table.aois(), table.others(), message)
 
-    def _table(self) -> "AoiTable":
-        from streamgaze.dashboard.editing import AoiTable
-
+    def _table(self) -> AoiTable:
         if self._study_path is None:
             raise StudyError("There is no study file to save AOIs for. Start the dashboard with --study.")
         return AoiTable(self._study_path)
@@ -124,9 +122,6 @@ class LiveSource(Source):
 
 class ReviewSource(Source):
     def __init__(self, path: Path, study_path: Path | None) -> None:
-        from streamgaze.dashboard.playhead import positioned
-        from streamgaze.engine.warm_up import warm_up
-
         self._path, self._given = path, Study.load(study_path) if study_path else None
         run = self._open()
         if run.recording.kind not in ("samples", "fixations"):
@@ -145,6 +140,7 @@ class ReviewSource(Source):
             elif isinstance(item, StartTrial):
                 chapters.append(Chapter(position_s, participant, item.trial or str(len(chapters) + 1)))
         self._summary = RecordingSummary(path.name, position_s, chapters, sorted(run.recording.notes))
+        Engine(self.study)  # a study that it refuses is better told here than on the page
         if self.study.settings.screen:
             warm_up(self.study)
 
@@ -152,11 +148,7 @@ class ReviewSource(Source):
         return Setup([self._path.name], [], self.study.settings.quality.max_lag_s, recording=self._summary)
 
     async def talk(self, page: web.WebSocketResponse, service: int) -> None:
-        from streamgaze.dashboard.review import Review
-
         await Review(page, self._open, self._summary.duration_s).run()
 
-    def _open(self) -> "Run":
-        from streamgaze.analysis.running import Run
-
+    def _open(self) -> Run:
         return Run.open(self._path, self._given)

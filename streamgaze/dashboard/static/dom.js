@@ -22,11 +22,23 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Likewise for elements: unchanged ones cost no layout. */
+/** Likewise for elements: only what differs is changed, which saves most of the layout and painting. */
 export function setChildren(parent, ...children) {
-  const fresh = children.flat();
-  const same = fresh.length === parent.childNodes.length && fresh.every((c, i) => c.isEqualNode(parent.childNodes[i]));
-  if (!same) parent.replaceChildren(...fresh);
+  const [old, fresh] = [[...parent.childNodes], children.flat()];
+  fresh.forEach((child, index) => (index < old.length ? patch(old[index], child) : parent.append(child)));
+  for (const extra of old.slice(fresh.length)) extra.remove();
+}
+
+function patch(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName || !(old instanceof Element)) return old.replaceWith(fresh);
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) === value) continue;
+    if (name === "style") old.style.cssText = value;
+    else old.setAttribute(name, value);
+  }
+  setChildren(old, [...fresh.childNodes]);
 }
 
 export const fact = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));

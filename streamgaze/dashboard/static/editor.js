@@ -26,7 +26,7 @@ export class Editor {
   #file = null; // as the server last gave it
   #aois = [];
   #earlier = [];
-  #isSaving = false;
+  #isBusy = false;
 
   constructor(client, onSaved) {
     [this.#client, this.#onSaved] = [client, onSaved];
@@ -70,7 +70,6 @@ export class Editor {
   }
 
   add(geometry) {
-    if (!this.#file) return;
     const names = new Set([...this.#aois, ...this.#file.others].map((aoi) => aoi.name));
     let number = 1;
     while (names.has(`aoi_${number}`)) number++;
@@ -103,9 +102,9 @@ export class Editor {
 
   showState() {
     const isInTrial = this.#client.connected && this.#client.health.trial !== null;
-    $("#save").disabled = !this.#isEdited || isInTrial || this.#isSaving;
-    $("#undo").disabled = $("#discard").disabled = !this.#isEdited || this.#isSaving;
-    $("#editor .panels").inert = this.#isSaving;
+    $("#save").disabled = !this.#isEdited || isInTrial || this.#isBusy;
+    $("#undo").disabled = $("#discard").disabled = !this.#isEdited || this.#isBusy;
+    $("#editor .panels").inert = this.#isBusy;
     const state = this.#isEdited ? `Unsaved edits of ${this.#file.file}` : (this.#file?.file ?? "");
     setText($("#edit-state"), isInTrial ? "A trial is running. You can save once it has ended." : state);
   }
@@ -146,18 +145,17 @@ export class Editor {
   }
 
   async #save() {
-    this.#isSaving = true;
-    this.showState();
     const body = JSON.stringify({ version: this.#file.version, aois: this.#aois });
     if (await this.#fetch({ method: "PUT", body })) {
       toast(this.#file.message);
       this.#onSaved();
     }
-    this.#isSaving = false;
   }
 
   /** On any failure the edits stay. */
   async #fetch(request) {
+    this.#isBusy = true;
+    this.showState();
     const response = await fetch(url("aois"), request).catch(() => null);
     $("#edit-error").hidden = Boolean(response?.ok);
     if (response?.ok) {
@@ -176,6 +174,7 @@ export class Editor {
         (await response?.text()) ?? "The dashboard doesn't answer. Start it again, and your edits can be saved.",
       );
     }
+    this.#isBusy = false;
     this.#show();
     return response?.ok;
   }

@@ -3,6 +3,7 @@
 import { $, fixed, milliseconds, percent, sentence, setChildren, setText, svg } from "./dom.js";
 
 const FIRST_ANSWER_MS = 1000;
+const MAX_BEHIND_S = 3;
 const SIGNS = {
   idle: "M12 2a10 10 0 1 0 0 20a10 10 0 1 0 0-20M12 7v5l3 2",
   good: "M12 2a10 10 0 1 0 0 20a10 10 0 1 0 0-20M7.5 12.5l3 3 6-6.5",
@@ -17,12 +18,14 @@ export class Watch {
   #openedMs = performance.now();
   #eyesLost = false;
   #refusal = null;
+  #behindS = 0;
 
   constructor(client, maxLagS) {
     this.#client = client;
     this.#maxLagS = maxLagS;
     client.on("TrackingLost", () => (this.#eyesLost = true));
     for (const type of ["TrackingResumed", "FixationStarted"]) client.on(type, () => (this.#eyesLost = false));
+    for (const type of ["Health", "Quality"]) client.on(type, (_, ageS) => (this.#behindS = ageS));
     client.on("Refused", ({ error }) => (this.#refusal = error));
     client.on("Welcome", ({ restarted }) => {
       this.#refusal = null;
@@ -43,6 +46,7 @@ export class Watch {
     if (!health) return say("bad", "No service", "Start one with streamgaze run, or check its address and key.");
     if (health.state === "stopped") return say("bad", "Service stopped", health.message);
     if (!connected) return say("bad", "Service lost", "It doesn't answer. This page reconnects by itself.");
+    if (this.#behindS > MAX_BEHIND_S) return say("idle", "Catching up", "The page is reading earlier events.");
     if (health.state === "stalled") return say("bad", "Tracker stalled", health.message);
     if (health.recording_error) return say("bad", "Not recording", health.recording_error);
     if (health.state === "waiting") return say("warn", "No tracker yet", health.message);

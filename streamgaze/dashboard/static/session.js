@@ -3,7 +3,7 @@
 import { counted, fixed } from "./dom.js";
 
 const MAX_FIXATIONS = 3000; // about a quarter of an hour in one trial
-const MAX_TRIALS = 200;
+const MAX_TRIALS = 100;
 const MAX_LOG = 100;
 const FREE_VIEW_S = 30;
 
@@ -139,8 +139,8 @@ export class Session {
   #takeResult(result) {
     const { trial } = this;
     // It comes a moment after its end, when the next trial, even one of the same name, may have begun.
-    if (result.trial === trial.name && result.time_s > trial.startS)
-      Object.assign(trial, { result, endS: result.time_s });
+    const isOfLatest = result.time_s > trial.startS || result.start_s === trial.startS;
+    if (result.trial === trial.name && isOfLatest) Object.assign(trial, { result, endS: result.time_s });
     const row = {
       trial: result.trial,
       stimulus: result.stimulus,

@@ -12,7 +12,8 @@ const HEAT_RAMP = [
   [120, 28, 129],
 ]; // darker is longer
 const SHOWN_FIXATIONS = 12;
-const TRAIL_POINTS = 15;
+const TRAIL_POINTS = 10;
+const RING = 11; // in the page's pixels
 
 export class Stage {
   #screen;
@@ -20,7 +21,7 @@ export class Stage {
     heat: html("canvas"),
     aois: svg("svg", { role: "img", "aria-label": "The stimulus and its AOIs" }),
     fixations: svg("svg", { "aria-hidden": true }),
-    trail: html("canvas"),
+    trail: svg("svg", { class: "trail", "aria-hidden": true }, svg("path"), svg("path")),
   };
   #aois = null;
   #heated = null;
@@ -54,26 +55,10 @@ export class Stage {
   }
 
   #drawTrail() {
-    const { scale, sizePx } = this.#screen;
-    const canvas = this.#layers.trail;
-    const [width, height] = sizePx.map((side) => Math.round((side / scale) * devicePixelRatio));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    const context = canvas.getContext("2d");
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    context.clearRect(0, 0, width, height);
-    const points = this.#trail.map((gaze) => [gaze.x_px / scale, gaze.y_px / scale]);
-    if (!points.length) return;
-    const path = new Path2D(`M${points.join("L")}`);
-    const [x, y] = points.at(-1);
-    path.moveTo(x + 11, y);
-    path.arc(x, y, 11, 0, 2 * Math.PI);
-    // A white edge keeps it visible on any picture.
-    for (const [strokeStyle, lineWidth] of [
-      ["#fff", 6],
-      ["#0b57d0", 3],
-    ]) {
-      Object.assign(context, { strokeStyle, lineWidth, lineJoin: "round", lineCap: "round" }).stroke(path);
-    }
+    const points = this.#trail.map((gaze) => [Math.round(gaze.x_px), Math.round(gaze.y_px)]);
+    const r = Math.round(RING * this.#screen.scale);
+    const d = points.length ? `M${points.join("L")}m${r} 0a${r} ${r} 0 0 0 ${-2 * r} 0a${r} ${r} 0 0 0 ${2 * r} 0` : "";
+    for (const path of this.#layers.trail.children) path.setAttribute("d", d);
   }
 
   #drawFixations(fixations) {

@@ -12,7 +12,7 @@ import { Stage } from "./stage.js";
 import { Client } from "./streamgaze.js";
 import { showLog, showMeasures, showTransitions, showTrials } from "./tables.js";
 
-const GAZE_HZ = 30;
+const GAZE_HZ = 20;
 const HEALTH_EVERY_MS = 100;
 const ASK_EVERY_MS = 1000; // with no new fixation, only moving AOIs and the reason for doubt can change
 const NO_STUDY = { size_px: null, aois: [], models: {}, threshold: 1 };
@@ -118,18 +118,20 @@ class StationPage {
     if (sinceMs > 0 && (session.changed.has("measures") || sinceMs > ASK_EVERY_MS)) {
       session.changed.delete("measures");
       this.#askedMs = Infinity;
-      await Promise.all([
-        this.#client.ask("progress").then((progress) => progress && this.#session.takeProgress(progress.so_far)),
-        this.#client.ask("aois").then((aois) => this.#takeAois(aois)),
-      ]).finally(() => (this.#askedMs = performance.now()));
+      await this.#askMeasures().finally(() => (this.#askedMs = performance.now()));
     }
     if (sinceMs > 0 && !document.hidden && !$("#monitor").hidden) this.#draw();
   }
 
-  #takeAois(aois) {
+  async #askMeasures() {
+    const answers = [this.#client.ask("progress"), this.#client.ask("aois")];
+    const progress = await answers[0];
+    if (progress) this.#session.takeProgress(progress.so_far);
     const { trial, changed } = this.#session;
+    const aois = await answers[1];
     const json = JSON.stringify(aois);
-    if (trial.endS < Infinity || (trial.aois && json === this.#aoisJson)) return;
+    const areOfNextTrial = !progress && trial.name !== null;
+    if (areOfNextTrial || (trial.aois && json === this.#aoisJson)) return;
     if (trial.aois) changed.add("measures"); // they move, so ask again soon
     [trial.aois, this.#aoisJson] = [aois.map(withDefaults), json];
     changed.add("trial");

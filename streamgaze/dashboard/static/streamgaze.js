@@ -189,7 +189,7 @@ export class Client {
       if (this.connected && !wasConnected)
         this.#tell("Status", { state: "recovered", message: "The service is back." });
     }
-    this.#call(message.type, message);
+    this.#call(message.type, message, this.#ageMs(message.clock_s) / 1000);
   }
 
   /** Each probe that waited for the service brings a greeting, and one Hello is enough. */
