@@ -94,7 +94,7 @@ def delays(recordings: list[Recording], preset: str) -> str:
     events = [event for recording in recordings for event in recording.events(preset)]
     starts_s = [e.detected_s - e.time_s for e in events if isinstance(e, FixationStarted)]
     ends_s = [e.detected_s - e.time_s - e.duration_s for e in events if isinstance(e, Fixation)]
-    return f"{1000 * np.median(starts_s):.0f} / {1000 * np.median(ends_s):.0f}"
+    return f"{1000 * np.median(starts_s):.0f} / {1000 * np.median(ends_s):.0f}" if ends_s else "none found"
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -50,14 +50,16 @@ class Detector:
         values = settings.resolved()
         self._meter = QualityMeter(quality, values["max_blink_s"])
 
-        state = self._state = State(**values | {"eye": _EYES[values["eye"]]})
+        self._record = np.zeros(1, layout.LAYOUT)
+        state = self._state = State.from_buffer(self._record.view(np.uint8).data)
+        for name, value in values.items():
+            setattr(state, name, _EYES[value] if name == "eye" else value)
         state.centre_x, state.centre_y = self._geometry.centre_px
         state.tan_per_x, state.tan_per_y = self._geometry.tan_per_px
         state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
         state.interval_s, state.limit_s = 1 / 60, 0.15  # until two stamps tell
         state.limit_x = state.limit_y = state.threshold_deg_s
         state.quick_x = state.quick_y = state.noise = FIRST_NOISE_DEG
-        self._record = np.frombuffer(state, layout.LAYOUT)
         self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]
         self._inbox_bytes, self._outbox_bytes = self._inbox.data, self._record["outbox"][0].data.cast("B")
         self._stale_columns = set(range(7))
@@ -144,6 +146,7 @@ class Detector:
             return Totals(
                 state.logged, state.usable, state.off_screen, state.seen_s, state.steady, state.steps, state.spread
             )
+        # Before the first logged sample: its totals, without the sample itself.
         _, x, y, _, _, samples, usable, off_screen, *rest = self._log[rows.start & MASK].tolist()
         outside = abs(x - state.centre_x) > state.centre_x or abs(y - state.centre_y) > state.centre_y
         return Totals(samples - 1, usable - (x == x), off_screen - outside, *rest)

@@ -24,6 +24,7 @@ from streamgaze.detection.state import (
     Y,
 )
 
+RATE_STEPS = 48  # how many steps between stamps the rate is taken from
 _LONGEST_STEP_S = 0.15  # a longer step between stamps is a gap at any rate
 _FARTHEST_TAN = 5.0  # 79° from the centre; trackers write such values to mean "lost"
 _DISPARITY_S = 0.05  # the time over which the distance between the eyes' positions is averaged
@@ -33,8 +34,9 @@ _SHIFT_RAD_S = radians(2)  # far below any saccade threshold
 @part
 def measure_rate(s: Any) -> None:
     """Estimate the sampling interval, and the longest step that leaves no row out, from the latest stamps."""
+    # The odd factors keep stamps in whole milliseconds clear of ties.
     known = s.logged - s.log_start
-    first = s.logged - min(known - 1, 48)
+    first = s.logged - min(known - 1, RATE_STEPS)
     count, total, squares, least = 0, 0.0, 0.0, _LONGEST_STEP_S
     for row in range(first, s.logged):
         step = s.log[row & MASK, TIME] - s.log[(row - 1) & MASK, TIME]
@@ -46,7 +48,9 @@ def measure_rate(s: Any) -> None:
             step = s.log[row & MASK, TIME] - s.log[(row - 1) & MASK, TIME]
             if step < min(1.37 * least, _LONGEST_STEP_S):
                 close, close_total = close + 1, close_total + step
-        if 5 * close > 2 * count and least > 0.41 * total / count:  # a steady clock, perhaps with rows left out
+        few_gaps = 16 * close >= 15 * count and least > 1.9e-4
+        short_gaps = 5 * close > 2 * count and least > 0.41 * total / count
+        if few_gaps or short_gaps:  # a steady clock, perhaps with rows left out
             s.interval_s = close_total / close
             s.limit_s = 1.7 * s.interval_s
         else:  # stamps repeat or come in bursts: only the mean says anything, and long steps are normal

@@ -8,7 +8,9 @@ from numba import njit
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 # Parts are only called from the kernel, so they need no wrapper for Python.
-# Each integer constant that one is called with would compile it anew.
-part = njit(**OPTIONS, no_cpython_wrapper=True, forceinline=False)
+_PART_OPTIONS: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
+
+# Each integer constant that a part is called with would compile it anew.
+part = njit(**_PART_OPTIONS, forceinline=False)
 # For what runs on every sample, where a call would cost more than the work.
-hot_part = njit(**OPTIONS, no_cpython_wrapper=True, forceinline=True)
+hot_part = njit(**_PART_OPTIONS, forceinline=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numba
 
-from streamgaze.detection.intake import combine_eyes, log_sample, measure_rate
+from streamgaze.detection.intake import RATE_STEPS, combine_eyes, log_sample, measure_rate
 from streamgaze.detection.ivt import classify, close_stretch, describe, emit, end_fixation, expire, open_stretch
 from streamgaze.detection.jit import OPTIONS, hot_part, part
 from streamgaze.detection.state import (
@@ -112,13 +112,14 @@ def _take(s: Any, sample: Any) -> None:
         if not _accepts(s, time_s):
             s.discarded += 1
             return
-        if not step_s > 0:
+        if not step_s > 0:  # the first on its clock, or a hair behind the last
             time_s, step_s = s.last_s if time_s < s.last_s else time_s, 0.0
     s.suspect_s = nan
     if s.eyes != NEITHER:
         if step_s > s.limit_s + TOLERANCE_S:
             s.seen_s += s.interval_s
             s.lost_since_s = s.last_s + s.interval_s
+            s.rate_due = min(s.rate_due, s.logged + RATE_STEPS)  # perhaps the tracker has slowed down
         else:
             s.seen_s += step_s
     s.now_s = s.last_s = time_s

@@ -39,15 +39,15 @@ def _integers(names: str) -> list[tuple[str, Any]]:
 
 class State(Structure):
     _fields_ = [
-        # Settings and screen
+        # Settings and screen; `nearness` is its distance over that which the tracker last gave
         *_floats("gap_fill_s window_s threshold_deg_s noise_factor merge_s merge_deg settle_s min_duration_s"),
-        *_floats("min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm"),
+        *_floats("min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm nearness"),
         *_integers("eye median_samples smoothing"),
         # The clock: `limit_s` is the longest step that leaves no row out, `suspect_s` a jump not yet borne out
         *_floats("last_s suspect_s interval_s limit_s quality_due_s"),
         *_integers("logged log_start rate_due discarded next_row jumped"),
         # The eyes: half the way from left to right, and what hides a jump when one returns
-        *_floats("half_x half_y shift_x shift_y nearness"),
+        *_floats("half_x half_y shift_x shift_y"),
         *_integers("eyes has_right"),
         # The last usable sample, and the loss since
         *_floats("gaze_s gaze_x gaze_y lost_since_s"),
@@ -59,7 +59,7 @@ class State(Structure):
         # The velocity window in rows, and the noise in degrees
         *_integers("behind ahead adapt_due noise_due noise_every noise_samples"),
         *_floats("deg_per_x deg_per_y quick_weight slow_weight quick_x quick_y noise trend_x trend_y clearance"),
-        *_floats("limit_x limit_y"),
+        *_floats("limit_x limit_y"),  # the thresholds in force, in degrees a second
         # The fixation from row `first` up to `after`, the sums before it, and the row where the slow run began
         *_integers("phase told first after run"),
         *_floats("onset_s end_s base_x base_y base_pupil base_pupils tail_x tail_y merge_x merge_y"),

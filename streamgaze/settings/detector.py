@@ -12,7 +12,7 @@ _Span = Annotated[float, Meta(ge=0, le=0.5)]
 
 _PLAIN = {
     "eye": "average",
-    "gap_fill_s": 0.0,
+    "gap_fill_s": 0.04,
     "median_samples": 1,
     "window_s": 0.02,
     "smoothing": False,
@@ -31,7 +31,6 @@ _PRESETS: dict[str, dict[str, Any]] = {
     | {"gap_fill_s": 0.075, "median_samples": 3, "merge_s": 0.075, "merge_deg": 0.5, "min_duration_s": 0.06},
     "adaptive": _PLAIN
     | {
-        "gap_fill_s": 0.04,
         "window_s": 0.07,
         "smoothing": True,
         "noise_factor": 4.8,

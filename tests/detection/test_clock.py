@@ -35,6 +35,13 @@ def test_stamps_rounded_to_a_coarse_tick_lose_nothing(rate_hz, tick_s, preset):
     assert only(Quality, events)[-1].loss < 0.02
 
 
+def test_a_tracker_that_slows_down_is_followed():
+    time_s = np.r_[np.arange(2000) / 2000, 1 + np.arange(300) / 60]
+    events = detect(time_s, np.full(2300, 500.0), np.full(2300, 500.0))
+    assert len(only(Fixation, events)) == 1
+    assert (only(Quality, events)[-1].loss, only(Quality, events)[-1].rate_hz) == approx((0, 60))
+
+
 def test_rows_that_are_missing_end_a_fixation_and_count_as_loss():
     time_s = np.r_[0:30, 230:260] / 100
     detector = new_detector()
