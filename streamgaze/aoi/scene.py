@@ -1,5 +1,6 @@
 """Which AOI a point belongs to."""
 
+from functools import lru_cache
 from math import inf
 from operator import attrgetter
 
@@ -11,6 +12,7 @@ from streamgaze.aoi.shapes import Place, Shape
 from streamgaze.settings.aois import Aoi, AoiSettings
 
 _CELL_PX = 128
+_KEPT_SHAPES = 4096
 _MAX_CELLS = 10_000
 _by_area = attrgetter("area_px2")
 
@@ -22,6 +24,7 @@ class StimulusAois:
         self.settings = settings
         self.aois = aois
         self._px_per_deg = px_per_deg
+        self.shape = lru_cache(_KEPT_SHAPES)(lambda aoi: Shape(aoi, _place(aoi), px_per_deg))
         self._places = {aoi.name: _place(aoi) for aoi in aois}
         self._cells: dict[tuple[float, float], list[Shape]] = {}
         self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
@@ -29,9 +32,6 @@ class StimulusAois:
         for aoi in aois:
             if aoi.time_s is not None:
                 self.moving.setdefault(aoi.name, Track(glides=True)).add(aoi.time_s, aoi)
-
-    def shape(self, aoi: Aoi) -> Shape:
-        return Shape(aoi, _place(aoi), self._px_per_deg)
 
     def place(self, name: str) -> Place:
         """The role and group of a name from a table, which needn't have a shape here."""

@@ -55,7 +55,7 @@ class Test:
         self._was = False
         self._measured: float | None = None
         self._measured_s = -inf
-        self.flickers: bool = self._kind in ("score", "measure", "quality") or any(p.flickers for p in self._parts)
+        self.kinds: set[str] = {self._kind}.union(*(part.kinds for part in self._parts))
         self._check_names(study, key)
 
     def __call__(self, at: Situation, values: Values) -> bool | None:

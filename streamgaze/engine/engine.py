@@ -1,10 +1,8 @@
 """The engine: no I/O and no clock. Its events depend on its inputs and their order, never on chunking."""
 
 import struct
-from bisect import insort
 from collections.abc import Callable
 from math import inf, isfinite, nan
-from operator import attrgetter
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -12,8 +10,8 @@ from numpy.typing import ArrayLike
 from streamgaze import commands
 from streamgaze.commands import Command, Marker
 from streamgaze.detection.detector import Detector
-from streamgaze.detection.quality import Totals
 from streamgaze.engine.inputs import as_samples, fixation_rows
+from streamgaze.engine.schedule import Schedule
 from streamgaze.engine.trial import Trial
 from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
@@ -38,7 +36,7 @@ from streamgaze.study import Study
 
 # A trial closes this long after its end. A marker may be 100 ms late, so it closes on the same sample either way.
 SETTLE_S = 0.12
-MAX_WAITING_COMMANDS = 100_000
+_BLIND_AFTER_S = 0.5  # longer than a blink
 _DOUBLED_WITHIN_S = 0.1
 
 
@@ -50,10 +48,8 @@ class Engine:
         self._on_viewing = on_viewing
         self._trials = Trials(study, keep_looks=on_viewing is not None)
         self._triggers = Triggers(study) if study.settings.triggers else None
-        self._waiting: list[Marker] = []  # commands that came before the samples of their time
-        self._start_totals: dict[Trial, Totals] = {}
+        self._schedule = Schedule()
         self._out: list[Event] = []
-        self._shown = 0  # how many of them the triggers have seen
         self._alarm_s = -inf  # a sample stamped earlier needs nothing but the detector
         self._now_s = -inf  # how far time has come, samples aside
         self._trust = Trust(study.settings.quality.max_lag_s)
@@ -70,16 +66,19 @@ class Engine:
         distance_mm: ArrayLike = nan,
     ) -> list[Event]:
         """Take one sample as numbers, or many as arrays. NaN is lost gaze. With two eyes, the left comes first."""
-        if isinstance(time_s, float) and time_s < self._alarm_s:
+        if isinstance(time_s, float):
+            due = time_s >= self._alarm_s and isfinite(time_s)
+            if due:
+                self._reach(time_s)
             try:
                 events = self._push_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
             except struct.error:  # not plain numbers: the general way converts them, or says what is wrong
                 pass
             else:
-                if events:
-                    self._absorb(events)
-                    return self._take()
-                return events
+                if not (events or due):
+                    return events
+                self._absorb(events)
+                return self._take()
         return self.feed(as_samples(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm))
 
     def start_trial(self, time_s: float, trial: object = None, stimulus: object = None) -> None:
@@ -122,13 +121,11 @@ class Engine:
 
     def next_due_s(self) -> float:
         """When a waiting command applies or a trial closes, which without samples takes an `Idle`."""
-        return min(self._waiting[0].time_s if self._waiting else inf, self._trials.earliest_end_s())
+        return min(self._schedule.next_s, self._trials.earliest_end_s())
 
     def trial_runs_at(self, time_s: float) -> bool:
-        markers = [
-            c for c in self._waiting if isinstance(c, commands.StartTrial | commands.EndTrial) and c.time_s <= time_s
-        ]
-        return isinstance(markers[-1], commands.StartTrial) if markers else self._trials.running is not None
+        boundary = self._schedule.last_boundary(time_s)
+        return isinstance(boundary, commands.StartTrial) if boundary else self._trials.running is not None
 
     def aois(self) -> list[Aoi]:
         """The AOIs as they stand now."""
@@ -160,8 +157,8 @@ class Engine:
                 "Give a study file whose [screen] has size_px, size_mm and distance_mm."
             )
         row = 0
+        self._set_alarm()
         while True:
-            self._set_alarm()
             events, row = self._detector.push(samples, row, self._alarm_s)
             self._absorb(events)
             if row >= len(samples):
@@ -171,23 +168,23 @@ class Engine:
     def _take_fixations(self, table: Fixations) -> None:
         for onset_s, duration_s, x_px, y_px, aoi in fixation_rows(table):
             if onset_s is None or duration_s is None:
-                if self._trials.running is None and self._waiting:
-                    self._reach(self._waiting[0].time_s)
+                if self._trials.running is None and self._schedule.next_s < inf:
+                    self._reach(self._schedule.next_s)
                 if trial := self._trials.running:
-                    trial.from_table = True
+                    trial.start_totals = None
                     trial.count(*trial.look(None, None, x_px, y_px, aoi), trial.start_s, None, self._out)
                 continue
             end_s = onset_s + duration_s
-            if self._waiting or self._trials.open != [self._trials.running]:
+            if self.next_due_s() <= end_s:
                 self._apply_until(end_s)
                 self._close_until(onset_s, end_s)
             self._now_s = end_s
             for trial in self._trials.open:
-                trial.from_table = True
+                trial.start_totals = None
             fixation = Fixation(onset_s, end_s, duration_s, x_px, y_px, None, aoi)
             self._out.append(fixation)
             self._trials.fixation_ended(fixation, None, self._out)
-            self._check_triggers(end_s)
+            self._check_triggers(end_s, blind=False)
 
     def _absorb(self, events: list[Any]) -> None:
         out, trials = self._out, self._trials
@@ -226,11 +223,8 @@ class Engine:
         return max(self._reached_s() - trial.start_s, 0.0) if trial else 0.0
 
     def _set_alarm(self) -> None:
-        self._alarm_s = min(
-            self._waiting[0].time_s if self._waiting else inf,
-            self._trials.earliest_end_s() + SETTLE_S,
-            self._triggers.due_s if self._triggers else inf,
-        )
+        due_s = self._triggers.due_s if self._triggers else inf
+        self._alarm_s = min(self._schedule.next_s, self._trials.earliest_end_s() + SETTLE_S, due_s)
 
     def _reach(self, now_s: float) -> None:
         """Do what is due before the sample stamped `now_s`."""
@@ -238,11 +232,12 @@ class Engine:
         while self._trials.earliest_end_s() + SETTLE_S <= now_s:
             self._close(self._trials.open[0], now_s)
         if self._triggers and self._triggers.due_s <= now_s:
-            self._check_triggers(now_s)
+            self._check_triggers(now_s, self._blind(now_s))
+        self._set_alarm()
 
     def _apply_until(self, time_s: float) -> None:
-        while self._waiting and self._waiting[0].time_s <= time_s:
-            self._apply(self._waiting.pop(0))
+        for command in self._schedule.take_until(time_s):
+            self._apply(command)
 
     def _close_until(self, time_s: float, detected_s: float) -> None:
         while self._trials.open and self._trials.earliest_end_s() <= time_s:
@@ -264,10 +259,8 @@ class Engine:
             case commands.ReplaceAois():
                 self.study = self.study.changed(aois=command.aois)
                 self._trials.use(self.study)
-            case _ if len(self._waiting) >= MAX_WAITING_COMMANDS:
-                raise InputError(f"{MAX_WAITING_COMMANDS:,} commands are waiting for samples. Check their clock.")
             case _:
-                insort(self._waiting, command, key=attrgetter("time_s"))
+                self._schedule.add(command)
                 self._apply_until(self._reached_s())
 
     def _apply(self, command: Marker) -> None:
@@ -298,7 +291,9 @@ class Engine:
             return
         trial = self._trials.start(command, self._trust.doubt(command.time_s), self._out)
         if self._detector:
-            self._start_totals[trial] = self._detector.totals_at(trial.start_s)
+            trial.start_totals = self._detector.totals_at(trial.start_s)
+        if self._triggers:
+            self._triggers.due_s = -inf
         if current := self.fixating():
             trial.enter(current.aoi, max(current.time_s, trial.start_s), command.time_s, self._out)
 
@@ -317,8 +312,9 @@ class Engine:
         self._apply_until(time_s)
         if self._detector:
             self._absorb(self._detector.interrupt(time_s))
+        self._now_s = time_s
         self._close_until(time_s, time_s)
-        self._check_triggers(time_s)
+        self._check_triggers(time_s, blind=True)
 
     def _restart(self) -> None:
         now_s, trials = self._reached_s(), self._trials
@@ -335,7 +331,7 @@ class Engine:
         trials.forget_fixations()
         self._now_s, self._trust.problem, self._trust.tracking_lost = -inf, None, False
         if self._triggers:
-            self._show_triggers()
+            self._triggers.observe(self._out)
             self._triggers.restart()
 
     def _new_detector(self) -> None:
@@ -359,33 +355,30 @@ class Engine:
     def _report(self, trial: Trial, detected_s: float, quality: Quality | None) -> None:
         trial.close(detected_s, quality, self._out)
         self._trials.remove(trial)
-        self._start_totals.pop(trial, None)
         if self._on_viewing and trial.looks is not None:
             self._on_viewing(Viewing(trial.participant.name or "", trial.name, trial.stimulus, trial.looks))
 
     def _quality_of(self, trial: Trial, end_s: float, detected_s: float) -> Quality | None:
-        """None for a trial that was given as fixations."""
-        if self._detector is None or trial.from_table or end_s <= trial.start_s:
+        if self._detector is None or trial.start_totals is None or end_s <= trial.start_s:
             return None
-        totals = self._start_totals[trial], self._detector.totals_at(end_s)
+        totals = trial.start_totals, self._detector.totals_at(end_s)
         quality = self._detector.quality_between(*totals, trial.start_s, end_s, detected_s)
         quality.lag_s = self._trust.lag_s(detected_s)
         return quality
 
-    def _check_triggers(self, now_s: float) -> None:
-        if self._triggers:
-            self._show_triggers()
-            lag_s = self._trust.lag_s(now_s) or 0.0
-            self._out += self._triggers.check(
-                now_s, self._trials.running, self._current, self._trust.doubt(now_s), lag_s
-            )
+    def _blind(self, now_s: float) -> bool:
+        """The detector tells of a gap only after it, and a trigger must not fire within it."""
+        latest = self._detector.latest() if self._detector else None
+        return latest is None or now_s - latest[0] > _BLIND_AFTER_S
 
-    def _show_triggers(self) -> None:
-        if self._triggers:
-            self._triggers.observe(self._out[self._shown :])
-            self._shown = len(self._out)
+    def _check_triggers(self, now_s: float, blind: bool) -> None:
+        if triggers := self._triggers:
+            triggers.observe(self._out)
+            doubt = "no gaze is arriving" if blind else self._trust.doubt(now_s)
+            self._out += triggers.check(now_s, self._trials.running, self._current, doubt, self._trust.lag_s(now_s))
 
     def _take(self) -> list[Event]:
-        self._show_triggers()
-        events, self._out, self._shown = self._out, [], 0
+        events, self._out = self._out, []
+        if self._triggers:
+            self._triggers.observe(events)
         return events

@@ -11,6 +11,7 @@ from streamgaze.aoi.scene import Scene
 from streamgaze.aoi.shapes import Place
 from streamgaze.aoi.tally import Tally
 from streamgaze.commands import SetAois
+from streamgaze.detection.quality import Totals
 from streamgaze.engine.scoring import Scoring, TrialScoring
 from streamgaze.events import (
     AoiEntered,
@@ -65,7 +66,7 @@ class Trial:
         self.name, self.stimulus, self.participant, self.scene = name, stimulus, participant, scene
         self.start_s, self.end_s = start_s, inf
         self.looks: list[Look] | None = [] if keep_looks else None
-        self.from_table = False
+        self.start_totals: Totals | None = None  # the detector's; a trial given as fixations has none
         self._to_deg = to_deg
         self._account = self._new_account()
         # Fixations too old to revise are also counted here, so that an endless trial needs no endless log.

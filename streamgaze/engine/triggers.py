@@ -20,7 +20,7 @@ from streamgaze.events import (
 from streamgaze.settings.triggers import TriggerSettings
 from streamgaze.study import Study
 
-CHECK_EVERY_S = 0.01
+_CHECK_DWELL_EVERY_S, _CHECK_EVERY_S = 0.01, 0.05
 _DEFAULT_HOLD_S = 0.5
 _ROUNDING_S = 1e-6
 
@@ -31,7 +31,9 @@ class _Rule:
     def __init__(self, name: str, settings: TriggerSettings, study: Study) -> None:
         self.name, self._settings = name, settings
         self._test = Test(settings.when, study, f"triggers.{name}")
-        self._hold_s = settings.hold_s if settings.hold_s is not None else _DEFAULT_HOLD_S * self._test.flickers
+        flickers = not self._test.kinds.isdisjoint(("score", "measure", "quality"))
+        self._hold_s = _DEFAULT_HOLD_S * flickers if settings.hold_s is None else settings.hold_s
+        self.every_s = _CHECK_DWELL_EVERY_S if self._test.kinds & {"dwell", "unseen"} else _CHECK_EVERY_S
         self.reset()
 
     def reset(self) -> None:
@@ -58,7 +60,7 @@ class _Rule:
 
 
 class Triggers:
-    """Follows the engine's events, and checks every rule at the first sample of each `CHECK_EVERY_S`."""
+    """Follows the engine's events, and checks the rules at steps of sample time, which no chunking can change."""
 
     def __init__(self, study: Study) -> None:
         self._rules = [_Rule(name, settings, study) for name, settings in study.settings.triggers.items()]
@@ -66,6 +68,7 @@ class Triggers:
         self._max_lag_s = study.settings.quality.max_lag_s
         self._at = Situation()
         self._trial: str | None = None
+        self._observed: tuple[list[Event], int] = [], 0
         self.due_s = -inf
 
     def restart(self) -> None:
@@ -75,8 +78,10 @@ class Triggers:
             rule.forget_times()
 
     def observe(self, events: list[Event]) -> None:
-        at = self._at
-        for event in events:
+        """Take in the engine's list of events, less those of it that were shown before."""
+        at, (known, seen) = self._at, self._observed
+        self._observed = events, len(events)
+        for event in events[seen:] if events is known else events:
             if isinstance(event, Score):
                 if event.model not in self._of_gaze or event.trial == self._trial:
                     at.scores[event.model] = event
@@ -96,15 +101,21 @@ class Triggers:
                 self._at = at = Situation()
 
     def check(
-        self, now_s: float, trial: Trial | None, current: Callable[[], Fixation | None], doubt: str | None, lag_s: float
+        self,
+        now_s: float,
+        trial: Trial | None,
+        current: Callable[[], Fixation | None],
+        doubt: str | None,
+        lag_s: float | None,
     ) -> list[Event]:
-        self.due_s = now_s + CHECK_EVERY_S - _ROUNDING_S
         if trial is None and self._trial is not None:
             self._enter(None)
         at = self._at
         at.now_s, at.trial, at.current, at.doubt = now_s, trial, current, doubt
-        at.lag_s, at.stale = lag_s, lag_s > self._max_lag_s
-        return [fired for rule in self._rules if rule.left and (fired := rule.check(at))]
+        at.lag_s, at.stale = lag_s or 0.0, (lag_s or 0.0) > self._max_lag_s
+        events: list[Event] = [fired for rule in self._rules if rule.left and (fired := rule.check(at))]
+        self.due_s = now_s + min((rule.every_s for rule in self._rules if rule.left), default=inf) - _ROUNDING_S
+        return events
 
     def _enter(self, trial: str | None) -> None:
         """What gaze said of the last trial says nothing of what follows it."""

@@ -1,5 +1,7 @@
 """Paying for first uses before there is gaze to delay."""
 
+from importlib import import_module
+
 import numpy as np
 
 from streamgaze.engine.engine import Engine
@@ -10,8 +12,7 @@ from streamgaze.study import Study
 def warm_up(study: Study) -> None:
     """Load the kernels, the models' tables and the library for shapes, by running a trial that is thrown away."""
     Scoring(study.models, study.settings.decisions).warm_up()
-    if study.settings.aois.from_task or any(aoi.shape in ("polygon", "ellipse") for aoi in study.aois):
-        import shapely  # noqa: F401
+    import_module("shapely")  # a task may set a polygon at any moment
     engine, time_s = Engine(study), np.arange(200) / 100
     engine.start_trial(0.0, stimulus=min(study.stimuli, default=None))
     engine.push(time_s, 300 + 200 * np.floor(2 * time_s), np.full_like(time_s, 400))

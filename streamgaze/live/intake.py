@@ -16,6 +16,7 @@ from streamgaze.live.markers import MarkerIntake
 from streamgaze.live.station import Station
 
 CHUNK_SAMPLES = 2048  # the most that a flooding stream gets before the others have their turn
+_WORTH_A_CHUNK = 16  # fewer samples go faster one by one
 _PROMPT_S = 0.05  # a change of lag that the engine needn't hear of at once
 _LAG_EVERY_S = 1.0
 _SEARCH_AFTER_STALL_S = 2.0
@@ -53,7 +54,7 @@ class Intake:
         self._heard_local_s = local_s
         if self.state != "connected":
             self._enter("connected", "Samples are arriving again.", status="recovered")
-        if inlet.waiting() < 2:
+        if (waiting := inlet.waiting()) < 2:
             self._keep_time(time_s, time_s, local_s, drained=True)
             station.sample(time_s, values, self._layout, inlet.offset_s)
             self.losses.see(values, values, 1)
@@ -61,7 +62,11 @@ class Intake:
             self._markers.read()
             times_s, raw = inlet.pull_more(first, CHUNK_SAMPLES)
             self._keep_time(time_s, float(times_s[-1]), local_s, drained=len(raw) < CHUNK_SAMPLES)
-            station.chunk(times_s, raw, self._layout, inlet.offset_s)
+            if waiting < _WORTH_A_CHUNK:
+                for time_s, values in zip(times_s.tolist(), raw.tolist(), strict=True):
+                    station.sample(time_s, values, self._layout, inlet.offset_s)
+            else:
+                station.chunk(times_s, raw, self._layout, inlet.offset_s)
             self.losses.see(raw[0], raw[-1], len(raw))
         return True
 

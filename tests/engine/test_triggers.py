@@ -122,3 +122,8 @@ def test_the_bundled_hint_is_for_the_weak_strategy(recording, trials):
 def test_unknown_names_are_refused_at_start_up(when, advice):
     with pytest.raises(StudyError, match=f"triggers.t: .*{advice}"):
         Engine(BUNDLED.changed(triggers={"t": TriggerSettings(when)}))
+
+
+def test_nothing_fires_across_rows_that_are_missing():
+    rows = np.concatenate([gaze(("a", 1.0)), gaze(("c", 1.0), start_s=4.0)])
+    assert not only(one_trial(study(triggers={"t": {"when": {"unseen": "c", "after_s": 2.0}}}), rows), Trigger)

@@ -1,0 +1,35 @@
+"""Commands that came before the samples of their time."""
+
+from bisect import insort
+from collections.abc import Iterator
+from math import inf
+from operator import attrgetter
+
+from streamgaze.commands import EndTrial, Marker, StartTrial
+from streamgaze.errors import InputError
+
+MAX_WAITING_COMMANDS = 100_000
+
+
+class Schedule:
+    """In order of time, and of arrival within one time."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Marker] = []
+
+    @property
+    def next_s(self) -> float:
+        return self._waiting[0].time_s if self._waiting else inf
+
+    def add(self, command: Marker) -> None:
+        if len(self._waiting) >= MAX_WAITING_COMMANDS:
+            raise InputError(f"{MAX_WAITING_COMMANDS:,} commands are waiting for samples. Check their clock.")
+        insort(self._waiting, command, key=attrgetter("time_s"))
+
+    def take_until(self, time_s: float) -> Iterator[Marker]:
+        while self._waiting and self._waiting[0].time_s <= time_s:
+            yield self._waiting.pop(0)
+
+    def last_boundary(self, time_s: float) -> StartTrial | EndTrial | None:
+        boundaries = [c for c in self._waiting if isinstance(c, StartTrial | EndTrial) and c.time_s <= time_s]
+        return boundaries[-1] if boundaries else None
