@@ -33,9 +33,10 @@ async def bridge(page: web.WebSocketResponse, service: Service) -> None:
     socket.sndhwm = 20
     heard = False
 
-    def offer(frame: bytes) -> None:
+    async def offer(frame: bytes) -> None:
         """Send it, unless the queue is full."""
-        socket.send(frame, zmq.NOBLOCK).add_done_callback(lambda sent: sent.cancelled() or sent.exception())
+        with suppress(zmq.Again):
+            await socket.send(frame, zmq.NOBLOCK)
 
     async def to_page() -> None:
         nonlocal heard
@@ -51,7 +52,7 @@ async def bridge(page: web.WebSocketResponse, service: Service) -> None:
             heard = False
             await asyncio.sleep(_PROBE_EVERY_S)
             if not heard:
-                offer(b"")
+                await offer(b"")
 
     tasks = [asyncio.create_task(to_page()), asyncio.create_task(probe())]
     try:
@@ -62,5 +63,5 @@ async def bridge(page: web.WebSocketResponse, service: Service) -> None:
     finally:
         for task in tasks:
             task.cancel()
-        offer(msgspec.json.encode(protocol.Bye()))
+        await offer(msgspec.json.encode(protocol.Bye()))
         socket.close(linger=100)

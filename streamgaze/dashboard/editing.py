@@ -89,8 +89,8 @@ class AoiTable:
 
     def _links(self, service: Service, closing: ExitStack) -> list[Connection]:
         """One to each station, all of them between trials; none if no service is running."""
-        links, settings = [], self.study.settings
-        for station in settings.stations or [None]:
+        links: list[Connection] = []
+        for station in self.study.settings.stations or [None]:
             hello = protocol.Hello(protocol.VERSION, station=station, gaze_hz=0)
             link = Connection(*service, hello, lambda *_: None, lambda *_: None, list)
             closing.callback(link.close)

@@ -139,8 +139,8 @@ class Review:
             recording=None,
             recording_error=None,
             participant=engine.participant,
-            trial=engine.trial and engine.trial.name,
-            stimulus=engine.trial and engine.trial.stimulus,
+            trial=engine.trial.name if engine.trial else None,
+            stimulus=engine.trial.stimulus if engine.trial else None,
         )
 
     async def _publish(self, events: list[Event]) -> None:

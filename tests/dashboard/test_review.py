@@ -81,6 +81,8 @@ def test_the_page_pauses_seeks_and_speeds_up(page):
         expect(page.locator("#played")).to_contain_text("0:12 /")
         page.select_option("#chapter", "Trial 2")
         expect(page.locator("#trial-name")).to_have_text("Trial 2")
+        seek(35)
+        expect(page.locator("[data-model=strategy] header")).to_contain_text("elimination since")
         page.select_option("#speed", "64")
         page.click("#play")
         expect(page.locator("#play")).to_have_text("Replay")

@@ -1,7 +1,7 @@
 // A card for each model: its decision or why there is none, its probabilities over time, and its reasons.
 
 import { probabilityChart, series } from "./charts.js";
-import { $, colour, counted, html, percent, sentence, setChildren, svg } from "./dom.js";
+import { $, colour, counted, fixed, html, percent, sentence, setChildren, svg } from "./dom.js";
 
 const SHOWN_REASONS = 3;
 const CARD_PADDING = 34;
@@ -29,7 +29,12 @@ function card(session, name, { kind, labels }, threshold, width) {
   const view = ofResponses ? { zeroS: fromS, fromS, toS: session.nowS } : session.view;
   const label = score?.label ?? null;
   const why = score?.undecided ?? (ofResponses ? "there is no response yet" : "it scores during trials");
-  const basis = ofResponses ? "From the responses so far." : `From ${counted(score?.n_fixations, "fixation")}.`;
+  const basis = ofResponses
+    ? "From the responses so far."
+    : `Over the whole trial: ${counted(score?.n_fixations, "fixation")}.`;
+  // A score speaks of the whole trial, so it follows a change of strategy only slowly.
+  const change = trial.changes.get(name);
+  const pill = (text, of) => html("span", { class: "decided pill", "--colour": colour(labels.indexOf(of)) }, text);
   const key = (index) => svg("svg", { "aria-hidden": true }, series(index, "M0 5H20"));
   const entry = (each, index) =>
     html("div", {}, html("dt", {}, key(index), each), html("dd", {}, percent(score?.probabilities[each])));
@@ -40,9 +45,12 @@ function card(session, name, { kind, labels }, threshold, width) {
       "header",
       {},
       html("h2", {}, name),
-      label === null
-        ? html("span", { class: "decision" }, "Undecided")
-        : html("span", { class: "decision decided", "--colour": colour(labels.indexOf(label)) }, label),
+      change && pill(`${change.to_label} since ${fixed(change.time_s - trial.startS, 0, " s")}`, change.to_label),
+      html(
+        "span",
+        { class: "decision" },
+        label === null ? html("span", { class: "pill" }, "Undecided") : pill(label, label),
+      ),
     ),
     html("dl", { class: "legend" }, labels.map(entry)),
     html("p", { class: "why soft" }, label === null ? sentence(why) : basis),

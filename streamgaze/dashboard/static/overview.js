@@ -13,11 +13,14 @@ class Tile {
   #service;
   #serviceName;
   #station;
+  #changedTo = new Map();
 
   /** With no `station`, it stands for a service's only one, or for the service until it names its stations. */
   constructor(setup, service, station) {
     this.client = new Client(socketUrl(service), { station, gazeHz: 0, restore: false });
     this.#watch = new Watch(this.client, setup.max_lag_s);
+    this.client.on("StrategyChanged", (change) => this.#changedTo.set(change.model, change.to_label));
+    for (const type of ["TrialStarted", "Missed"]) this.client.on(type, () => this.#changedTo.clear());
     [this.#service, this.#station] = [service, station];
     this.#serviceName = setup.services.length > 1 ? setup.services[service].replace("tcp://", "") : null;
     this.element = html(
@@ -73,6 +76,7 @@ class Tile {
       fact("Lag", lag),
     );
     const verdict = ({ model, label, probabilities }) => {
+      if (this.#changedTo.has(model)) return fact(model, `changed to ${this.#changedTo.get(model)}`);
       const said =
         label === null
           ? html("dd", { class: "soft" }, "undecided")

@@ -18,6 +18,7 @@ class Trial {
   fixations = [];
   triggers = [];
   scores = new Map();
+  changes = new Map(); // each model's latest change of strategy
   result = null; // the engine's measures, so far or final
   aois = null;
 
@@ -35,7 +36,8 @@ class Trial {
 
   shift(byS) {
     this.startS += byS;
-    for (const event of [this.fixations, this.triggers, ...this.scores.values()].flat()) event.time_s += byS;
+    for (const event of [this.fixations, this.triggers, ...this.scores.values(), ...this.changes.values()].flat())
+      event.time_s += byS;
   }
 }
 
@@ -100,6 +102,9 @@ export class Session {
         break;
       case "Score":
         this.#takeScore(event);
+        break;
+      case "StrategyChanged":
+        if (event.trial === trial.name) trial.changes.set(event.model, event);
         break;
       case "TrialResult":
         this.#takeResult(event);

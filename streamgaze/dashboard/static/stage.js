@@ -12,7 +12,7 @@ const HEAT_RAMP = [
   [120, 28, 129],
 ]; // darker is longer
 const SHOWN_FIXATIONS = 12;
-const TRAIL_POINTS = 10;
+const TRAIL_S = 0.5;
 const RING = 11; // in the page's pixels
 
 export class Stage {
@@ -35,6 +35,7 @@ export class Stage {
   show({ sizePx, stimulus, aois, fixations }) {
     this.#screen.show(sizePx, stimulus);
     if (aois !== this.#aois) setChildren(this.#layers.aois, drawAois((this.#aois = aois)));
+    this.#markFixated();
     const placed = fixations.filter((fixation) => fixation.x_px !== null);
     this.#drawFixations(placed.slice(-SHOWN_FIXATIONS));
     const heated = `${sizePx} ${placed.length} ${placed.at(-1)?.time_s}`;
@@ -46,12 +47,15 @@ export class Stage {
   follow(gaze) {
     if (!gaze && !this.#trail.length) return;
     const earlier = this.#trail.at(-1);
-    this.#trail = gaze ? [...this.#trail.slice(1 - TRAIL_POINTS), gaze] : [];
-    if (gaze?.aoi !== earlier?.aoi) {
-      const groups = this.#layers.aois.children;
-      this.#aois?.forEach((aoi, index) => groups[index].classList.toggle("current", aoi.name === gaze?.aoi));
-    }
+    if (gaze === earlier) return;
+    this.#trail = gaze ? [...this.#trail.filter(({ clock_s: clockS }) => gaze.clock_s - clockS < TRAIL_S), gaze] : [];
+    if (gaze?.aoi !== earlier?.aoi) this.#markFixated();
     this.#drawTrail();
+  }
+
+  #markFixated() {
+    const [groups, name] = [this.#layers.aois.children, this.#trail.at(-1)?.aoi];
+    this.#aois?.forEach((aoi, index) => groups[index].classList.toggle("current", aoi.name === name));
   }
 
   #drawTrail() {
