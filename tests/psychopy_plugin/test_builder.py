@@ -3,9 +3,8 @@
 import csv
 
 import pytest
-from support.psychopy_desktop import next_event, press, running
+from support.psychopy_desktop import next_event, running
 
-from streamgaze.client import Client
 from streamgaze.client.launch import free_address
 from streamgaze.commands import SetAois
 from streamgaze.events import Fixation, TrialResult
@@ -33,7 +32,7 @@ def build(visual, tmp_path):
     from psychopy import experiment, plugins
     from psychopy.scripts.psyexpCompile import compileScript
 
-    def build(until="hint.status == FINISHED", **gaze):
+    def build(each_frame="", **gaze):
         plugins.activatePlugins()
         parts, made = experiment.getAllComponents(), experiment.Experiment()
         settings = {"Show info dlg": False, "Monitor": "", "measureFrameRate": False}
@@ -41,10 +40,16 @@ def build(visual, tmp_path):
         for name, value in settings.items():
             made.settings.params[name].val = value
         routine = made.addRoutine("puzzle")
-        shown = {"shape": "rectangle", "size": (0.08, 0.1), "stopType": "condition", "stopVal": until}
+        shown = {
+            "shape": "rectangle",
+            "size": (0.08, 0.1),
+            "stopType": "condition",
+            "stopVal": "hint.status == FINISHED",
+        }
         hint = {"startType": "condition", "startVal": "gaze.fired('hint')", "stopVal": 0.1, "font": "DejaVu Sans"}
         for kind, name, values in (
             ("GazeTrial", "gaze", {"aois": "corner_*, hint", "trial": "$f'no. {trials.thisN}'"} | gaze),
+            ("Code", "code", {"eachFrame": each_frame}),
             ("Polygon", "corner_left", shown | {"pos": (-0.8, 0.4)}),
             ("Polygon", "corner_right", shown | {"pos": (0.8, 0.4)}),
             ("Text", "hint", hint | {"text": "Rows", "pos": (-0.7, 0)}),
@@ -95,14 +100,10 @@ def test_builders_script_shows_the_hint_and_saves_the_services_results(build, de
 
 
 def test_builders_script_runs_its_own_service_and_escape_loses_no_trial(build, desktop, tmp_path):
-    address = free_address()
-    script = build(until="False", study="study.toml", address=address, trial="")
+    # Builder's own flag for Escape. The key itself needs Psychtoolbox, and its sound libraries.
+    script = build("endExpNow = t > 0.5", study="study.toml", address=free_address(), trial="")
     with running(script, env=desktop | private_lsl(tmp_path)) as task:
-        with Client(address, timeout_s=150) as client:
-            while client.health.trial is None:
-                client.poll(0.1)
-        press(desktop, "Escape")
-        assert task.wait(60) == 0
+        assert task.wait(150) == 0
     assert [(row["gaze.trial"], row["gaze.label.strategy"], row["gaze.loss"]) for row in rows_of(script)] == [
         ("1", "", "1.0")
     ]
