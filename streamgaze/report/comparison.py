@@ -7,12 +7,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from streamgaze.report.comparison_figures import chance_picture, distances_picture, maps_picture, patterns_picture
+from streamgaze.report.comparison_figures import (
+    LEVEL,
+    chance_picture,
+    distances_picture,
+    maps_picture,
+    patterns_picture,
+)
 from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
 from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
 
-LEVEL = 0.05
 _LONGER = 1.25  # a ratio of trial lengths that the reader should know of
 _MEANING = {
     "spatial": "where they look",
@@ -167,7 +172,8 @@ def _common(fitted: GroupComparison) -> Table | None:
         fitted,
         ["Pattern", "Bins", "Lowest support"],
         [[*row, percent(support)] for *row, support in found.select("stimulus", "pattern", "length", "support").rows()],
-        "The longest stretches that are frequent in every group, and set none apart.",
+        "The longest stretches that are frequent in every group, and set none apart. They are not tested against "
+        "chance: with edits allowed, any gaze has short ones.",
         10,
     )
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from rapidfuzz.distance import Levenshtein
 
 from streamgaze.analysis.group_distances import pair_distances
-from streamgaze.analysis.mining import Found
+from streamgaze.analysis.mining import Found, chance_of
 from streamgaze.features.graphs import stops_of
 from streamgaze.features.patterns import bins_of, pattern_name
 from streamgaze.features.regions import Region, stimulus_key
@@ -30,6 +30,7 @@ from streamgaze.report.stimulus import Scene
 from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
 
+LEVEL = 0.05
 _MOST_GROUPS = 4  # whose every pair is drawn
 _MOST_EXAMPLES = 40
 _CONTEXT = 20  # looks drawn before and after a pattern
@@ -66,7 +67,9 @@ def maps_picture(fitted: GroupComparison) -> Picture:
     with drawing(caption, panels=len(fitted.maps_), height_in=3.2, legend=legend) as picture:
         for axes, (name, found) in zip(picture.axes, fitted.maps_.items(), strict=True):
             many = len(dots) > 300
-            axes.scatter(*found.points.T, s=8 if many else 26, c=dots, alpha=0.8, lw=0, rasterized=many)
+            axes.scatter(
+                found.points[:, 0], found.points[:, 1], s=8 if many else 26, c=dots, alpha=0.8, lw=0, rasterized=many
+            )
             axes.set(title=f"{name.capitalize()}: {percent(found.explained)} of the spread", xticks=[], yticks=[])
             axes.set_aspect("equal", "datalim")
             axes.spines[:].set_visible(True)
@@ -77,7 +80,6 @@ def chance_picture(fitted: GroupComparison) -> Picture | None:
     counts = fitted.contrast_counts_
     if not fitted.mined_ or not counts.any():
         return None
-    strongest = np.max([result.strongest for result in fitted.mined_.values()], axis=0)
     caption = (
         f"What chance gives. With the true labels, {counts[0]:,.0f} stretches pass as contrast patterns before similar "
         f"ones are merged. With shuffled labels the median is {np.median(counts[1:]):,.0f}, and "
@@ -86,7 +88,7 @@ def chance_picture(fitted: GroupComparison) -> Picture | None:
     legend = {f"{len(counts) - 1:,} shuffles of the labels": FAINT, "the true labels": INK}
     with drawing(caption, panels=2, height_in=2.2, legend=legend) as picture:
         titles = "Contrast patterns, before merging", "Strength of the strongest (z)"
-        for axes, values, title in zip(picture.axes, (counts, strongest), titles, strict=True):
+        for axes, values, title in zip(picture.axes, (counts, fitted.strongest_), titles, strict=True):
             axes.hist(values[1:], 40, range=(values.min(), values.max()), color=FAINT)
             axes.axvline(values[0], color=INK)
             axes.locator_params(axis="x", nbins=6)
@@ -105,15 +107,13 @@ def patterns_picture(fitted: GroupComparison, study: Study) -> Picture | None:
         return None
     legend = colours(fitted.labels_)
     caption = "Each group's strongest contrast patterns, in colour within a part of one member's trial."
-    if not fitted.model_.patterns:
-        caption += " Chance gives patterns as strong as these."
     with drawing(caption, panels=len(chosen), columns=2, height_in=3.2, legend=legend) as picture:
         for axes, (stimulus, found) in zip(picture.axes, chosen, strict=True):
             colour = legend[fitted.labels_[found.group or 0]]
             looks, span = _example(fitted, stimulus, found)
-            axes.set_title(
-                "\n".join(filter(None, [short(stimulus, 50), short(pattern_name(found.aois), 62)])), size=8.5
-            )
+            verdict = "beyond chance" if chance_of(found.z, fitted.strongest_) <= LEVEL else "could be chance"
+            heading = f"{short(stimulus, 40)}: {verdict}" if stimulus else verdict.capitalize()
+            axes.set_title(f"{heading}\n{short(pattern_name(found.aois), 62)}", size=8.5)
             if all(look.x is not None for look in looks):
                 _over_scene(
                     axes, Scene(study, stimulus or None), fitted.regions_.get(stimulus, []), looks, span, colour

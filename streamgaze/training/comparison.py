@@ -186,7 +186,7 @@ class GroupComparison(BaseEstimator):
 
     def _gather_patterns(self, mined: dict[str, Mined], n_labellings: int) -> None:
         strongest = np.max([np.zeros(n_labellings), *(result.strongest for result in mined.values())], axis=0)
-        self.mined_ = mined
+        self.mined_, self.strongest_ = mined, strongest
         #: How many candidates are contrast patterns under the true labels, and then under each shuffle.
         self.contrast_counts_ = np.sum([np.zeros(n_labellings), *(result.counts for result in mined.values())], axis=0)
         self.patterns_ = pattern_table(mined, self.labels_, strongest)
