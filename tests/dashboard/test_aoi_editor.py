@@ -73,7 +73,8 @@ def test_drawn_aois_reach_the_file_and_the_next_trial_and_unshown_ones_stay(page
         live.client.start_trial()
         expect(page.locator("#edit-state")).to_contain_text("A trial is running")
         expect(page.locator("#save")).to_be_disabled()
-        live.client.end_trial()
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.click("text=End it")
         page.click("#save")
         expect(page.locator("#toast")).to_have_text("Saved to aois.csv. The next trial uses them.")
 

@@ -38,6 +38,8 @@ export class Editor {
     $("#delete").onclick = () => this.remove();
     $("#undo").onclick = () => this.#undo();
     $("#discard").onclick = () => confirm("Discard your edits?") && this.#fetch();
+    $("#end-for-save").onclick = () =>
+      confirm(`End trial ${client.health.trial}?`) && client.endTrial().catch((error) => toast(error.message));
     $("#save").onclick = () => this.#save();
     $("#canvas").addEventListener(
       "keydown",
@@ -103,6 +105,7 @@ export class Editor {
   showState() {
     const isInTrial = this.#client.connected && this.#client.health.trial !== null;
     $("#save").disabled = !this.#isEdited || isInTrial || this.#isBusy;
+    $("#end-for-save").hidden = !isInTrial;
     $("#undo").disabled = $("#discard").disabled = !this.#isEdited || this.#isBusy;
     $("#editor .panels").inert = this.#isBusy;
     const state = this.#isEdited ? `Unsaved edits of ${this.#file.file}` : (this.#file?.file ?? "");
