@@ -32,8 +32,8 @@ def from_recording(path: Path, given: Options) -> tuple[StudySettings, str | Non
     click.echo(f"{path.name}: {recording.kind}, format {recording.format}.")
     screen = recording.screen
     if any(given.values()) or (screen is None and recording.kind == "samples"):
-        stated = (screen.size_px, screen.size_mm) if screen else (recording.size_px, None)
-        screen = ask_screen(given, *stated, recording.scene_camera)
+        size_px, size_mm = (screen.size_px, screen.size_mm) if screen else (recording.size_px, None)
+        screen = ask_screen(given, size_px, size_mm, recording.scene_camera)
     settings = replace(recording.settings, screen=screen)
     while wanted := _wanted_by(path, settings):
         answers: dict[str, Any] = {}
