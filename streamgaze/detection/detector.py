@@ -83,7 +83,7 @@ class Detector:
     def push(self, samples: Samples, first: int = 0, until_s: float = inf) -> tuple[list[Event], int]:
         """Take the rows from `first`, and return their events and the next row.
 
-        It stops before a row stamped `until_s` or later, and after one that made the clock jump.
+        It stops before a row that it believes to be stamped `until_s` or later, and after one that made the clock jump.
         """
         s = samples
         columns = s.time_s, s.x_px, s.y_px, s.right_x_px, s.right_y_px, s.pupil, s.distance_mm
@@ -100,9 +100,13 @@ class Detector:
             events += self._events(self._advance(self._record, PUSH, 1, 1 + count, until_s))
             taken = self._state.next_row - 1
             first += taken
-            if self._state.jumped or not taken:
+            if self._state.jumped or (taken < count and self._state.events < layout.ROOM // 4):
                 break
         return events, first
+
+    def believes(self, time_s: float) -> bool:
+        """Whether a sample with this stamp would count as time passing, and not as a stray."""
+        return bool(self._advance(self._record, layout.JUDGE, 0, 0, time_s))
 
     def interrupt(self, time_s: float) -> list[Event]:
         """Time has reached `time_s` without samples, which ends the fixation in progress."""

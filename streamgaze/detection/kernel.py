@@ -12,13 +12,14 @@ import numba
 
 from streamgaze.detection.intake import RATE_STEPS, combine_eyes, log_sample, measure_rate
 from streamgaze.detection.ivt import classify, close_stretch, describe, emit, end_fixation, expire, open_stretch
-from streamgaze.detection.jit import OPTIONS, hot_part, part
+from streamgaze.detection.jit import OPTIONS, announced, hot_part, part
 from streamgaze.detection.state import (
     BLINK,
     DESCRIBE,
     FINISH,
     FIXATION,
     INTERRUPT,
+    JUDGE,
     JUMPED,
     LAYOUT,
     LOST,
@@ -87,12 +88,19 @@ def _tell_totals(s: Any) -> None:
 
 
 @part
+def _believes(s: Any, time_s: float) -> bool:
+    """A jump or a leap counts only once the next stamp bears it out."""
+    follows = not (time_s - s.last_s <= -_JUMP_S or time_s - s.last_s >= _LEAP_S)  # as the first stamp does
+    return abs(time_s) < _LARGEST_STAMP_S and (follows or -_JUMP_S < time_s - s.suspect_s < _LEAP_S)
+
+
+@part
 def _accepts(s: Any, time_s: float) -> bool:
-    """Judge a stamp that doesn't simply follow the last. A jump counts once the next stamp bears it out."""
-    step_s, suspect_s = time_s - s.last_s, s.suspect_s
+    """Judge a stamp that doesn't simply follow the last."""
+    step_s = time_s - s.last_s
     if -_JUMP_S < step_s < 0:
         return step_s > -TOLERANCE_S
-    if not (isnan(step_s) or -_JUMP_S < time_s - suspect_s < _LEAP_S):
+    if not _believes(s, time_s):
         s.suspect_s = time_s
         return False
     if step_s < 0:
@@ -158,7 +166,7 @@ def compiled() -> Callable[[Any, int, int, int, float], int]:
                 sample = s.inbox[row]
                 if not abs(sample[0]) < _LARGEST_STAMP_S:
                     s.discarded += 1
-                elif sample[0] >= time_s:
+                elif sample[0] >= time_s and _believes(s, sample[0]):
                     break
                 else:
                     _take(s, sample)
@@ -169,6 +177,8 @@ def compiled() -> Callable[[Any, int, int, int, float], int]:
             close_stretch(s)
             end_fixation(s)
             _tell_loss(s, s.last_s + s.interval_s if isnan(s.lost_since_s) else s.lost_since_s)
+        elif job == JUDGE:
+            return int(_believes(s, time_s))
         elif job == FINISH:
             _restart(s)
             s.lost_told = 0
@@ -181,4 +191,5 @@ def compiled() -> Callable[[Any, int, int, int, float], int]:
         kernel.enable_caching()
     whole = numba.int64
     # The entry point itself spares each call the search for a signature.
-    return kernel.compile((numba.from_dtype(LAYOUT)[::1], whole, whole, whole, numba.float64))
+    with announced():
+        return kernel.compile((numba.from_dtype(LAYOUT)[::1], whole, whole, whole, numba.float64))

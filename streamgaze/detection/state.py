@@ -22,7 +22,7 @@ STARTED, FIXATION, SACCADE, QUALITY, BLINK, LOST, RESUMED, JUMPED = map(float, r
 EVENT_NUMBERS = 10
 
 # What a call of the kernel is for.
-PUSH, INTERRUPT, FINISH, DESCRIBE = range(4)
+PUSH, INTERRUPT, FINISH, DESCRIBE, JUDGE = range(5)
 # The phases of a fixation.
 MOVING, FIXATING, PENDING = range(3)
 # Which eyes a sample has, or the `eye` setting asks for.

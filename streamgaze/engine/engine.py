@@ -67,8 +67,8 @@ class Engine:
     ) -> list[Event]:
         """Take one sample as numbers, or many as arrays. NaN is lost gaze. With two eyes, the left comes first."""
         if isinstance(time_s, float):
-            due = time_s >= self._alarm_s and isfinite(time_s)
-            if due:
+            due = time_s >= self._alarm_s
+            if due and self._detector and self._detector.believes(time_s):
                 self._reach(time_s)
             try:
                 events = self._push_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
@@ -163,7 +163,8 @@ class Engine:
             self._absorb(events)
             if row >= len(samples):
                 return
-            self._reach(float(samples.time_s[row]))
+            if self._detector.believes(time_s := float(samples.time_s[row])):
+                self._reach(time_s)
 
     def _take_fixations(self, table: Fixations) -> None:
         for onset_s, duration_s, x_px, y_px, aoi in fixation_rows(table):
@@ -207,10 +208,11 @@ class Engine:
         for trial in self._trials.open:
             trial.follow_jump(jump.from_s, jump.time_s)
         self._trials.forget_fixations()
-        self._now_s = self._alarm_s = -inf
+        self._now_s = -inf
         self._trust.lag = None
         if self._triggers:
             self._triggers.restart()
+        self._set_alarm()
 
     # Time
 

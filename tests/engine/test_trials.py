@@ -139,11 +139,15 @@ def test_a_trial_goes_on_across_a_clock_that_jumps_back():
     assert result.time_s - result.start_s == pytest.approx(2.0, abs=0.02)
 
 
-@pytest.mark.parametrize("stamp_s", [np.nan, np.inf, -np.inf, 1e9, -1e9])
+@pytest.mark.parametrize("stamp_s", [np.nan, np.inf, -np.inf, 1e9, -1e9, 1e15])
 def test_one_stray_stamp_spoils_no_trial(stamp_s):
     rows = gaze(("a", 1.0), ("b", 1.0), ("c", 1.0))
     rows[150, 0] = stamp_s
-    (result,) = only(one_trial(study(), rows), ev.TrialResult)
+    ruled, markers = study(triggers={"t": {"when": {"dwell": "c", "after_s": 0.5}}}), [commands.StartTrial(0, "1")]
+    events = one_trial(ruled, rows)
+    assert marked(ruled, rows, markers, -1) == events
+    assert len(only(events, ev.Trigger)) == 1
+    (result,) = only(events, ev.TrialResult)
     assert result.aois["c"].time_to_first_s == pytest.approx(2.0, abs=0.03)
     assert sum(measures.dwell_s for measures in result.aois.values()) == pytest.approx(3.0, abs=0.06)
 
