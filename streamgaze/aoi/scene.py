@@ -98,12 +98,14 @@ class Scene:
             changed = self._changed_at(time_s)
             shapes = [shape for shape in shapes if shape.place.name not in changed and time_s < self._replaced_s]
             shapes = sorted([*shapes, *(stimulus.shape(a) for a in changed.values() if a.visible)], key=_by_area)
+        if not shapes:
+            return None
         for found in shapes:
             if found.contains(x_px, y_px):
                 break
         else:
             reach_deg = max(stimulus.settings.margin_deg, stimulus.settings.nearest_deg)
-            if not (reach_deg and shapes):
+            if not reach_deg:
                 return None
             found = min(shapes, key=lambda shape: shape.distance_deg(x_px, y_px))
             if found.distance_deg(x_px, y_px) > reach_deg:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import repeat
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,16 @@ _COLUMNS = ("time_s", "x_px", "y_px", "right_x_px", "right_y_px", "pupil", "dist
 def as_samples(*columns: ArrayLike) -> Samples:
     """Numbers or arrays of one length. An optional column that is one number holds for every sample."""
     try:
-        arrays = [np.atleast_1d(np.asarray(column, np.float64)) for column in columns]
+        arrays = [np.asarray(column, np.float64) for column in columns]
     except (TypeError, ValueError) as error:
         raise InputError(f"Samples must be numbers or arrays of numbers, with NaN for lost gaze: {error}.") from error
     given: dict[str, Any] = {}
-    shape = arrays[0].shape[:1]
+    shape = arrays[0].shape[:1] or (1,)
     for number, (name, array) in enumerate(zip(_COLUMNS, arrays, strict=True)):
-        if number >= 3 and array.shape == (1,):
-            given[name] = None if np.isnan(array[0]) else np.broadcast_to(array, shape)
+        if array.ndim == 0 and number >= 3 and isnan(array):
+            continue
+        if array.ndim == 0 and (number >= 3 or shape == (1,)):
+            given[name] = np.broadcast_to(array, shape)
         elif array.shape == shape:
             given[name] = array
         else:

@@ -88,8 +88,11 @@ class TrialScoring:
 
     def _score(self, judge: _Judge, scorer: Scorer, time_s: float, detected_s: float, doubt: str | None) -> Score:
         doubt = doubt or (scorer.lacking() if self._n_fixations else "there is no fixation yet")
-        verdict = judge.decide(judge.weighed(scorer.probabilities()), doubt)
-        return Score(time_s, detected_s, judge.name, self._trial, self._n_fixations, *verdict)
+        probabilities = scorer.probabilities()
+        by_label, label, undecided = judge.decide(
+            judge.weighed(probabilities) if judge.priors else probabilities, doubt
+        )
+        return Score(time_s, detected_s, judge.name, self._trial, self._n_fixations, by_label, label, undecided)
 
 
 class Scoring:

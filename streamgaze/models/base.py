@@ -149,6 +149,9 @@ class ResponseModel(Model, kw_only=True):
 
 def softmax(logs: Sequence[float]) -> list[float]:
     """Probabilities from their logarithms, given up to a constant."""
+    if len(logs) == 2 and -700 < (lead := logs[1] - logs[0]) < 700:  # the usual case, at a quarter of the cost
+        odds = math.exp(lead)
+        return [1 / (1 + odds), odds / (1 + odds)]
     top = max(logs)
     weights = [math.exp(log - top) for log in logs]
     total = sum(weights)
