@@ -65,7 +65,7 @@ class Table:
         return rows.filter(~(empty | again | total))
 
     def numbers(self, rows: pl.DataFrame, role: str, lenient: bool = False) -> Floats:
-        """A column with NaN for what is missing or infinite. If `lenient`, words are missing too."""
+        """A column with NaN for what is missing or as good as infinite. If `lenient`, words are missing too."""
         cells = rows[role]
         with self._parsing():
             if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean, pl.Null)):
@@ -81,7 +81,7 @@ class Table:
             if self.hand_made and not self._decimal_comma:
                 self._note_marks(cells, values)
         numbers = values.to_numpy(writable=True)
-        numbers[np.isinf(numbers)] = np.nan
+        numbers[np.abs(numbers) > 1e30] = np.nan
         return numbers
 
     def check_numbers(self) -> None:
@@ -136,9 +136,7 @@ class Table:
                 (names + block).encode(),
                 separator=header.separator,
                 quote_char='"' if quoted else None,
-                columns=None
-                if quoted and '"' in block
-                else wanted,  # older polars miscounts quoted cells that it skips
+                columns=wanted,
                 infer_schema=False,
                 truncate_ragged_lines=True,
             ).with_row_index("line", line)

@@ -45,3 +45,8 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, k
 def test_an_asc_line_with_digits_of_another_script_is_no_sample(tmp_path):
     content = SAMPLES["EyeLink ASC"].replace("480.0", "\u0663")
     assert points(items(write(tmp_path, content))) == [None, (960, 540)]
+
+
+def test_a_position_too_large_to_scale_is_lost(tmp_path):
+    content = SAMPLES["Gazepoint"].replace("0.50000", "1e308")
+    assert points(items(write(tmp_path, content), screen=SCREEN)) == [(480, 270), None, None]
