@@ -12,6 +12,7 @@ from streamgaze import protocol
 from streamgaze.client.sockets import connect
 
 _PROBE_EVERY_S = 1.0
+_UNHURRIED_S = 0.025
 
 
 class Service(NamedTuple):
@@ -27,8 +28,12 @@ class Service(NamedTuple):
         return service
 
 
-async def bridge(page: web.WebSocketResponse, service: Service) -> None:
-    """A page that stops reading stops only its own socket, and the service treats it as any slow client."""
+async def bridge(page: web.WebSocketResponse, service: Service, unhurried: bool) -> None:
+    """A page that stops reading stops only its own socket, and the service treats it as any slow client.
+
+    An `unhurried` page is served on a beat of its own. Else its browser would wake with each event, just as the task
+    does, and the two would compete for a core.
+    """
     socket = connect(zmq.asyncio.Context.instance(), *service)
     socket.sndhwm = 20
     heard = False
@@ -42,6 +47,8 @@ async def bridge(page: web.WebSocketResponse, service: Service) -> None:
         nonlocal heard
         with suppress(ConnectionError):
             while True:
+                while unhurried and not socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+                    await asyncio.sleep(_UNHURRIED_S)
                 frame, heard = await socket.recv(), True
                 await page.send_str(frame.decode())
 

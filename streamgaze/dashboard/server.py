@@ -68,7 +68,7 @@ class _Routes:
         self._sockets += 1
         try:
             await page.prepare(request)
-            await self._source.talk(page, int(service))
+            await self._source.talk(page, int(service), "unhurried" in request.query)
         finally:
             self._sockets -= 1
         return page

@@ -82,7 +82,7 @@ class Source(ABC):
     def setup(self) -> Setup: ...
 
     @abstractmethod
-    async def talk(self, page: web.WebSocketResponse, service: int) -> None:
+    async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
         """Speak the protocol until the page leaves."""
 
 
@@ -99,8 +99,8 @@ class LiveSource(Source):
         addresses, max_lag_s = [service.address for service in self._services], self.study.settings.quality.max_lag_s
         return Setup(addresses, self._stimuli(), max_lag_s, editable=self._study_path is not None)
 
-    async def talk(self, page: web.WebSocketResponse, service: int) -> None:
-        await bridge(page, self._services[service])
+    async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
+        await bridge(page, self._services[service], unhurried)
 
     def edit(self, body: bytes | None) -> Editable:
         """Save the `Edit` in `body`, if there is one, and read the files afresh. This blocks."""
@@ -147,7 +147,7 @@ class ReviewSource(Source):
     def setup(self) -> Setup:
         return Setup([self._path.name], [], self.study.settings.quality.max_lag_s, recording=self._summary)
 
-    async def talk(self, page: web.WebSocketResponse, service: int) -> None:
+    async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
         await Review(page, self._open, self._summary.duration_s).run()
 
     def _open(self) -> Run:

@@ -63,7 +63,7 @@ export function url(path, query = {}) {
   return new URL(`${path}?${new URLSearchParams(given)}`, location.href).href;
 }
 
-export const socketUrl = (service) => url("ws", { service }).replace(/^http/, "ws");
+export const socketUrl = (service) => url("ws", { service, unhurried: 1 }).replace(/^http/, "ws");
 
 let toastTimer;
 
