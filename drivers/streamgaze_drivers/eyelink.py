@@ -53,10 +53,10 @@ def _import_sdk() -> Any:
         import pylink
     except ImportError as error:
         raise DeviceError(
-            f'SR Research\'s pylink is missing ({error}). Its licensees can: pip install "streamgaze[eyelink]"'
+            f"SR Research's pylink is missing ({error}). Its licensees can: pip install sr-research-pylink"
         ) from error
     if not hasattr(pylink, "EyeLinkListener"):
-        raise DeviceError('This pylink is another project\'s. Uninstall it, then: pip install "streamgaze[eyelink]"')
+        raise DeviceError("This pylink is another project's. Uninstall it, then: pip install sr-research-pylink")
     return pylink
 
 

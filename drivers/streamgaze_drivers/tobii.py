@@ -1,7 +1,9 @@
 """Tobii's screen-based trackers, through the Tobii Pro SDK."""
 
+import json
 import sys
 from contextlib import ExitStack, suppress
+from importlib.metadata import distribution
 from math import nan
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -60,18 +62,24 @@ def _import_sdk() -> Any:
     except ImportError as error:
         if sys.version_info[:2] == (3, 10):
             raise DeviceError(
-                f'Tobii\'s SDK is missing ({error}). Read its licence, then: pip install "streamgaze[tobii]"'
+                f"Tobii's SDK is missing ({error}). Read its licence, then: pip install tobii-research"
             ) from error
         python, scripts = (
             ("py -3.10", "tobii-env\\Scripts\\") if sys.platform == "win32" else ("python3.10", "tobii-env/bin/")
         )
         raise DeviceError(
             "Tobii's SDK exists only for Python 3.10. Read its licence, then run the driver from an environment of "
-            f'its own:\n\n  {python} -m venv tobii-env\n  {scripts}pip install "streamgaze[tobii]"\n'
+            f'its own:\n\n  {python} -m venv tobii-env\n  {scripts}pip install "streamgaze[tobii] @ {_own_origin()}"\n'
             f"  {scripts}streamgaze drive tobii\n\n"
             f"To have `streamgaze run` start it there, add to [source]: driver_python = '{scripts}python'"
         ) from error
     return tobii_research
+
+
+def _own_origin() -> str:
+    """Where pip took this installation from, so that the other environment gets the same project."""
+    origin = json.loads(distribution("streamgaze").read_text("direct_url.json") or '{"url": "URL_OF_THE_CLONE"}')
+    return f"git+{origin['url']}" if "vcs_info" in origin else origin["url"]
 
 
 def _named(tracker: Any) -> str:

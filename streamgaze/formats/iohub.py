@@ -69,7 +69,7 @@ class IohubRecording(Recording):
         try:
             import h5py
         except ImportError:
-            raise FileFormatError(f'{self.path} is an HDF5 file. To read it: pip install "streamgaze[iohub]"') from None
+            raise FileFormatError(f"{self.path} is an HDF5 file. To read it: pip install h5py") from None
         try:
             with h5py.File(self.path, "r") as file:
                 yield file["data_collection"]

@@ -74,4 +74,4 @@ def test_the_unrelated_package_called_pylink_is_named(tmp_path, monkeypatch):
     (tmp_path / "pylink.py").write_text("")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with driven("eyelink", {"host": "127.0.0.1"}) as run:
-        assert "streamgaze[eyelink]" in run.noted("another project's")
+        assert "sr-research-pylink" in run.noted("another project's")
