@@ -69,8 +69,9 @@ class Trials:
     def remove(self, trial: Trial) -> None:
         self.open.remove(trial)
         self._closed = trial
-        for later in self.open:  # a model may read the participant's earlier trials, which now include this one
-            later.recount()
+        if trial.participant.scoring.reads_earlier_trials:  # which now include this one
+            for later in self.open:
+                later.recount()
 
     def set_aois(self, command: SetAois) -> None:
         if self.running:

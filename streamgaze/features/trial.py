@@ -126,12 +126,16 @@ class TrialFeatures:
 
     def weighed(self, table: Floats) -> list[float]:
         """`standardised(vector) @ weights.T`, where the rows of `table` are the centres, the scales and the weights."""
-        return _weighed(self._state, self._n_roles, table).tolist()
+        sums = np.empty(len(table) - 2)  # numba is slow to hand out an array of its own
+        _weigh(self._state, self._n_roles, table, sums)
+        return sums.tolist()
 
 
 def standardised(features: Floats, centres: Floats, scales: Floats) -> Floats:
     """A missing feature counts as typical, and a wild one as no more than `CLIP_SD` from it."""
-    return np.nan_to_num(np.clip((features - centres) / scales, -CLIP_SD, CLIP_SD), copy=False)
+    z = ((features - centres) / scales).clip(-CLIP_SD, CLIP_SD)
+    z[np.isnan(z)] = 0.0
+    return z
 
 
 @njit(cache=True)
@@ -236,15 +240,13 @@ def _vector(state: Floats, n_roles: int) -> Floats:
 
 
 @njit(cache=True, error_model="numpy")
-def _weighed(state: Floats, n_roles: int, table: Floats) -> Floats:
+def _weigh(state: Floats, n_roles: int, table: Floats, sums: Floats) -> None:
     vector = _vector(state, n_roles)
     for index in range(len(vector)):
         z = (vector[index] - table[0, index]) / table[1, index]
         vector[index] = 0.0 if math.isnan(z) else min(max(z, -CLIP_SD), CLIP_SD)
-    sums = np.empty(len(table) - 2)
     for label in range(len(sums)):
         total = 0.0
         for index in range(len(vector)):
             total += table[2 + label, index] * vector[index]
         sums[label] = total
-    return sums

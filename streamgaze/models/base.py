@@ -51,6 +51,9 @@ class Scorer:
 class Pool:
     """One model's verdict over a participant's trials: by default, the mean of the trials' log probabilities."""
 
+    #: What the participant's next trial starts from, for a method that reads the earlier ones.
+    carried: Any = None
+
     def __init__(self, n_labels: int) -> None:
         self.n_trials = 0
         self.sums = [0.0] * n_labels

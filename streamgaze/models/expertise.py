@@ -7,7 +7,6 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
@@ -195,7 +194,6 @@ class ExpertisePool(Pool):
 
     def __init__(self, n_labels: int, correlation: float) -> None:
         super().__init__(n_labels)
-        self.carried: Any = None
         self._correlation = correlation
 
     def add(self, scorer: Scorer) -> None:
@@ -210,5 +208,6 @@ class ExpertisePool(Pool):
 
 def strongest_parts(names: list[str], departures: NDArray[Any], parts: NDArray[Any]) -> dict[str, list[float]]:
     """The largest of (n_features, n_labels) parts, each named as higher or lower than is typical."""
-    strongest = np.argsort(-np.ptp(parts, axis=1), kind="stable")[: 2 * N_REASONS]
-    return {f"{names[n]} ({'high' if departures[n] > 0 else 'low'})": parts[n].tolist() for n in strongest}
+    strongest = (parts.min(axis=1) - parts.max(axis=1)).argsort(kind="stable")[: 2 * N_REASONS]
+    chosen = zip(strongest.tolist(), departures[strongest].tolist(), parts[strongest].tolist(), strict=True)
+    return {f"{names[n]} ({'high' if departure > 0 else 'low'})": part for n, departure, part in chosen}
