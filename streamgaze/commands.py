@@ -66,6 +66,12 @@ class Lag(_Command):
     lag_s: float
 
 
+class ClockMoved(_Command):
+    """The stream's stamps turned out to be `by_s` ahead of the clock that earlier commands were stamped on."""
+
+    by_s: float
+
+
 class Finish(_Command):
     """Ends the fixation and trial in progress. What follows may start at any time."""
 
@@ -81,7 +87,7 @@ class ReplaceAois(_Command):
 
 
 Marker = StartTrial | EndTrial | SetParticipant | SetAois | Respond | CheckDrift | Note | Cut
-Command = Marker | Idle | Lag | Finish | ReplaceAois
+Command = Marker | Idle | Lag | ClockMoved | Finish | ReplaceAois
 
 
 def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Marker:

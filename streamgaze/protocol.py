@@ -10,6 +10,7 @@ from streamgaze.settings.aois import Aoi
 VERSION = 1
 KEY_VARIABLE = "STREAMGAZE_KEY"
 MAX_REQUEST_BYTES = 2_000_000
+MAX_COMMAND_AGE_S, MAX_COMMAND_LEAD_S = 600.0, 10.0  # beyond these, a stamp is on some other clock
 HEALTH_EVERY_S = 0.25
 
 if TYPE_CHECKING:

@@ -46,10 +46,15 @@ class Rows:
         self._participant = unnamed
         self._stimuli: dict[str | None, str | None] = {}
         self._running: str | None = None
+        self._running_from_s = 0.0
+        self._earlier: str | None = None  # the stimulus of the last trial with the running one's name
+        self._closing = False  # whether the event at hand is that trial's
         self._rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in COLUMNS}
         self._frames: dict[str, list[pl.DataFrame]] = {name: [] for name in COLUMNS}
 
     def add(self, e: ev.Event) -> None:
+        ended = isinstance(e, ev.Score | ev.TrialResult) and self._timed and e.trial == self._running
+        self._closing = ended and e.time_s <= self._running_from_s + 1e-6
         match e:
             case ev.Score():
                 for label, probability in e.probabilities.items():
@@ -65,7 +70,8 @@ class Rows:
             case ev.ParticipantSet():
                 self._participant = e.participant or self._unnamed
             case ev.TrialStarted():
-                self._running, self._stimuli[e.trial] = e.trial, e.stimulus
+                self._running, self._running_from_s = e.trial, e.time_s
+                self._earlier, self._stimuli[e.trial] = self._stimuli.get(e.trial, e.stimulus), e.stimulus
             case ev.TrialResult():
                 self._result(e)
             case ev.ParticipantScore():
@@ -96,7 +102,7 @@ class Rows:
 
     def _result(self, result: ev.TrialResult) -> None:
         trial, scan = result.trial, result.scan
-        self._running = None if self._running == trial else self._running
+        self._running = None if self._running == trial and not self._closing else self._running
         span = (result.start_s, result.time_s - result.start_s) if self._timed else (None, None)
         measures = (getattr(scan, name) for name in COLUMNS["trials"].split()[5:11])
         quality = (getattr(result.quality, name, None) for name in COLUMNS["trials"].split()[11:])
@@ -115,7 +121,9 @@ class Rows:
                 self._row("trial_scores", trial, model, score.n_fixations, *verdict)
 
     def _row(self, table: str, trial: str | None, *cells: Any) -> None:
-        self._keep(table, (self._participant, trial, self._stimuli.get(trial), *cells))
+        self._keep(
+            table, (self._participant, trial, self._earlier if self._closing else self._stimuli.get(trial), *cells)
+        )
 
     def _keep(self, table: str, row: tuple[Any, ...]) -> None:
         self._rows[table].append(row)

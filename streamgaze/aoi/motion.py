@@ -10,27 +10,29 @@ _BOX = ("x_px", "y_px", "width_px", "height_px")
 
 
 class Track:
-    """An AOI's states by time. Key frames glide into the next one; states that a task sets hold until it."""
+    """An AOI's shapes by time. Key frames glide into the next one; what a task sets holds until it."""
 
     def __init__(self, glides: bool) -> None:
         self._glides = glides
         self._times_s: list[float] = []
-        self._states: list[Aoi] = []
+        self._states: list[list[Aoi]] = []
 
-    def add(self, time_s: float, state: Aoi) -> None:
+    def add(self, time_s: float, shapes: list[Aoi]) -> None:
         index = bisect_right(self._times_s, time_s)
         self._times_s.insert(index, time_s)
-        self._states.insert(index, state)
+        self._states.insert(index, shapes)
 
-    def at(self, time_s: float) -> Aoi | None:
-        """The state at `time_s`, or None before the first."""
+    def at(self, time_s: float) -> list[Aoi] | None:
+        """The shapes at `time_s`, or None before the first."""
         after = bisect_right(self._times_s, time_s)
         if after == 0:
             return None
-        if not self._glides or after == len(self._states):
-            return self._states[after - 1]
+        shapes = self._states[after - 1]
+        if not self._glides or after == len(self._states) or len(shapes) != len(self._states[after]):
+            return shapes
         from_s, to_s = self._times_s[after - 1 : after + 1]
-        return _between(self._states[after - 1], self._states[after], (time_s - from_s) / (to_s - from_s))
+        share = (time_s - from_s) / (to_s - from_s)
+        return [_between(*pair, share) for pair in zip(shapes, self._states[after], strict=True)]
 
     def forget_before(self, time_s: float) -> None:
         outdated = max(0, bisect_right(self._times_s, time_s) - 1)

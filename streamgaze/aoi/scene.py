@@ -1,6 +1,7 @@
 """Which AOI a point belongs to."""
 
 from functools import lru_cache
+from itertools import chain
 from math import inf
 from operator import attrgetter
 
@@ -25,13 +26,17 @@ class StimulusAois:
         self.aois = aois
         self._px_per_deg = px_per_deg
         self.shape = lru_cache(_KEPT_SHAPES)(lambda aoi: Shape(aoi, _place(aoi), px_per_deg))
+        self.names = {name for aoi in aois for name in _place(aoi)}  # roles and groups too
         self._places = {aoi.name: _place(aoi) for aoi in aois}
         self._cells: dict[tuple[float, float], list[Shape]] = {}
         self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
         self.moving: dict[str, Track] = {}
+        frames: dict[tuple[str, float], list[Aoi]] = {}
         for aoi in aois:
             if aoi.time_s is not None:
-                self.moving.setdefault(aoi.name, Track(glides=True)).add(aoi.time_s, aoi)
+                frames.setdefault((aoi.name, aoi.time_s), []).append(aoi)
+        for (name, time_s), shapes in frames.items():
+            self.moving.setdefault(name, Track(glides=True)).add(time_s, shapes)
 
     def place(self, name: str) -> Place:
         """The role and group of a name from a table, which needn't have a shape here."""
@@ -61,6 +66,7 @@ class Scene:
     def __init__(self, stimulus: StimulusAois) -> None:
         self.stimulus = stimulus
         self._set: dict[str, Track] = {}
+        self._set_names: set[str | None] = set()
         self._replaced_s = inf
 
     @property
@@ -68,16 +74,22 @@ class Scene:
         return bool(self.stimulus.aois or self._set)
 
     def set(self, time_s: float, aois: list[Aoi], drop_others: bool) -> None:
+        states: dict[str, list[Aoi]] = {}
         if drop_others:
             self._replaced_s = min(self._replaced_s, time_s)
-            for track in self._set.values():
-                if state := track.at(time_s):
-                    track.add(time_s, replace(state, visible=False))
+            states = {name: [] for name, track in self._set.items() if track.at(time_s)}
         for aoi in completed(aois, self.stimulus.settings):
             if aoi.role == aoi.name and aoi.group is None:  # moving an AOI of the study keeps its role and group
                 _, role, group = self.stimulus.place(aoi.name)
                 aoi = replace(aoi, role=role, group=group)
-            self._set.setdefault(aoi.name, Track(glides=False)).add(time_s, aoi)
+            states.setdefault(aoi.name, []).append(aoi)
+            self._set_names.update(_place(aoi))
+        for name, shapes in states.items():
+            self._set.setdefault(name, Track(glides=False)).add(time_s, shapes)
+
+    def has(self, target: str) -> bool:
+        """Whether this is the name, role or group of an AOI that the trial has had."""
+        return target in self._set_names or (target in self.stimulus.names and self._replaced_s > 0)
 
     def forget_before(self, time_s: float) -> None:
         for track in self._set.values():
@@ -88,7 +100,7 @@ class Scene:
         still = [
             a for a in self.stimulus.aois if a.time_s is None and a.name not in changed and time_s < self._replaced_s
         ]
-        return [aoi for aoi in (*still, *changed.values()) if aoi.visible]
+        return [aoi for aoi in chain(still, *changed.values()) if aoi.visible]
 
     def locate(self, x_px: float, y_px: float, time_s: float) -> Place | None:
         """The smallest AOI that holds the point; failing that, the nearest within reach."""
@@ -97,7 +109,9 @@ class Scene:
         if self._set or stimulus.moving or time_s >= self._replaced_s:
             changed = self._changed_at(time_s)
             shapes = [shape for shape in shapes if shape.place.name not in changed and time_s < self._replaced_s]
-            shapes = sorted([*shapes, *(stimulus.shape(a) for a in changed.values() if a.visible)], key=_by_area)
+            shapes = sorted(
+                [*shapes, *(stimulus.shape(a) for a in chain(*changed.values()) if a.visible)], key=_by_area
+            )
         if not shapes:
             return None
         for found in shapes:
@@ -117,9 +131,9 @@ class Scene:
             found = min(nested, key=lambda shape: shape.distance_deg(x_px, y_px), default=found)
         return found.place
 
-    def _changed_at(self, time_s: float) -> dict[str, Aoi]:
+    def _changed_at(self, time_s: float) -> dict[str, list[Aoi]]:
         tracks = [*(self.stimulus.moving.items() if time_s < self._replaced_s else ()), *self._set.items()]
-        return {name: state for name, track in tracks if (state := track.at(time_s))}
+        return {name: state for name, track in tracks if (state := track.at(time_s)) is not None}
 
 
 def _place(aoi: Aoi) -> Place:

@@ -231,12 +231,13 @@ class Client:
         if reply.error:
             return
         kept = self._restorable
-        if kind == "EndTrial" or (kind == "StartTrial" and "StartTrial" in kept and request.id > 0):
+        another = kind == "SetParticipant" and kept.get(kind, command) != command
+        if another or kind == "EndTrial" or (kind == "StartTrial" and kind in kept and request.id > 0):
             kept.pop("StartTrial", None)
             kept.pop("SetAois", None)
         if kind == "SetAois" and not command["replace"] and kind in kept:
-            aois = {aoi.name: aoi for aoi in (*kept[kind]["aois"], *command["aois"])}
-            command = kept[kind] | {"aois": list(aois.values())}
+            moved = {aoi.name for aoi in command["aois"]}
+            command = kept[kind] | {"aois": [*(a for a in kept[kind]["aois"] if a.name not in moved), *command["aois"]]}
         kept[kind] = command
 
     def _restore(self) -> list[dict[str, Any]]:

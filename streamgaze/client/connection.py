@@ -17,6 +17,7 @@ from streamgaze.events import Event, Missed, Status
 from streamgaze.protocol import Ask, Do, Events, Gaze, Greeting, Health, Hello, Reply, Welcome
 
 SILENT_AFTER_S = 4 * protocol.HEALTH_EVERY_S
+_OLDEST_STAMP_S = 0.9 * protocol.MAX_COMMAND_AGE_S
 _MAX_PENDING = 100_000
 _EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 
@@ -45,7 +46,7 @@ class Connection:
         self.health: Health | None = None
         self.gaze: Gaze | None = None
         self.connected = False
-        self.pending: dict[int, tuple[Do | Ask, float, float | None]] = {}  # with when it was sent, and its stamp
+        self.pending: dict[int, tuple[Do | Ask, float, float]] = {}  # with when it was sent, and its stamp
         self._hello = msgspec.structs.replace(hello, client=os.urandom(8).hex())
         self._on_events, self._on_reply, self._on_restart = on_events, on_reply, on_restart
         self._decode = msgspec.json.Decoder(protocol.Message).decode
@@ -153,7 +154,7 @@ class Connection:
                 break
             unsent.append(entry)
         for request, _, at_local_s in reversed(unsent):
-            if isinstance(request, Do) and at_local_s is not None:
+            if isinstance(request, Do):
                 request.clock_s = at_local_s + self._offset_s
             sent_local_s = perf_counter()
             if not self._put(request):
@@ -197,15 +198,16 @@ class Connection:
         earlier, self.welcome, self.health = self.welcome, welcome, welcome.health
         if self._hello_local_s < inf:
             self._offset_s, self._hello_local_s = min(self._offset_s, welcome.clock_s - self._hello_local_s), inf
-        waiting, self.pending = list(self.pending.values()), {}
+        waiting, now_s = list(self.pending.values()), perf_counter()
         if earlier and earlier.run != welcome.run:
             self._tell(Missed, None, "The service restarted. Gaze from while it was down was not seen.")
             # Negative ids come before every pending one, and still rise, which is how the service spots repeats.
             restored = self._on_restart()
-            waiting[:0] = [(Do(number, body), inf, None) for number, body in enumerate(restored, -len(restored))]
+            first_s = min((at_s for _, _, at_s in waiting), default=now_s)
+            waiting[:0] = [(Do(number, body), inf, first_s) for number, body in enumerate(restored, -len(restored))]
         elif earlier and welcome.first != self._next_event:
             self._missed(welcome.first)
-        self.pending = {request.id: (request, inf, at_local_s) for request, _, at_local_s in waiting}
+        self.pending = {request.id: (request, inf, max(at_s, now_s - _OLDEST_STAMP_S)) for request, _, at_s in waiting}
         self._next_event, self._welcomed, self.connected = welcome.first, True, True
         self._flush()
 

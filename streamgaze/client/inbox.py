@@ -46,7 +46,7 @@ class Inbox:
             elif isinstance(event, Trigger):
                 self._unpolled[id(event)] = self._unclaimed[event.name] = event, sent_local_s
             elif isinstance(event, TrialStarted):
-                self._boundary_s = max(self._boundary_s, event.time_s)
+                self._pass_boundary(event.time_s)
                 self._forget_gaze_scores()
             elif isinstance(event, TrialResult | DriftChecked):
                 self.last[type(event)] = event
@@ -77,11 +77,17 @@ class Inbox:
 
     def boundary_at(self, time_s: float | None) -> None:
         self._boundaries_on_the_way -= 1
-        self._boundary_s = max(self._boundary_s, -inf if time_s is None else time_s)
+        if time_s is not None:
+            self._pass_boundary(time_s)
 
     def forget_trial(self) -> None:
         """The clock of the events starts again."""
-        self._boundary_s, self._unclaimed, self.last = -inf, {}, {}
+        self._boundary_s, self.last = -inf, {}
+        self._pass_boundary(-inf)
+
+    def _pass_boundary(self, time_s: float) -> None:
+        """Whatever has fired so far was decided without this marker, even if its stamp is later."""
+        self._boundary_s, self._unclaimed = max(self._boundary_s, time_s), {}
         self._unpolled = {key: (fired, -inf) for key, (fired, _) in self._unpolled.items()}
 
     def _forget_gaze_scores(self) -> None:

@@ -32,6 +32,7 @@ class Situation:
     doubt: str | None = None
     lag_s: float = 0.0
     stale: bool = False
+    blind_until_s: float = -inf  # nobody knows what was seen while tracking was lost
     quality: Quality | None = None
     learner: LearnerMeasured | None = None
     scores: dict[str, Score] = field(default_factory=dict)
@@ -117,9 +118,9 @@ class Test:
         return dwell_s >= (self._rule.after_s or 0.0)
 
     def _unseen(self, at: Situation, values: Values) -> bool | None:
-        if at.trial is None:
+        if at.trial is None or not at.trial.scene.has(self._subject):
             return None
-        elapsed_s = values[f"unseen_s {self._subject}"] = at.now_s - at.trial.start_s
+        elapsed_s = values[f"unseen_s {self._subject}"] = at.now_s - max(at.trial.start_s, at.blind_until_s)
         if at.trial.has_seen(self._subject) or at.trial.dwell_s(self._subject, at.current(), at.now_s, total=True):
             return False
         return elapsed_s >= (self._rule.after_s or 0.0)

@@ -207,10 +207,14 @@ class Engine:
         self._apply_until(inf)  # they were stamped on the old clock
         for trial in self._trials.open:
             trial.follow_jump(jump.from_s, jump.time_s)
+        self._trust.lag = None
+        self._forget_times()
+
+    def _forget_times(self) -> None:
         self._trials.forget_fixations()
         self._now_s = -inf
-        self._trust.lag = None
         if self._triggers:
+            self._triggers.observe(self._out)
             self._triggers.restart()
         self._set_alarm()
 
@@ -255,12 +259,19 @@ class Engine:
                 self._trust.lag = command
             case commands.Idle():
                 self._idle(command.time_s)
+            case commands.ClockMoved():
+                self._schedule.shift(command.by_s)
+                for trial in self._trials.open:
+                    trial.shift(command.by_s)
+                self._forget_times()
             case commands.Finish():
                 self._apply_until(inf)
                 self._restart()
             case commands.ReplaceAois():
-                self.study = self.study.changed(aois=command.aois)
-                self._trials.use(self.study)
+                study = self.study.changed(aois=command.aois)
+                Triggers(study)  # refuses AOIs that a rule would miss
+                self.study = study
+                self._trials.use(study)
             case _:
                 self._schedule.add(command)
                 self._apply_until(self._reached_s())
@@ -308,6 +319,8 @@ class Engine:
             self._restart()
             self._trials.new_participant(command.participant)
             self._new_detector()
+            if self._triggers:
+                self._triggers.forget_participant()
         self._out.append(ParticipantSet(command.time_s, command.time_s, command.participant))
 
     def _idle(self, time_s: float) -> None:
@@ -330,11 +343,8 @@ class Engine:
         trials.end(max(now_s, trials.fixated_until_s))
         for trial, quality in zip(list(trials.open), qualities, strict=True):
             self._report(trial, max(now_s, trial.end_s), quality)
-        trials.forget_fixations()
-        self._now_s, self._trust.problem, self._trust.tracking_lost = -inf, None, False
-        if self._triggers:
-            self._triggers.observe(self._out)
-            self._triggers.restart()
+        self._trust.problem, self._trust.tracking_lost = None, False
+        self._forget_times()
 
     def _new_detector(self) -> None:
         settings = self.study.settings

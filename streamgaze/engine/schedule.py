@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from math import inf
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from streamgaze.commands import EndTrial, Marker, StartTrial
 from streamgaze.errors import InputError
 
@@ -25,6 +27,9 @@ class Schedule:
         if len(self._waiting) >= MAX_WAITING_COMMANDS:
             raise InputError(f"{MAX_WAITING_COMMANDS:,} commands are waiting for samples. Check their clock.")
         insort(self._waiting, command, key=attrgetter("time_s"))
+
+    def shift(self, by_s: float) -> None:
+        self._waiting = [replace(command, time_s=command.time_s + by_s) for command in self._waiting]
 
     def take_until(self, time_s: float) -> Iterator[Marker]:
         while self._waiting and self._waiting[0].time_s <= time_s:

@@ -150,11 +150,13 @@ class Trial:
             self._add_quietly(self._account, look, place)
 
     def follow_jump(self, from_s: float, to_s: float) -> None:
-        """Move with a clock that went back. What came before the jump can't be revised."""
-        if to_s >= (self._log[-1][0].time_s if self._log else self.start_s):
-            return  # the return from a stray stamp
-        self.start_s += to_s - from_s
-        self.end_s += to_s - from_s
+        if to_s < (self._log[-1][0].time_s if self._log else self.start_s):  # else it returns from a stray stamp
+            self.shift(to_s - from_s)
+
+    def shift(self, by_s: float) -> None:
+        """Move with the clock. What came before can't be revised."""
+        self.start_s += by_s
+        self.end_s += by_s
         while self._log:
             self._settle(*self._log.popleft()[2:])
 

@@ -9,11 +9,11 @@ from streamgaze.events import (
     Event,
     Fixation,
     LearnerMeasured,
-    ParticipantSet,
     PatternMatched,
     Quality,
     Score,
     StrategyChanged,
+    TrackingResumed,
     TrialStarted,
     Trigger,
 )
@@ -67,13 +67,19 @@ class Triggers:
         self._of_gaze = {name for name, model in study.models.items() if model.kind != "learners"}
         self._max_lag_s = study.settings.quality.max_lag_s
         self._at = Situation()
-        self._trial: str | None = None
+        self._trial: TrialStarted | None = None
         self._observed: tuple[list[Event], int] = [], 0
-        self.due_s = -inf
+        self.due_s = self._trial_from_s = -inf
+
+    def forget_participant(self) -> None:
+        self._at, self._trial = Situation(), None
+        for rule in self._rules:
+            rule.reset()
 
     def restart(self) -> None:
         """The clock starts again."""
-        self.due_s, self._at.quality, self._at.patterns = -inf, None, []
+        self.due_s = self._trial_from_s = self._at.blind_until_s = -inf
+        self._at.quality, self._at.patterns = None, []
         for rule in self._rules:
             rule.forget_times()
 
@@ -83,22 +89,22 @@ class Triggers:
         self._observed = events, len(events)
         for event in events[seen:] if events is known else events:
             if isinstance(event, Score):
-                if event.model not in self._of_gaze or event.trial == self._trial:
+                if event.model not in self._of_gaze or self._is_current(event):
                     at.scores[event.model] = event
             elif isinstance(event, Quality):
                 at.quality = event
-            elif isinstance(event, StrategyChanged) and event.trial == self._trial:
+            elif isinstance(event, StrategyChanged) and self._is_current(event):
                 at.changes[event.model] = event
-            elif isinstance(event, PatternMatched) and event.trial == self._trial:
+            elif isinstance(event, PatternMatched) and self._is_current(event):
                 at.patterns = [*at.recent_patterns(), event]
             elif isinstance(event, LearnerMeasured):
                 at.learner = event
+            elif isinstance(event, TrackingResumed):
+                at.blind_until_s = event.time_s
             elif isinstance(event, TrialStarted):
-                self._enter(event.trial)
+                self._enter(event)
                 for rule in self._rules:
                     rule.reset()
-            elif isinstance(event, ParticipantSet) and self._trial is None:
-                self._at = at = Situation()
 
     def check(
         self,
@@ -117,8 +123,14 @@ class Triggers:
         self.due_s = now_s + min((rule.every_s for rule in self._rules if rule.left), default=inf) - _ROUNDING_S
         return events
 
-    def _enter(self, trial: str | None) -> None:
+    def _is_current(self, event: Score | StrategyChanged | PatternMatched) -> bool:
+        """The last trial's events still come for a moment, perhaps under the same name."""
+        trial = self._trial
+        return trial is not None and event.trial == trial.trial and event.time_s > self._trial_from_s + _ROUNDING_S
+
+    def _enter(self, trial: TrialStarted | None) -> None:
         """What gaze said of the last trial says nothing of what follows it."""
         at, self._trial = self._at, trial
         at.scores = {name: score for name, score in at.scores.items() if name not in self._of_gaze}
         at.changes, at.patterns = {}, []
+        self._trial_from_s = trial.time_s if trial else -inf

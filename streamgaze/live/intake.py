@@ -4,7 +4,7 @@ from math import inf, isfinite
 
 from pylsl import local_clock
 
-from streamgaze.commands import Idle, Lag
+from streamgaze.commands import ClockMoved, Idle, Lag
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.layout import Layout
 from streamgaze.live.clock import StreamClock
@@ -111,7 +111,10 @@ class Intake:
         if not (isfinite(oldest_s) and isfinite(newest_s)):
             return
         station, clock, self._last_s = self.station, self.station.clock, newest_s
-        if clock.see(newest_s, local_s, drained):
+        followed = clock.follows
+        if by_s := clock.see(newest_s, local_s, drained):
+            station.command(ClockMoved(newest_s, by_s))
+        if clock.follows and not followed:
             station.status("warning", "The stream's stamps are not on LSL's clock. Markers now follow the stamps.")
         oldest_age_s = clock.age_s(oldest_s, local_s)
         if abs(oldest_age_s - (self.lag_s or 0.0)) > _PROMPT_S or local_s - self._lag_local_s > _LAG_EVERY_S:
@@ -137,7 +140,8 @@ class Intake:
             found.inlet.skip_until_s = self._last_s
         else:
             speed = _speed_of(description.text("streamgaze/speed"))
-            station.clock = StreamClock(speed, found.layout.own_clock)
+            if speed or station.clock.replay or not station.clock.follows:  # a restarted tracker keeps its own clock
+                station.clock = StreamClock(speed, found.layout.own_clock)
             if earlier and found.own_markers and earlier.description.source_id != description.source_id:
                 station.finish()  # another replay, on another time line
         self.inlet, self._layout, self._heard_local_s = found.inlet, found.layout, local_clock()

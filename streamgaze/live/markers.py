@@ -7,11 +7,10 @@ from pylsl import local_clock
 from streamgaze.commands import parse_marker
 from streamgaze.live.inlets import Inlet
 from streamgaze.live.station import Station
-from streamgaze.protocol import MAX_REQUEST_BYTES
+from streamgaze.protocol import MAX_COMMAND_AGE_S, MAX_COMMAND_LEAD_S, MAX_REQUEST_BYTES
 from streamgaze.settings.source import Source
 
 _PER_ROUND = 200
-_LATEST_S, _EARLIEST_S = 600.0, 10.0  # beyond these, a stamp is on some other clock
 
 
 class MarkerIntake:
@@ -43,9 +42,9 @@ class MarkerIntake:
 
     def _on_stream_time(self, stamp_s: float) -> float:
         local_s, self._last_named_s = local_clock(), stamp_s
-        if not local_s - _LATEST_S < stamp_s < local_s + _EARLIEST_S:
+        if not -MAX_COMMAND_LEAD_S < local_s - stamp_s < MAX_COMMAND_AGE_S:
             self._station.complain("warning", "Markers are not stamped on LSL's clock, so they count on arrival.")
-            stamp_s = local_s
+            stamp_s, self._last_named_s = local_s, -inf
         return self._station.clock.now_s(stamp_s)
 
     def _obey(self, marker: str | float, time_s: float) -> None:

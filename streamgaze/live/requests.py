@@ -17,7 +17,6 @@ from streamgaze.protocol import Ask, Bye, Do, Health, Hello, Reply
 from streamgaze.settings.parsing import choices
 
 MAX_CLIENTS = 1000
-_LATEST_S, _EARLIEST_S = 600.0, 10.0
 _SAME_MOMENT_S = 0.02
 _Allowed = commands.Marker | commands.ReplaceAois
 
@@ -95,7 +94,7 @@ class Requests:
         if (last := self._done.get(client)) and last.id is not None and request.id <= last.id:
             return Reply(station.name, perf_counter(), request.id, time_s=last.time_s)
         ago_s = 0.0 if request.clock_s is None else perf_counter() - request.clock_s
-        if not -_EARLIEST_S < ago_s < _LATEST_S:
+        if not -protocol.MAX_COMMAND_LEAD_S < ago_s < protocol.MAX_COMMAND_AGE_S:
             raise ServiceError(
                 f"The command is stamped {ago_s:.0f} s ago. Give at_s on time.perf_counter, or leave it out."
             )

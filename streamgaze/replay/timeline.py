@@ -27,7 +27,13 @@ def shifted(item: Timed, by_s: float) -> Timed:
 def chosen(items: Iterable[Item], participants: Collection[str], trials: Collection[str]) -> Iterator[Item]:
     """Only these participants and trials; an empty collection stands for all."""
     person, trial = not participants, not trials
+    running, for_next = False, list[Item]()
     for item in items:
+        if isinstance(item, StartTrial | EndTrial):
+            yield from for_next if person and isinstance(item, StartTrial) and item.trial in trials else ()
+            running, for_next = isinstance(item, StartTrial), []
+        elif isinstance(item, SetAois) and not running:
+            for_next.append(item)
         if isinstance(item, SetParticipant):
             person = not participants or item.participant in participants
         elif isinstance(item, StartTrial) and trials:
@@ -85,7 +91,8 @@ def between(items: Iterable[Timed], start_s: float, end_s: float) -> Iterator[Ti
                 yield Cut(end_s - start_s)
                 return
         elif item.time_s < start_s or (in_force and item.time_s == start_s):
-            if isinstance(item, StartTrial | EndTrial | Cut):
+            running = any(isinstance(command, StartTrial) for command in in_force)
+            if running and isinstance(item, StartTrial | EndTrial | Cut):
                 in_force[:] = [command for command in in_force if isinstance(command, SetParticipant)][-1:]
             in_force += [item] if isinstance(item, SetParticipant | StartTrial | SetAois) else []
         elif item.time_s < end_s:

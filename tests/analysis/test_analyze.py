@@ -1,8 +1,10 @@
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from support.scripted import SCREEN_TOML, gaze
+from support.scripted import SCREEN_TOML, gaze, study
 
+from streamgaze import Engine
+from streamgaze.analysis.rows import Rows
 from streamgaze.cli import main
 from streamgaze.fixtures import MATRICES
 
@@ -71,3 +73,14 @@ def test_only_an_earlier_analysis_is_overwritten(folder):
 def test_samples_without_a_screen_ask_for_one_and_write_nothing(folder):
     assert "[screen]" in analyze(folder / "p1.csv", "--out", folder / "out").output
     assert not (folder / "out").exists()
+
+
+def test_neighbouring_trials_with_one_name_keep_their_own_stimuli():
+    engine, rows = Engine(study()), Rows(study(), "p", timed=True)
+    engine.start_trial(0.0, "easy", "first")
+    engine.start_trial(1.0, "easy", "second")
+    for event in engine.push(*gaze(("a", 1.5), ("b", 0.5)).T) + engine.finish():
+        rows.add(event)
+    frames = rows.frames()
+    assert frames["trials"]["stimulus"].to_list() == ["first", "second"]
+    assert frames["saccades"].select("trial", "stimulus").rows() == [("easy", "second")]

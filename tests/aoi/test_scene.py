@@ -111,3 +111,10 @@ def test_two_thousand_words_keep_results_sparse():
 @pytest.mark.parametrize("points_px", [((0, 0), (9, 9), (0, 9), (9, 0)), ((0, 0), (1, 1), (2, 2))])
 def test_crossed_and_flat_polygons_do_no_harm(points_px):
     assert locator(Aoi("odd", shape="polygon", points_px=points_px), margin_deg=1)(20, 20) == "odd"
+
+
+def test_shapes_with_one_name_are_one_aoi_when_a_task_sets_them():
+    engine = Engine(study([]))
+    engine.feed(commands.SetAois(0.0, [Aoi("option", 200, 200, 200, 200), Aoi("option", 800, 200, 200, 200)]))
+    events = engine.push(*gaze(("a", 0.3), ("b", 0.3), ("c", 0.3)).T)
+    assert [fixation.aoi for fixation in only(events, ev.Fixation)] == ["option", "option"]

@@ -7,7 +7,9 @@ from streamgaze.analysis.running import events_of
 from streamgaze.errors import StudyError
 from streamgaze.events import Trigger
 from streamgaze.fixtures import MATRICES
+from streamgaze.settings.aois import Aoi
 from streamgaze.settings.triggers import Condition, TriggerSettings
+from streamgaze_drivers.simulator import Solver
 
 BUNDLED = Study.load(MATRICES / "study.toml")
 
@@ -127,3 +129,33 @@ def test_unknown_names_are_refused_at_start_up(when, advice):
 def test_nothing_fires_across_rows_that_are_missing():
     rows = np.concatenate([gaze(("a", 1.0)), gaze(("c", 1.0), start_s=4.0)])
     assert not only(one_trial(study(triggers={"t": {"when": {"unseen": "c", "after_s": 2.0}}}), rows), Trigger)
+
+
+def test_an_aoi_that_is_not_there_or_a_time_without_tracking_is_not_unseen():
+    aois = [Aoi("key", 0, 0, 9, 9, stimulus="task"), Aoi("text", 0, 0, 9, 9, stimulus="instructions")]
+    ruled = study(aois, triggers={"t": {"when": {"unseen": "key", "after_s": 4.0}}})
+    assert not only(one_trial(ruled, gaze(("a", 5.0)), "instructions"), Trigger)
+    (trigger,) = only(one_trial(ruled, gaze(("lost", 5.0), ("a", 5.0)), "task"), Trigger)
+    assert trigger.time_s == pytest.approx(9.0, abs=0.02)
+    with pytest.raises(StudyError, match="key"):
+        Engine(ruled).feed(commands.ReplaceAois(0.0, aois[1:]))
+
+
+def test_nothing_of_the_last_participant_fires_for_the_next():
+    engine, events = Engine(study(triggers={"t": {"when": {"learner": "sensitivity", "below": 0.5}}})), []
+    for second, name in enumerate(["p1", "p2"]):
+        engine.feed(commands.SetParticipant(second, name))
+        engine.start_trial(second, name)
+        if name == "p1":
+            engine.feed(commands.Respond(0.5, True, False))
+        events += engine.push(*gaze(("a", 1.0), start_s=second).T)
+    assert [trigger.trial for trigger in only(events, Trigger)] == ["p1"]
+
+
+def test_a_trial_inherits_no_score_from_its_namesake():
+    solved, engine = Solver(1, "elimination").trial().gaze(100), Engine(BUNDLED)
+    engine.start_trial(0.0, "same")
+    engine.start_trial(9.9, "same")
+    rows = np.column_stack([solved.time_s, solved.x_px, solved.y_px])[:950]
+    events = engine.push(*np.concatenate([rows, gaze(("away", 2.0), start_s=9.5)]).T)
+    assert [trigger.time_s < 9.9 for trigger in only(events, Trigger)] == [True]

@@ -150,3 +150,26 @@ def test_events_that_are_never_polled_take_bounded_room():
     missed, *kept = inbox.take()
     assert len(kept) <= MAX_UNREAD_EVENTS
     assert missed.count + len(kept) == 5 * (MAX_UNREAD_EVENTS // 2 + 1)
+
+
+def test_commands_given_while_the_service_is_down_win_over_what_is_restored(rig):
+    gaze = rig.start()
+    gaze.set_participant("p1")
+    gaze.start_trial("1")
+    gaze.sync()
+    rig.service.kill()
+    gaze.end_trial(wait=False)
+    gaze.set_participant("p2")
+    gaze.start_trial("2")
+    rig.start_service()
+    rig.until(ev.TrialStarted, lambda started: (started.participant, started.trial) == ("p2", "2"))
+    assert gaze.end_trial().participant == "p2"
+
+
+def test_a_trigger_decided_before_a_marker_arrived_is_not_for_the_new_trial():
+    inbox = Inbox(60.0)
+    inbox.expect_boundary(starts=True)
+    inbox.add([ev.Trigger(5.003, 5.003, "hint", "1", {})], time.perf_counter())
+    inbox.boundary_at(5.0)
+    assert inbox.take_trigger("hint") is None
+    assert [type(event) for event in inbox.take()] == [ev.TriggerExpired]

@@ -104,10 +104,14 @@ def test_a_backlog_is_reported_and_counted_and_gives_no_hint(rig):
 
 def test_commands_follow_a_stream_on_another_clock(rig):
     gaze = rig.start()
-    rig.send_at_once(("b", 0.1), ago_s=-1e6)
-    rig.status("warning", "not on LSL's clock")
     gaze.start_trial()
-    assert rig.until(ev.TrialStarted).time_s == pytest.approx(pylsl.local_clock() + 1e6, abs=PATIENCE_S)
+    rig.until(ev.TrialStarted)
+    rig.send_at_once(("a", 0.5), ago_s=-1.8e9)
+    rig.status("warning", "not on LSL's clock")
+    result = gaze.end_trial()
+    assert result.time_s == pytest.approx(pylsl.local_clock() + 1.8e9, abs=PATIENCE_S)
+    assert result.time_s - result.start_s < PATIENCE_S
+    assert list(result.aois) == ["a"]
 
 
 @pytest.mark.parametrize(

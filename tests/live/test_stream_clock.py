@@ -11,7 +11,7 @@ def test_stamps_on_the_local_clock_show_their_lag():
 
 def test_stamps_that_stay_far_behind_are_another_clock():
     clock = StreamClock()
-    assert [clock.see(5.0 + second, 900.0 + second, drained=True) for second in range(5)] == [0, 0, 0, 1, 0]
+    assert [clock.see(5.0 + second, 900.0 + second, drained=True) for second in range(5)] == [0, 0, 0, 0, -895]
     assert clock.now_s(905.0) == 10.0
 
 
@@ -28,3 +28,9 @@ def test_a_slow_device_clock_never_looks_like_lag():
     for second in range(8 * 3600):
         clock.see(second * (1 - 1e-4), second, drained=True)
     assert clock.age_s(second * (1 - 1e-4), second) < 0.005
+
+
+def test_one_stray_stamp_moves_no_clock():
+    clock = StreamClock()
+    assert not any(clock.see(stamp_s, 100.0, drained=True) for stamp_s in (100.0, 1e9, 100.0, -1e9, 100.0))
+    assert not clock.follows

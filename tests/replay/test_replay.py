@@ -1,11 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from support.scripted import only
+from support.scripted import gaze, only, study
 
-from streamgaze import Study
+from streamgaze import Engine, Study
 from streamgaze import events as ev
 from streamgaze.analysis.running import events_of
+from streamgaze.commands import EndTrial, SetAois, StartTrial
 from streamgaze.errors import FileFormatError
 from streamgaze.fixtures import MATRICES
 from streamgaze.formats.recording import open_recording
@@ -13,6 +14,8 @@ from streamgaze.gaze import Samples
 from streamgaze.plugins.saved_events import difference, save_events
 from streamgaze.replay.faults import Faults
 from streamgaze.replay.plan import Plan
+from streamgaze.replay.timeline import between, chosen, laid_end_to_end
+from streamgaze.settings.aois import Aoi
 from streamgaze_drivers.simulator import Solver
 
 STUDY, DRIFTING = MATRICES / "study.toml", MATRICES / "drifting.xdf"
@@ -25,8 +28,8 @@ def table(tmp_path):
     frames = []
     for seed in (1, 2):
         for trial in (1, 2):
-            gaze = Solver(seed, "elimination").trial(trial).gaze(60)
-            columns = {"time_ms": 1000 * gaze.time_s, "x_px": gaze.x_px, "y_px": gaze.y_px}
+            solved = Solver(seed, "elimination").trial(trial).gaze(60)
+            columns = {"time_ms": 1000 * solved.time_s, "x_px": solved.x_px, "y_px": solved.y_px}
             frames.append(pl.DataFrame({"participant": f"name{seed}", "trial": trial} | columns).head(400))
     pl.concat(frames).write_csv(tmp_path / "samples.csv")
     return tmp_path / "samples.csv"
@@ -40,9 +43,9 @@ def played(**plan):
 
 @pytest.mark.parametrize("name", ["constructive", "elimination", "drifting"])
 def test_the_fixtures_give_their_saved_events(gaze_replay, name):
-    for study in (None, STUDY):
+    for given in (None, STUDY):
         gaze_replay.assert_matches(
-            gaze_replay.events(MATRICES / f"{name}.xdf", study), MATRICES / f"{name}.events.jsonl"
+            gaze_replay.events(MATRICES / f"{name}.xdf", given), MATRICES / f"{name}.events.jsonl"
         )
 
 
@@ -128,3 +131,14 @@ def test_fixations_cannot_be_replayed(tmp_path):
     (tmp_path / "fixations.csv").write_text("onset_ms,duration_ms,x_px,y_px\n0,100,1,1\n")
     with pytest.raises(FileFormatError, match="raw samples"):
         Plan().timeline(open_recording(tmp_path / "fixations.csv"))
+
+
+@pytest.mark.parametrize(
+    "choose", [lambda i: laid_end_to_end(chosen(i, (), ["2"])), lambda i: between(laid_end_to_end(i), 2.2, 9)]
+)
+def test_aois_set_before_a_trial_go_with_it(choose):
+    items = [StartTrial(0, "1"), Samples(*gaze(("a", 1.0)).T), EndTrial(1), SetAois(1.5, [Aoi("set", 0, 0, 600, 600)])]
+    engine = Engine(study([]))
+    played = choose([*items, StartTrial(2, "2"), Samples(*gaze(("a", 1.0), start_s=2).T), EndTrial(3)])
+    (result,) = only([event for item in played for event in engine.feed(item)] + engine.finish(), ev.TrialResult)
+    assert (result.trial, list(result.aois)) == ("2", ["set"])
