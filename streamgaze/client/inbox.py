@@ -52,7 +52,7 @@ class Inbox:
                 self.last[type(event)] = event
                 if isinstance(event, TrialResult) and event.time_s >= self._boundary_s:
                     self._boundary_s = event.time_s
-            elif isinstance(event, ClockJumped):
+            elif isinstance(event, ClockJumped) or (isinstance(event, Status) and event.state == "restarted"):
                 self.forget_trial()
         if len(self.events) > MAX_UNREAD_EVENTS:
             self._drop_older_half()

@@ -58,6 +58,8 @@ class Inlet:
         except LostError:
             self.lost = True
             return None
+        except UnicodeDecodeError as error:  # a marker in a Windows code page; pylsl drops its stamp
+            return [error.object.decode(errors="replace")], pylsl.local_clock()
         if values is None or (stamp_s := stamp_s + self.offset_s) <= self.skip_until_s:
             return None
         self.skip_until_s = -inf

@@ -35,7 +35,7 @@ class Intake:
         self._layout: Layout
         self._markers = MarkerIntake(station, search.source)
         self._stall_s = station.engine.study.settings.service.stall_s
-        self._heard_local_s = self._stalled_local_s = self._lag_local_s = -inf
+        self._heard_local_s = self._stalled_local_s = self._watched_local_s = self._lag_local_s = -inf
         self._advise_local_s = local_clock() + _ADVICE_AFTER_S
         self._last_s = -inf
         self._told_lost = 0
@@ -76,6 +76,9 @@ class Intake:
             self._take(self.search.found.get())
         self._markers.read()
         station, inlet, local_s = self.station, self.inlet, local_clock()
+        if local_s - self._watched_local_s > self._stall_s / 2 and self.state == "connected":
+            self._heard_local_s = local_s  # it was we who were away, and LSL may not have caught up yet
+        self._watched_local_s = local_s
         silent = local_s - self._heard_local_s > self._stall_s / min(station.clock.speed, 1.0)
         if silent and not (inlet and inlet.waiting()):
             self._stalled_local_s = local_s

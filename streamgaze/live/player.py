@@ -20,7 +20,6 @@ from streamgaze_drivers.outlet import SAMPLE_COLUMNS, GazeOutlet
 # Markers travel in a stream of their own, so they go this much earlier than the samples of their time.
 _LEAD_S = 0.25
 _LEAST_SLEEP_S, _LONGEST_SLEEP_S = 0.001, 0.05
-_LONGEST_GAP_S = 3600.0  # a longer one is a stray stamp, and isn't waited for
 
 
 class Player:
@@ -90,7 +89,7 @@ class Player:
         while self._samples:
             samples = self._samples[0]
             ahead_s = samples.time_s[:4096] - now_s
-            later = np.flatnonzero((ahead_s > 0) & (ahead_s < _LONGEST_GAP_S))
+            later = np.flatnonzero(ahead_s > 0)
             count = later[0] if len(later) else len(ahead_s)
             if count:
                 due = samples[:count]

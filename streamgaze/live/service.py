@@ -95,7 +95,10 @@ class Service:
                 self._publisher.wait(max(chores_due_s - perf_counter(), 0.0))
 
     def _chores(self, now_s: float) -> None:
-        self._requests.answer_all()
+        try:
+            self._requests.answer_all()
+        except Exception as error:
+            self._failed(next(iter(self._intakes.values())), error)
         self._publisher.catch_up()
         flushes, beats = now_s >= self._flush_due_s, now_s >= self._health_due_s
         self._flush_due_s = now_s + _FLUSH_EVERY_S - _CHORES_EVERY_S if flushes else self._flush_due_s

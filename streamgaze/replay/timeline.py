@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from streamgaze.gaze import Samples
 Timed = Samples | Marker
 
 _SEAM_S = 0.005
+_LEAP_S = 3600.0  # nobody waits through a longer gap
 _LEAD_IN_S = 10.0  # of the time before a first sample, no more than this is played
 
 
@@ -52,7 +53,7 @@ def laid_end_to_end(items: Iterable[Item]) -> Iterator[Timed]:
     shift_s: float | None = None
     end_s = 0.0
     held: list[Marker] = []
-    for item in chain(items, [commands.Finish(0.0)]):
+    for item in chain(_without_leaps(items), [commands.Finish(0.0)]):
         if isinstance(item, commands.Finish | Cut):
             if shift_s is not None:
                 yield Cut(end_s + _SEAM_S)
@@ -76,6 +77,23 @@ def laid_end_to_end(items: Iterable[Item]) -> Iterator[Timed]:
             else:
                 end_s = max(end_s, item.time_s + shift_s)
                 yield shifted(item, shift_s)
+
+
+def _without_leaps(items: Iterable[Item]) -> Iterator[Item]:
+    """A stamp that leaps away and back is dropped, and a leap that lasts restarts the clock."""
+    last_s = np.nan
+    for item in items:
+        if not isinstance(item, Samples) or not len(item):
+            last_s = np.nan if isinstance(item, commands.Finish | Cut) else last_s
+            yield item
+            continue
+        leaps = abs(np.diff(item.time_s, prepend=last_s)) > _LEAP_S
+        if leaps.any():
+            item = item[~(leaps & np.append(leaps[1:], False))]
+            leaps = abs(np.diff(item.time_s, prepend=last_s)) > _LEAP_S
+        for number, (first, stop) in enumerate(pairwise([0, *np.flatnonzero(leaps), len(item)])):
+            yield from (commands.Finish(0.0), item[first:stop]) if number else (item[first:stop],)
+        last_s = item.time_s[-1]
 
 
 def between(items: Iterable[Timed], start_s: float, end_s: float) -> Iterator[Timed]:

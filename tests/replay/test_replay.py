@@ -142,3 +142,18 @@ def test_aois_set_before_a_trial_go_with_it(choose):
     played = choose([*items, StartTrial(2, "2"), Samples(*gaze(("a", 1.0), start_s=2).T), EndTrial(3)])
     (result,) = only([event for item in played for event in engine.feed(item)] + engine.finish(), ev.TrialResult)
     assert (result.trial, list(result.aois)) == ("2", ["set"])
+
+
+def test_no_leap_of_the_stamps_is_waited_for():
+    rows = gaze(("a", 1.0))
+    rows[20, 0], rows[60:, 0] = 1e9, rows[60:, 0] + 1.8e9
+    played = [item for item in laid_end_to_end([Samples(*rows.T)]) if isinstance(item, Samples)]
+    assert sum(map(len, played)) == 99
+    assert played[-1].time_s[-1] < 1.1
+
+
+def test_a_second_replay_into_one_service_gives_its_hint_again(gaze_replay):
+    with gaze_replay.service(STUDY, trigger_lasts_s=60) as live:
+        for _ in range(2):
+            live.play(MATRICES / "elimination.xdf", "--speed", 5, "--end-s", 15)
+            assert only(live.events(), ev.Trigger)
