@@ -24,3 +24,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+def pytest_configure(config):
+    """Compile once, before the workers and the services that they start would each do it."""
+    if not hasattr(config, "workerinput"):
+        from streamgaze.detection.detector import warm_up
+
+        warm_up()
