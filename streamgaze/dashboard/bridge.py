@@ -47,7 +47,7 @@ async def bridge(page: web.WebSocketResponse, service: Service, unhurried: bool)
         nonlocal heard
         with suppress(ConnectionError):
             while True:
-                while unhurried and not socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+                while unhurried and not socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator, arg-type]
                     await asyncio.sleep(_UNHURRIED_S)
                 frame, heard = await socket.recv(), True
                 await page.send_str(frame.decode())
