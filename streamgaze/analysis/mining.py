@@ -125,7 +125,8 @@ def _windows(texts: list[Symbols], settings: MiningSettings, seed: int | None) -
     most = max(_LEAST_STARTS, int(_MOST_COMPARISONS / max(len(starts), 1)))
     windows = every[np.random.default_rng(seed).permutation(starts)[:most]]
     windows[np.logical_or.accumulate(windows < 0, axis=1)] = -1  # the next trial is no part of it
-    return *np.unique(windows, axis=0, return_counts=True), len(starts) > most
+    distinct, counts = np.unique(windows, axis=0, return_counts=True)
+    return distinct, counts, len(starts) > most
 
 
 def _candidates(

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import cast
 from typing import NamedTuple
 
 import msgspec
@@ -47,7 +48,7 @@ async def bridge(page: web.WebSocketResponse, service: Service, unhurried: bool)
         nonlocal heard
         with suppress(ConnectionError):
             while True:
-                while unhurried and not socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator, arg-type]
+                while unhurried and not cast(int, socket.get(zmq.EVENTS)) & zmq.POLLIN:
                     await asyncio.sleep(_UNHURRIED_S)
                 frame, heard = await socket.recv(), True
                 await page.send_str(frame.decode())

@@ -50,7 +50,7 @@ class Detector:
         values = settings.resolved()
         self._meter = QualityMeter(quality, values["max_blink_s"])
 
-        self._record = np.zeros(1, layout.LAYOUT)
+        self._record: np.ndarray = np.zeros(1, layout.LAYOUT)
         state = self._state = State.from_buffer(self._record.view(np.uint8).data)
         for name, value in values.items():
             setattr(state, name, _EYES[value] if name == "eye" else value)

@@ -87,7 +87,7 @@ class Test:
         if score is None or score.label is None:
             return None
         probability = score.probabilities[self._rule.label or ""]
-        values[f"score {self._subject}"], values[f"probability {self._subject}"] = score.label, probability
+        values[f"score {self._subject}"], values[f"probability {self._rule.label}"] = score.label, probability
         return score.label == self._rule.label and (self._rule.above is None or self._within(probability))
 
     def _changed(self, at: Situation, values: Values) -> bool | None:

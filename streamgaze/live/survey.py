@@ -33,7 +33,8 @@ def survey(stations: dict[str, Source], screen: Screen | None, listen_s: float) 
                 verdicts.append(f"{who} would choose {chosen.name()!r}.")
             else:
                 wanted = repr(source.stream_name) if source.stream_name else "a gaze stream on this machine"
-                verdicts.append(f'{who} would wait for {wanted}. To read one of these, set stream = "NAME" in [source].')
+                advice = 'To read one of these, set stream = "NAME" in [source].'
+                verdicts.append(f"{who} would wait for {wanted}. {advice}")
         except StreamError as error:
             verdicts.append(f"{who} can't choose. {error}")
     with ThreadPoolExecutor(16) as pool:
@@ -47,7 +48,7 @@ def _about(info: pylsl.StreamInfo, source: Source | None, screen: Screen | None,
     try:
         stream = StreamDescription.from_xml(inlet.info(_ANSWER_S).as_xml())
         if stream.channel_format == "string":
-            return f"{title}\n  Text. To obey it as markers, name it in [source]: markers = \"NAME\""
+            return f'{title}\n  Text. To obey it as markers, name it in [source]: markers = "NAME"'
         if stream.text("streamgaze/markers"):
             lines = ["A replay or simulation: not measured, since reading it would start it"]
             return _paragraph(title, lines, stream, source, screen, [])
@@ -69,7 +70,14 @@ def _about(info: pylsl.StreamInfo, source: Source | None, screen: Screen | None,
     return _paragraph(title, lines, stream, source, screen, rows)
 
 
-def _paragraph(title: str, lines: list[str], stream: StreamDescription, source: Source | None, screen: Screen | None, rows: list[list[float]]) -> str:
+def _paragraph(
+    title: str,
+    lines: list[str],
+    stream: StreamDescription,
+    source: Source | None,
+    screen: Screen | None,
+    rows: list[list[float]],
+) -> str:
     try:
         lines += _reading(stream, source or Source(), screen, rows) if stream.is_gaze or source else ["Not gaze."]
     except StreamError as error:

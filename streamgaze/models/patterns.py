@@ -82,7 +82,7 @@ class _Watcher(Scorer):
     def __init__(self, model: PatternsModel, watch: _Watch, regions: RegionMap | None) -> None:
         self._model, self._watch, self._regions = model, watch, regions
         self._state = watch.matcher.begin()
-        self._matching = np.zeros(len(watch.matches), dtype=bool)
+        self._matching: np.ndarray = np.zeros(len(watch.matches), dtype=bool)
 
     def add(self, look: Look) -> list[Match]:
         """A pattern that goes on matching from one fixation to the next is told once."""

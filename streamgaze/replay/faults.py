@@ -58,7 +58,7 @@ class Faults:
         return shifted(item, by_s) if item.time_s >= at_s else item
 
     def _blurred(self, samples: Samples, random: np.random.Generator) -> Samples:
-        lost = np.zeros(len(samples), bool)
+        lost: np.ndarray = np.zeros(len(samples), bool)
         if self.dropouts:  # drawn by the spell's number, so that a spell is whole across chunks
             spells, spell_of = np.unique(np.nan_to_num(samples.time_s // _DROPOUT_S), return_inverse=True)
             draws = [np.random.default_rng([self.seed, abs(int(spell))]).random() for spell in spells]

@@ -215,7 +215,7 @@ def test_iohub_takes_its_units_from_its_messages_or_asks_for_them(tmp_path):
 def test_iohub_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
     path = write_iohub(tmp_path / "p1.hdf5", [])
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(FileFormatError, match=r"streamgaze\[iohub\]"):
+    with pytest.raises(FileFormatError, match="pip install h5py"):
         opened(path)
 
 

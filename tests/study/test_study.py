@@ -1,9 +1,10 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from support.scripted import SCREEN_TOML
 
-from streamgaze import Study
+from streamgaze import Engine, Study
 from streamgaze.errors import ModelMismatchError, StudyError
 from streamgaze.fixtures import MATRICES
 
@@ -65,3 +66,10 @@ def test_a_study_survives_its_own_json(tmp_path):
     for study in (coded, Study.load(MATRICES / "study.toml")):
         again = Study.from_json(study.to_json())
         assert (again.settings, again.aois, again.models) == (study.settings, study.aois, study.models)
+
+
+def test_a_study_file_of_the_first_release_opens():
+    study = Study.load(Path(__file__).with_name("version_1.toml"))
+    assert study.roles == ["cell", "cross"]
+    assert study.settings.triggers["stuck"].when.all[1].not_.above == 0.2
+    assert Engine(study).finish() == []

@@ -46,7 +46,7 @@ class Run:
         return until(lambda: next((note for note in self.notes if text in note), None))
 
     def connect(self):
-        found = until(lambda: pylsl.resolve_byprop("name", self.name, timeout=0.3))
+        found = until(lambda: pylsl.resolve_byprop("name", self.name, timeout=1.0))
         self.inlet = pylsl.StreamInlet(found[0], recover=False)
         self.description = StreamDescription.from_xml(self.inlet.info(20).as_xml())
         self.layout = layout_for(self.description, Source(), SCREEN)

@@ -232,10 +232,12 @@ export class Client {
   #restore() {
     this.#forgetTrial();
     const kept = ["SetParticipant", "StartTrial", "SetAois"].flatMap((type) => this.#restorable.get(type) ?? []);
+    // No later than what waited meanwhile, or the old participant and trial would win over it.
+    const atMs = Math.min(performance.now(), ...[...this.#pending.values()].map((entry) => entry.atMs ?? Infinity));
     const again = (this.#options.restore ? kept : []).map((command, index) => {
       const request = { type: "Do", command, id: index - kept.length };
       const reject = (error) => this.#tell("Status", { state: "error", message: error.message });
-      return [request.id, { request, atMs: null, resolve() {}, reject }];
+      return [request.id, { request, atMs, resolve() {}, reject }];
     });
     this.#pending = new Map([...again, ...[...this.#pending].filter(([id]) => id > 0)]);
   }
@@ -254,6 +256,7 @@ export class Client {
     if (isBoundary(entry.request)) {
       this.#boundariesOnTheWay--;
       this.#boundaryS = Math.max(this.#boundaryS, reply.time_s ?? -Infinity);
+      if (!reply.error) this.#unclaimed.clear(); // they were decided without this marker
     }
     if (reply.error) return entry.reject(new Error(reply.error));
     if (entry.request.command && reply.id > 0) this.#remember(entry.request.command);
@@ -269,8 +272,9 @@ export class Client {
       kept.delete("SetAois");
     }
     if (command.type === "SetAois" && !command.replace && kept.has("SetAois")) {
-      const byName = new Map([...kept.get("SetAois").aois, ...command.aois].map((aoi) => [aoi.name, aoi]));
-      command = { ...kept.get("SetAois"), aois: [...byName.values()] };
+      const moved = new Set(command.aois.map((aoi) => aoi.name));
+      const others = kept.get("SetAois").aois.filter((aoi) => !moved.has(aoi.name));
+      command = { ...kept.get("SetAois"), aois: [...others, ...command.aois] };
     }
     kept.set(command.type, command);
   }
@@ -292,9 +296,12 @@ export class Client {
     if (event.type === "Score" && (event.time_s > this.#boundaryS || event.n_fixations === 0)) {
       this.scores.set(event.model, event);
     }
-    if (event.type === "TrialStarted") this.#forgetGazeScores();
+    if (event.type === "TrialStarted") {
+      this.#forgetGazeScores();
+      this.#unclaimed.clear();
+    }
     if (["TrialStarted", "TrialResult"].includes(event.type)) this.#boundaryS = Math.max(this.#boundaryS, event.time_s);
-    if (event.type === "ClockJumped") this.#forgetTrial();
+    if (event.type === "ClockJumped" || event.state === "restarted") this.#forgetTrial();
   }
 
   #forgetGazeScores() {

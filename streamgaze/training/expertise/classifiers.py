@@ -85,7 +85,7 @@ class LogisticClassifier(MatrixClassifier):
     def learn_and_hold_out(
         self, X: Floats, y: Ints, people: Ints, folds: list[Fold]
     ) -> tuple[Callable[[Floats], Floats], Floats]:
-        priors = [np.full(X.shape[1], np.sqrt(C)) for C in self.Cs]
+        priors: list[Floats] = [np.full(X.shape[1], np.sqrt(C)) for C in self.Cs]
         self.coef_, held_out = averaged_logistic(X, y, people, balanced_weights(y, people), folds, priors)
         return self._evidence, held_out
 
