@@ -85,11 +85,14 @@ class GazeOutlet:
         _append(info.desc(), "streamgaze", {**ours, **(extra or {})})
         self._outlet = pylsl.StreamOutlet(info)
 
-    def push(self, values: Sequence[float], time_s: float | None = None) -> None:
-        """Send one value per channel, captured at `time_s` on LSL's clock, or else now."""
+    def push(self, values: Sequence[float], time_s: float | None = None, more: bool = False) -> None:
+        """Send one value per channel, captured at `time_s` on LSL's clock, or else now.
+
+        With `more`, it waits for the next sample, so that a batch travels as one packet.
+        """
         if len(values) != self._width:
             raise DeviceError(f"{self.name} has {self._width} channels, but a sample has {len(values)} values.")
-        self._outlet.push_sample((*values, self.sent + self.skipped, self._run_id), time_s or 0.0)
+        self._outlet.push_sample((*values, self.sent + self.skipped, self._run_id), time_s or 0.0, not more)
         self.sent += 1
         first, last = values[self._first_x], values[self._last_x]
         self.valid += first == first or last == last

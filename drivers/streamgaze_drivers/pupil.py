@@ -38,6 +38,7 @@ def pupil(link: Link, surface: str, host: str, port: int, min_confidence: float)
     context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
     remote, data = context.socket(zmq.REQ), context.socket(zmq.SUB)
     remote.rcvtimeo = remote.sndtimeo = _REPLY_MS
+    data.rcvtimeo = 200
 
     def ask(request: bytes) -> float:
         remote.send(request)
@@ -60,8 +61,8 @@ def pupil(link: Link, surface: str, host: str, port: int, min_confidence: float)
         asked_s = seen_s = local_clock()
         others: set[str] = set()
         while True:
-            if data.poll(200):
-                topic, payload, *_ = *data.recv_multipart(), b""
+            if frames := _receive(data):
+                topic, payload, *_ = *frames, b""
                 if (name := topic.removeprefix(_TOPIC).decode(errors="replace")) != surface:
                     others.add(name)
                 else:
@@ -90,6 +91,14 @@ def pupil(link: Link, surface: str, host: str, port: int, min_confidence: float)
         context.destroy(linger=0)
 
 
+def _receive(data: "zmq.Socket[bytes]") -> list[bytes]:
+    """Waiting in the receive itself wakes sooner than a poll does."""
+    try:
+        return data.recv_multipart()
+    except zmq.Again:
+        return []
+
+
 def _forward(batch: list[_Gaze], outlet: GazeOutlet, clock: AskedClock, min_confidence: float) -> None:
     """Send a scene frame's gaze. Each eye has its own camera, so it comes out of order."""
     youngest_s, oldest_s = _PLAUSIBLE_AGE_S
@@ -103,4 +112,4 @@ def _forward(batch: list[_Gaze], outlet: GazeOutlet, clock: AskedClock, min_conf
             outlet.skip(1)
             continue
         x, y = gaze.norm_pos if gaze.confidence >= min_confidence else (nan, nan)
-        outlet.push((x, 1 - y, gaze.confidence, gaze.timestamp), time_s)
+        outlet.push((x, 1 - y, gaze.confidence, gaze.timestamp), time_s, more=gaze is not batch[-1])
