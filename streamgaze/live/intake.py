@@ -109,6 +109,11 @@ class Intake:
         while self.station.samples < until and self.inlet and self.inlet.waiting():
             self.read(0.0)
 
+    def close(self) -> None:
+        """Let go of the streams before their driver stops, which liblsl would log as an error."""
+        self.inlet = self.search.gaze = None
+        self._markers.use_own(None)
+
     def _keep_time(self, oldest_s: float, newest_s: float, local_s: float, drained: bool) -> None:
         """Tell the engine how stale the samples that follow are."""
         if not (isfinite(oldest_s) and isfinite(newest_s)):

@@ -104,12 +104,13 @@ class Publisher:
 class Channel:
     """One station's numbered events, with the latest kept for clients that come late or fall behind."""
 
-    def __init__(self, publisher: Publisher, station: str, kept_messages: int) -> None:
+    def __init__(self, publisher: Publisher, station: str, kept_bytes: int) -> None:
         self.station = station
         self.subscribers: list[Subscriber] = []
         self._publisher = publisher
         self._next = 0
-        self._kept: deque[tuple[int, bytes]] = deque(maxlen=kept_messages)
+        self._kept: deque[tuple[int, bytes]] = deque()
+        self._room_bytes = kept_bytes
 
     def publish(self, events: list[Event]) -> None:
         frame = encode(protocol.Events(self.station, perf_counter(), self._next, events))
@@ -118,6 +119,13 @@ class Channel:
                 subscriber.backlog.append(frame)
         self._kept.append((self._next, frame))
         self._next += len(events)
+        self._room_bytes -= len(frame)
+        while self._room_bytes < 0 and len(self._kept) > 1:
+            oldest = self._kept.popleft()[1]
+            self._room_bytes += len(oldest)
+            for subscriber in self.subscribers:
+                if subscriber.backlog and subscriber.backlog[0] is oldest:
+                    subscriber.backlog.popleft()
 
     def tell(self, message: protocol.Message, subscribers: list[Subscriber]) -> None:
         """Send what the next message of its kind replaces, to those who are up to date."""
@@ -129,4 +137,4 @@ class Channel:
     def since(self, number: int | None) -> tuple[int, deque[bytes]]:
         """The kept messages from an event's number on, and the number that they really start with."""
         wanted = [] if number is None else [entry for entry in self._kept if entry[0] >= number]
-        return wanted[0][0] if wanted else self._next, deque((frame for _, frame in wanted), self._kept.maxlen)
+        return wanted[0][0] if wanted else self._next, deque(frame for _, frame in wanted)

@@ -29,8 +29,8 @@ from streamgaze.study import Study
 
 _CHORES_EVERY_S = 0.005
 _FLUSH_EVERY_S = 0.05
-_KEPT_MESSAGES = 40_000  # about an hour of one station
-_LEAST_KEPT_MESSAGES = 4000
+_KEPT_BYTES = 16_000_000  # about an hour of one station's events
+_LEAST_KEPT_BYTES = 2_000_000
 
 
 class Service:
@@ -64,8 +64,8 @@ class Service:
                     self._open_station(name, stack), Search(source, self._study.settings.screen)
                 )
             self._requests = Requests(self._publisher, self._intakes)
-            stack.enter_context(Finder([intake.search for intake in self._intakes.values()]))
             stack.callback(self._wind_up)
+            stack.enter_context(Finder([intake.search for intake in self._intakes.values()]))
             self._stack = stack.pop_all()
         gc.freeze()  # a full collection of what start-up made would pause the loop for 100 ms or more
         return self
@@ -138,7 +138,7 @@ class Service:
             stack.push(partial(self._discard_if_empty, name, writer.path))
             stack.enter_context(writer)
             self._log(f"Recording to {writer.path}")
-        channel = Channel(self._publisher, name, max(_KEPT_MESSAGES // len(self._sources), _LEAST_KEPT_MESSAGES))
+        channel = Channel(self._publisher, name, max(_KEPT_BYTES // len(self._sources), _LEAST_KEPT_BYTES))
         lsl_out = LslOut(self._study, f"streamgaze{suffix}") if self._study.settings.service.lsl_out else None
         return Station(
             self._study, channel, writer, lsl_out, lambda text: self._log(f"{name}: {text}" if suffix else text)
@@ -169,4 +169,5 @@ class Service:
             intake.state, intake.message = "stopped", f"Stopped after {station.samples:,} samples."
             station.status("stopped", intake.message)
             station.channel.tell(health_of(intake), station.channel.subscribers)
+            intake.close()
         self._publisher.catch_up()

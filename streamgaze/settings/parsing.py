@@ -12,6 +12,7 @@ from streamgaze.settings.study import StudySettings
 
 MAX_STUDY_BYTES = 4_000_000
 MAX_NESTING = 24
+_TWICE_HELP = "A section or key may stand only once: move these lines into the one that is there."
 _TOML_HELP = "Put text in quotes, write decimals with a point, and write paths with / rather than \\."
 
 
@@ -27,7 +28,8 @@ def read_settings(path: Path) -> StudySettings:
     except UnicodeDecodeError as error:
         raise StudyError(f"{path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
     except (msgspec.DecodeError, ValueError) as error:
-        raise StudyError(f"{path} is not valid TOML: {error}. {_TOML_HELP}") from error
+        advice = _TWICE_HELP if "twice" in str(error) or "overwrite" in str(error) else _TOML_HELP
+        raise StudyError(f"{path} is not valid TOML: {error}. {advice}") from error
     except RecursionError as error:
         raise StudyError(f"{path} nests values more than {MAX_NESTING} deep. Flatten them.") from error
     try:

@@ -104,7 +104,7 @@ def test_it_outlives_a_killed_service_with_its_participant_trial_and_aois(rig):
     assert len(list((rig.folder / "recordings").iterdir())) == 2
 
 
-@pytest.mark.parametrize(("kept", "misses"), [(20_000, False), (100, True)])
+@pytest.mark.parametrize(("kept", "misses"), [(100_000_000, False), (500_000, True)])
 def test_a_client_that_stops_reading_catches_up_or_is_told_what_it_missed(kept, misses):
     address, total, stopping, flooded = free_address(), 10_000, threading.Event(), threading.Event()
 

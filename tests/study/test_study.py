@@ -19,6 +19,7 @@ def load(tmp_path, text, encoding="utf-8"):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
+        ("[models]\n[models]", "only once"),
         ("[Screen]", "unknown key Screen. Did you mean screen"),
         (SCREEN_TOML + "distanse_mm = 1", "screen.distanse_mm. Did you mean distance_mm.*size_px"),
         (SCREEN_TOML.replace("= 600", "= -6"), "screen.distance_mm can't be -6.*> 0"),

@@ -23,8 +23,16 @@ _PAUSE_S = 0.3  # between trials, with the eyes closed
 @click.option("--rate-hz", default=120.0, type=click.FloatRange(10, 2000))
 @click.option("--seed", default=0, help="Which simulated person.")
 @click.option("--trials", type=click.IntRange(1), help="Stop after this many.  [default: never]")
+@click.option("--no-markers", is_flag=True, help="Leave starting and ending trials to your task.")
 def simulated(
-    link: Link, strategy: str, skill: str, change_at_s: float | None, rate_hz: float, seed: int, trials: int | None
+    link: Link,
+    strategy: str,
+    skill: str,
+    change_at_s: float | None,
+    rate_hz: float,
+    seed: int,
+    trials: int | None,
+    no_markers: bool,
 ) -> None:
     """A simulated solver of matrix puzzles, with trial markers."""
     marker_id = f"{socket.gethostname()}/{link.name}-markers"
@@ -52,7 +60,7 @@ def simulated(
         for index, values in enumerate(rows + pause):
             time_s = start_s + index / rate_hz
             time.sleep(max(0, time_s - pylsl.local_clock()))
-            if index in due:
+            if index in due and not no_markers:
                 markers.push_sample([due[index]], time_s)
             outlet.push(values, time_s)
         start_s += len(rows + pause) / rate_hz
