@@ -2,8 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from typing import cast
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 import zmq.asyncio

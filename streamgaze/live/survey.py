@@ -101,4 +101,4 @@ def _reading(stream: StreamDescription, source: Source, screen: Screen | None, r
     if rows:
         points = np.array([layout.point(row) for row in rows])
         lines.append(f"{np.isfinite(points[:, [0, 2]]).any(axis=1).mean():.0%} of its samples had gaze")
-    return lines + [layout.caution] if layout.caution and (screen or name in profiles()) else lines
+    return [*lines, layout.caution] if layout.caution and (screen or name in profiles()) else lines
