@@ -3,7 +3,11 @@
 from setuptools import find_packages, setup
 
 setup(
-    packages=[*find_packages(include=["streamgaze*"]), *find_packages("drivers"), "streamgaze.fixtures"],
+    packages=[
+        *find_packages(include=["streamgaze*"]),
+        *find_packages("drivers"),
+        *("streamgaze.dashboard.static", "streamgaze.fixtures", "streamgaze.fixtures.matrices"),
+    ],
     package_dir={
         "streamgaze": "streamgaze",
         "streamgaze_drivers": "drivers/streamgaze_drivers",

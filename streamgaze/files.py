@@ -1,7 +1,7 @@
-"""Writing a result whole or not at all."""
+"""Writing a result whole or not at all, and over nothing else."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,3 +23,11 @@ def written_whole(path: Path) -> Iterator[Path]:
         raise OutputError(
             f"Can't write {path}: {error.strerror or error}. Free space or pick another place."
         ) from error
+
+
+def spare_namesakes(tables: list[Path], others: list[Path], inputs: Sequence[Path]) -> None:
+    """An earlier result, which has all the tables, may be replaced. An input or a lone namesake may not."""
+    existing = [path for path in (*tables, *others) if path.exists()]
+    read = [path for path in existing if any(path.samefile(given) for given in inputs)]
+    if spared := read or ([] if all(path.exists() for path in tables) else existing):
+        raise OutputError(f"The results would overwrite {spared[0]}. Give --out another folder.")

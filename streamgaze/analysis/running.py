@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from streamgaze.commands import ReplaceAois
 from streamgaze.engine import Engine
-from streamgaze.errors import FileFormatError, StreamgazeError, StudyError
+from streamgaze.errors import FileFormatError, StreamgazeError
 from streamgaze.events import Event
 from streamgaze.formats.base import Item
 from streamgaze.formats.recording import Recording, open_recording
@@ -33,13 +33,7 @@ class Run:
         as_recorded = recording.study_json is not None and (study is None or study.is_empty)
         study = Study.from_json(recording.study_json or "") if as_recorded else study or Study()
         screen = study.settings.screen or recording.screen
-        if screen is None and recording.kind == "samples":
-            recording.items()  # a scene camera has a better message
-            width, height = recording.size_px or ("WIDTH", "HEIGHT")
-            raise StudyError(
-                f"Finding the fixations in {path} needs the screen's geometry. Give --study a file with:\n"
-                f"[screen]\nsize_px = [{width}, {height}]\nsize_mm = [WIDTH, HEIGHT]\ndistance_mm = DISTANCE"
-            )
+        recording.require_screen()
         if models or screen is not study.settings.screen:
             study = study.changed(models=study.models | (models or {}), screen=screen)
         return cls(recording, study, as_recorded)

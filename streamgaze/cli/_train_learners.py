@@ -32,7 +32,7 @@ _CLUSTERS = click.IntRange(2, 10)
     type=EXISTING_FILE,
     help="Labels, or the --table of `train strategy`, to compare the profiles with; repeatable.",
 )
-@click.option("--table", type=NEW_FILE, help="Also write each participant's measures and profile here.")
+@click.option("--table", type=NEW_FILE, help="Also write each participant's measures and profile to this new file.")
 @click.option("--seed", "random_state", type=click.IntRange(0, 2**32 - 1), default=0)
 def learners(
     files: tuple[Path, ...],
@@ -52,10 +52,7 @@ def learners(
     from streamgaze.report.page import report_path
     from streamgaze.training.learners import LearnerProfiles
 
-    spare_other_files(out)
-    in_use = [*files, *partition_paths, study_path, out, report_path(out)]
-    if table and table.resolve() in {path.resolve() for path in in_use if path}:
-        raise click.UsageError(f"--table would overwrite {table}. Give it another name.")
+    spare_other_files(out, table)
     others = {f"{path.parent.name}/{path.name}".lstrip("/"): read_partition(path) for path in partition_paths}
     collected = collect(files, load_study(study_path))
     given = [name.strip() for name in names.split(",")] if names else None

@@ -26,7 +26,7 @@ _CLUSTERS = click.IntRange(1, 10)
     help="The share of trials that may report a false change of strategy. More finds true changes sooner.",
 )
 @click.option("--outcomes", type=EXISTING_FILE, help="A table with `correct` and other measures of each trial.")
-@click.option("--table", type=NEW_FILE, help="Also write each trial's cluster and measures here.")
+@click.option("--table", type=NEW_FILE, help="Also write each trial's cluster and measures to this new file.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 def strategy(
     files: tuple[Path, ...],
@@ -53,10 +53,7 @@ def strategy(
     from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies
     from streamgaze.training.strategy_profiles import trial_table, with_outcomes
 
-    spare_other_files(out)
-    others = (*files, study_path, outcomes, out, report_path(out))
-    if table and table.resolve() in {path.resolve() for path in others if path}:
-        raise click.UsageError(f"--table would overwrite {table}. Give it another name.")
+    spare_other_files(out, table)
     results = read_outcomes(outcomes) if outcomes else None
     collected = collect(files, load_study(study_path))
     viewings, study = collected.viewings, collected.study

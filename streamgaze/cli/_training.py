@@ -11,11 +11,13 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 out_option = click.option("--out", required=True, type=NEW_FILE, help="The model to write; its report goes beside it.")
 
 
-def spare_other_files(out: Path) -> None:
+def spare_other_files(out: Path, table: Path | None = None) -> None:
     """Before any work: an earlier model and its report may be replaced, and nothing else may."""
     from streamgaze.models.file import FORMAT
     from streamgaze.report.page import report_path
 
+    if table and (table.exists() or table.resolve() in (out.resolve(), report_path(out).resolve())):
+        raise OutputError(f"--table would overwrite {table}. Give it a new name.")
     for path, mark in ((out, FORMAT), (report_path(out), "· streamgaze</title>")):
         if path.is_file() and path.stat().st_size:
             with path.open("rb") as file:

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from streamgaze.cli._options import EXISTING_FILE, files_argument, study_option
-from streamgaze.errors import OutputError
+from streamgaze.files import spare_namesakes
 
 _REPORT = "report.html"
 
@@ -20,10 +20,11 @@ def analyze(files: tuple[Path, ...], study_path: Path | None, model_paths: tuple
     from streamgaze.formats.tables import write_table
     from streamgaze.models.file import load_model
     from streamgaze.report.analysis import write_analysis_report
+    from streamgaze.report.page import counted
     from streamgaze.study import Study
 
     targets = {name: out / f"{name}.csv" for name in COLUMNS}
-    _spare_other_files(list(targets.values()), out / _REPORT, files)
+    spare_namesakes(list(targets.values()), [out / _REPORT], files)
     models = {path.stem: load_model(path) for path in model_paths}
     if len(models) < len(model_paths):
         raise click.UsageError("Models are named after their files, and two of these have one name. Rename one.")
@@ -33,14 +34,6 @@ def analyze(files: tuple[Path, ...], study_path: Path | None, model_paths: tuple
     write_analysis_report(found, found.study, out / _REPORT)
     for message in (*found.warnings, *found.failures):
         click.echo(message, err=True)
-    click.echo(f"{len(found['trials']):,} trials, {found['trials']['fixations'].sum():,} fixations: {out / _REPORT}")
+    click.echo(f"Wrote {out / _REPORT}, with the tables, for {counted(len(found['trials']), 'trial')}.")
     if found.failures:
         raise click.ClickException(f"{len(found.failures)} of {len(files)} files could not be used.")
-
-
-def _spare_other_files(tables: list[Path], report: Path, inputs: tuple[Path, ...]) -> None:
-    """An earlier analysis, which has all the tables, may be replaced. An input or a namesake may not."""
-    existing = [path for path in (*tables, report) if path.exists()]
-    read = [path for path in existing if any(path.samefile(given) for given in inputs)]
-    if spared := read or (existing if len(existing) < len(tables) else []):
-        raise OutputError(f"The results would overwrite {spared[0]}. Give --out another folder.")

@@ -6,7 +6,8 @@ from typing import Any, Literal
 import click
 
 from streamgaze.cli._options import EXISTING_FILE, files_argument, load_study, study_option
-from streamgaze.errors import OutputError, TrainingError
+from streamgaze.errors import TrainingError
+from streamgaze.files import spare_namesakes
 
 _TABLES = ("tests", "mann_whitney", "distances", "map", "patterns", "pattern_statistics")
 _MODEL, _REPORT = "patterns.json", "report.html"
@@ -85,7 +86,7 @@ def compare(
     from streamgaze.training.comparison import GroupComparison
     from streamgaze.training.expertise.labels import labelled
 
-    _spare_other_files(out, [*files, labels_path])
+    spare_namesakes([out / f"{name}.csv" for name in _TABLES], [out / _MODEL, out / _REPORT], [*files, labels_path])
     limits = {name: options.pop(name) for name in ("min_length", "max_length", "edits", "support", "growth")}
     comparison = GroupComparison(
         GraphSettings(order, match, weights, penalties), MiningSettings(bin_ms / 1000, **limits), **options
@@ -108,12 +109,3 @@ def compare(
     click.echo("\n".join([*finding(comparison), *notes, f"Wrote {out / _REPORT}, with the tables and {_MODEL}."]))
     if collected.failures:
         raise click.ClickException("\n".join(["The comparison lacks these files:", *collected.failures]))
-
-
-def _spare_other_files(out: Path, inputs: list[Path]) -> None:
-    """An earlier comparison, which has all the tables, may be replaced. An input or a namesake may not."""
-    tables = [out / f"{name}.csv" for name in _TABLES]
-    existing = [path for path in (*tables, out / _MODEL, out / _REPORT) if path.exists()]
-    read = [path for path in existing if any(path.samefile(given) for given in inputs)]
-    if spared := read or ([] if all(path.exists() for path in tables) else existing):
-        raise OutputError(f"The results would overwrite {spared[0]}. Give --out another folder.")

@@ -48,6 +48,17 @@ class Recording(ABC):
         """Whose gaze it is if the file doesn't say."""
         return Path(self.path.name.removesuffix(".gz")).stem
 
+    def require_screen(self) -> None:
+        """Samples can be read and replayed without the screen's geometry, but not analysed."""
+        self._check_screen()
+        if self.kind == "samples" and not (self.settings.screen or self.screen):
+            width, height = (f"{side:g}" for side in self.size_px) if self.size_px else ("WIDTH", "HEIGHT")
+            raise StudyError(
+                f"Finding the fixations in {self.path} needs the screen's geometry. Give --study a file with these "
+                "lines, which `streamgaze init FILE` can write:\n"
+                f"[screen]\nsize_px = [{width}, {height}]\nsize_mm = [WIDTH, HEIGHT]\ndistance_mm = DISTANCE"
+            )
+
     def _check_screen(self) -> None:
         screen = self.settings.screen or self.screen
         if self.scene_camera and not (screen and screen.is_scene_camera):

@@ -58,6 +58,7 @@ def summarise(path: Path, settings: StudySettings) -> Summary:
     summary = Summary(recording.format, recording.kind, size_px=recording.size_px, scene_camera=recording.scene_camera)
     try:
         items = recording.items()
+        recording.require_screen()
     except StreamgazeError as error:
         summary.needs, items = str(error), recording.unconverted_items()
     _count(items, summary)

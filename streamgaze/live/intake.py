@@ -157,7 +157,8 @@ class Intake:
         self._markers.use_own(found.own_markers)
         if station.writer:
             station.writer.begin_stream(description, found.layout)
-        reading = f"Reading {description.name!r} as {found.layout.profile}."
+        how = "" if found.layout.profile == "streamgaze" else f" as {found.layout.profile}"
+        reading = f"Reading {description.name!r}{how}."
         message = f"The source restarted. {reading}" if earlier else reading
         self._enter("connected", message, status="restarted" if earlier else None)
         if found.layout.caution:

@@ -84,3 +84,10 @@ def test_neighbouring_trials_with_one_name_keep_their_own_stimuli():
     frames = rows.frames()
     assert frames["trials"]["stimulus"].to_list() == ["first", "second"]
     assert frames["saccades"].select("trial", "stimulus").rows() == [("easy", "second")]
+
+
+@pytest.mark.parametrize("kind", ["strategy", "learners"])
+def test_training_writes_its_table_over_nothing(folder, kind):
+    arguments = ["train", kind, folder / "p1.csv", "--out", folder / "model.json", "--table", folder / "aois.csv"]
+    assert "would overwrite" in CliRunner().invoke(main, list(map(str, arguments))).output
+    assert (folder / "aois.csv").read_text() == AOIS
