@@ -86,6 +86,8 @@ class Trial:
             end_s = min(onset_s + duration_s, self.end_s - self.start_s)
             onset_s = max(onset_s, 0.0)
             duration_s = end_s - onset_s
+        # To the microsecond, or the last bits of a large stamp would decide ties with a model's thresholds.
+        onset_s, duration_s = round(onset_s * 1e6) / 1e6, round(duration_s * 1e6) / 1e6
         return self.look(onset_s, duration_s, fixation.x_px, fixation.y_px, given_aoi)
 
     def look(

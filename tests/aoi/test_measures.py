@@ -83,5 +83,5 @@ def test_running_counts_equal_counting_afresh(stays):
     assert counted == Counter(pairwise(sequence))
     assert result.scan.toggles == sum((left == "a") != (to == "a") for left, to in pairwise(sequence))
     for name, measures in result.aois.items():
-        assert measures.dwell_s == pytest.approx(sum(for_s for at, for_s in stays if at == name))
+        assert measures.dwell_s == pytest.approx(sum(for_s for at, for_s in stays if at == name), abs=len(stays) * 1e-6)
         assert measures.visits == sum(to == name != left for left, to in pairwise([None, *(at for at, _ in stays)]))

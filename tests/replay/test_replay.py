@@ -14,7 +14,7 @@ from streamgaze.gaze import Samples
 from streamgaze.plugins.saved_events import difference, save_events
 from streamgaze.replay.faults import Faults
 from streamgaze.replay.plan import Plan
-from streamgaze.replay.timeline import between, chosen, laid_end_to_end
+from streamgaze.replay.timeline import between, chosen, laid_end_to_end, shifted
 from streamgaze.settings.aois import Aoi
 from streamgaze_drivers.simulator import Solver
 
@@ -157,3 +157,10 @@ def test_a_second_replay_into_one_service_gives_its_hint_again(gaze_replay):
         for _ in range(2):
             live.play(MATRICES / "elimination.xdf", "--speed", 5, "--end-s", 15)
             assert only(live.events(), ev.Trigger)
+
+
+@pytest.mark.parametrize("by_s", [0.1, 4095.3, 8000.123, 8190.7, 123456.789, 9e6 + 0.3])
+def test_results_do_not_depend_on_where_the_clock_stands(by_s):
+    engine = Engine(Study.load(STUDY))
+    events = [event for item in Plan().timeline(open_recording(DRIFTING)) for event in engine.feed(shifted(item, by_s))]
+    assert difference(events + engine.finish(), MATRICES / "drifting.events.jsonl") is None
