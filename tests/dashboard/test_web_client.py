@@ -125,11 +125,11 @@ def test_the_jspsych_example_hints_at_the_weak_strategy_only(page, example_page,
         text = (EXAMPLE / "study.toml").read_text().replace("../../replay_fixtures/matrices", MATRICES.as_posix())
         (study := tmp_path / "study.toml").write_text(text.replace("http://127.0.0.1:8000", origin))
         with gaze_replay.service(study) as live, dashboard("--address", live.address, "--study", study) as site:
-            live.play(MATRICES / f"{strategy}.xdf", "--speed", 6, "--no-markers", "--loop")
-            eventually(lambda: live.client.health.state == "connected")
             page.goto(f"{origin}/?port={site.port}&participant=P1")
             page.click("text=Continue")
-            eventually(lambda: (progress := live.client.progress()) and progress.so_far.scan.fixations >= 50)
+            eventually(lambda: live.client.health.trial == "1")
+            live.play(MATRICES / f"{strategy}.xdf", "--speed", 6, "--no-markers", "--trial", 1)
+            list(live.events())
             assert page.evaluate("document.querySelector('#matrix').naturalWidth") == 1920
             expect(page.locator("#hint")).to_be_visible(visible=strategy == "elimination")
             page.keyboard.press("3")

@@ -17,7 +17,7 @@ from streamgaze.settings.source import Source
 
 EXAMPLE = Path(__file__).parents[2] / "examples/mouse_driver"
 FRAGILE = """
-import time, click
+import signal, time, click
 from streamgaze_drivers.runner import driver
 
 @driver
@@ -29,10 +29,12 @@ def fragile(link, log, stuck):
     if link.path(log).read_text().count("run") < 3:
         raise ZeroDivisionError("a bug in the driver")
     link.open(unit="pixels")
+    if stuck:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         link.note("Running")
         while True:
-            time.sleep(90 if stuck else 0.05)
+            time.sleep(0.05)
     finally:
         link.path(log).write_text("stopped cleanly")
 """
