@@ -15,8 +15,8 @@ import polars as pl
 
 from streamgaze import Study
 from streamgaze.analysis.collect import collect
+from streamgaze.data import TrialData
 from streamgaze.fixtures import MATRICES
-from streamgaze.looks import Viewing
 from streamgaze_drivers.simulator import STRATEGIES, Solver, TrueFixation
 from streamgaze_drivers.simulator.eye import sample_gaze
 
@@ -99,12 +99,12 @@ class Cohort:
         return Study.load(self.study_file)
 
     @cached_property
-    def viewings(self) -> list[Viewing]:
+    def viewings(self) -> list[TrialData]:
         return collect([self.fixations_file], self.study).viewings
 
     @cached_property
     def y(self) -> list[str]:
-        return [_label(viewing.participant) for viewing in self.viewings]
+        return [_label(trial.participant) for trial in self.viewings]
 
     @cached_property
     def _table(self) -> pl.DataFrame:

@@ -1,56 +1,37 @@
-"""Each offline job as Python calls it, with its default settings, on a cohort."""
+"""Each offline job as users call it from Python, with its default settings, on a cohort."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import streamgaze as sg
 from benchmarks._inputs import Cohort
-from streamgaze.analysis.collect import collect
-from streamgaze.analysis.tables import analyze
-from streamgaze.report.analysis import write_analysis_report
-from streamgaze.report.comparison import write_comparison_report
-from streamgaze.report.expertise import write_expertise_report
-from streamgaze.report.learners import write_learners_report
-from streamgaze.report.strategy import write_strategy_report
-from streamgaze.training.comparison import GroupComparison
-from streamgaze.training.expertise.methods import METHODS
-from streamgaze.training.expertise.validation import train
-from streamgaze.training.learners import LearnerProfiles
-from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies, Strategies
-from streamgaze.training.strategy_profiles import trial_table
+from streamgaze.models.registry import methods_of
+from streamgaze.report.page import write_page
+from streamgaze.results import Result
 
 Report = Callable[[Path], None]
 
 
-def _analysis(cohort: Cohort) -> Report:
-    return partial(write_analysis_report, analyze([cohort.samples_file], cohort.study), cohort.study)
+def _report(result: Result) -> Report:
+    return lambda path: write_page(result.draw(), path)
 
 
-def _strategy(method: type[Strategies], cohort: Cohort) -> Report:
-    fitted = method().fit(cohort.viewings)
-    trials = trial_table(fitted, cohort.viewings, cohort.study)
-    return partial(write_strategy_report, fitted, cohort.viewings, trials, cohort.study)
+def _strategy(method: str, cohort: Cohort) -> Report:
+    return _report(sg.train_strategy(cohort.fixations_file, cohort.study, method=method))
 
 
 def _expertise(method: str, cohort: Cohort) -> Report:
-    return partial(write_expertise_report, train(METHODS[method](), cohort.viewings, cohort.y), cohort.study, [])
-
-
-def _learners(cohort: Cohort) -> Report:
-    responses = collect([cohort.responses_file]).responses
-    return partial(write_learners_report, LearnerProfiles().fit(responses), responses, {})
-
-
-def _comparison(cohort: Cohort) -> Report:
-    return partial(write_comparison_report, GroupComparison().fit(cohort.viewings, cohort.y), cohort.study, [])
+    return _report(sg.train_expertise(cohort.fixations_file, cohort.study, labels=cohort.labels_file, method=method))
 
 
 #: Each does its job, and returns what writes its report.
 JOBS: dict[str, Callable[[Cohort], Report]] = {
-    "analyze": _analysis,
-    "markov": partial(_strategy, MarkovStrategies),
-    "kmeans": partial(_strategy, KMeansStrategies),
-    **{method: partial(_expertise, method) for method in METHODS},
-    "learners": _learners,
-    "compare": _comparison,
+    "analyze": lambda cohort: _report(sg.analyze(cohort.samples_file, cohort.study)),
+    **{method: partial(_strategy, method) for method in methods_of("strategy")},
+    **{method: partial(_expertise, method) for method in methods_of("expertise")},
+    "learners": lambda cohort: _report(sg.train_learners(cohort.responses_file)),
+    "compare": lambda cohort: _report(
+        sg.compare_groups(cohort.fixations_file, cohort.study, labels=cohort.labels_file)
+    ),
 }

@@ -13,7 +13,7 @@ import zmq
 
 from benchmarks._inputs import STUDY, scratch, solver_trials
 from benchmarks._processes import SPAWN, megabytes, relay, running, tracker, used_s
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 from streamgaze.client import Client
 from streamgaze.client.launch import free_address
 from streamgaze.events import Fixation, FixationStarted
@@ -25,13 +25,13 @@ TIMED = (Fixation, FixationStarted)
 Listener = Callable[[], list[float]]
 
 
-class Figures(NamedTuple):
+class Metrics(NamedTuple):
     delays_ms: np.ndarray
     cpu_share: float
     memory_mb: float
 
     @classmethod
-    def pooled(cls, rounds: "tuple[Figures, ...]") -> "Figures":
+    def pooled(cls, rounds: "tuple[Metrics, ...]") -> "Metrics":
         delays_ms, cpu_shares, memories_mb = zip(*rounds, strict=True)
         return cls(np.concatenate(delays_ms), float(np.median(cpu_shares)), max(memories_mb))
 
@@ -48,7 +48,7 @@ def recording_service() -> Iterator[tuple[str, psutil.Process, Client]]:
         yield address, psutil.Process(service.pid), gaze
 
 
-def through_relay(rate_hz: float, seconds: float) -> Figures:
+def through_relay(rate_hz: float, seconds: float) -> Metrics:
     address = free_address()
     with (
         _measuring(rate_hz, seconds) as measure,
@@ -63,7 +63,7 @@ def through_relay(rate_hz: float, seconds: float) -> Figures:
 
 def through_service(
     rate_hz: float, seconds: float, beside: Callable[[str], AbstractContextManager[Listener | None]] | None = None
-) -> Figures:
+) -> Metrics:
     """`beside(address)` is entered while measuring. If it gives a listener, that is timed in place of the client."""
     with (
         _measuring(rate_hz, seconds) as measure,
@@ -75,11 +75,11 @@ def through_service(
 
 
 @contextmanager
-def _measuring(rate_hz: float, seconds: float) -> Iterator[Callable[[psutil.Process, Listener], Figures]]:
+def _measuring(rate_hz: float, seconds: float) -> Iterator[Callable[[psutil.Process, Listener], Metrics]]:
     """Put a tracker on LSL, which sends nothing until the measurement begins."""
     ready, go = SPAWN.Event(), SPAWN.Event()
 
-    def measure(process: psutil.Process, listen: Listener) -> Figures:
+    def measure(process: psutil.Process, listen: Listener) -> Metrics:
         ready.wait(90)
         time.sleep(1)
         began_cpu_s, until_s, delays_ms = used_s(process), time.monotonic() + seconds, []
@@ -87,7 +87,7 @@ def _measuring(rate_hz: float, seconds: float) -> Iterator[Callable[[psutil.Proc
         while time.monotonic() < until_s:
             stamps_s, now_s = listen(), pylsl.local_clock()
             delays_ms += [1000 * (now_s - stamp_s) for stamp_s in stamps_s]
-        return Figures(np.array(delays_ms), (used_s(process) - began_cpu_s) / seconds, megabytes(process))
+        return Metrics(np.array(delays_ms), (used_s(process) - began_cpu_s) / seconds, megabytes(process))
 
     with running(tracker, rate_hz, np.hstack(list(solver_trials(seconds, rate_hz)))[1:].T.tolist(), ready, go):
         yield measure

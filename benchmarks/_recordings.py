@@ -12,9 +12,9 @@ from support import exports, xdf_files
 from benchmarks._inputs import STUDY, solver_trials
 from streamgaze import Study
 from streamgaze.commands import Finish, StartTrial
-from streamgaze.formats.session import SessionWriter
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import Eye, Layout
+from streamgaze.formats.xdf.session_writer import SessionWriter
 
 RATE_HZ = 1200
 _STREAM = xdf_files.stream_xml("Simulated", "Gaze", "xy", rate_hz=RATE_HZ)

@@ -1,4 +1,4 @@
-"""Figures as Markdown tables, a row at a time, with a verdict where there is a target."""
+"""Metrics as Markdown tables, a row at a time, with a verdict where there is a target."""
 
 import math
 

@@ -15,10 +15,10 @@ import polars as pl
 
 from benchmarks._inputs import FOLDER
 from benchmarks._table import Table
+from streamgaze.data import Samples
 from streamgaze.detection.detector import Detector
 from streamgaze.detection.geometry import Geometry
 from streamgaze.events import Event, Fixation, FixationStarted
-from streamgaze.gaze import Samples
 from streamgaze.settings.detector import DetectorSettings, QualitySettings
 from streamgaze.settings.screen import Screen
 

@@ -14,7 +14,7 @@ import psutil
 from support.dashboard_runs import Dashboard, chromium, chromium_path, dashboard
 
 from benchmarks._inputs import STUDY
-from benchmarks._live import Figures, through_service
+from benchmarks._live import Metrics, through_service
 from benchmarks._table import Table
 
 WAYS = ("None", "Open", "Browser frozen", "Server frozen")
@@ -58,7 +58,7 @@ def main(rate_hz: float, seconds: float, rounds: int) -> None:
     if not chromium_path():
         return print("Skipped: Chromium is not on PATH.")
     runs = [[through_service(rate_hz, seconds, partial(beside, way)) for way in WAYS] for _ in range(rounds)]
-    delays_ms = [Figures.pooled(of_way).delays_ms for of_way in zip(*runs, strict=True)]
+    delays_ms = [Metrics.pooled(of_way).delays_ms for of_way in zip(*runs, strict=True)]
     table = Table(f"The task's delay at {rate_hz:g} Hz", "Dashboard", "Events", "Median, ms", "Change", "p99, ms")
     for way, of_way in zip(WAYS, delays_ms, strict=True):
         median, p99 = np.percentile(of_way, [50, 99])

@@ -11,7 +11,7 @@ from benchmarks._inputs import STUDY
 from benchmarks._processes import megabytes
 from benchmarks._table import Table
 from benchmarks.dashboard import browser_processes, open_page
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 from streamgaze.client.launch import free_address, serve
 from streamgaze.fixtures import MATRICES
 

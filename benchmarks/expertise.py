@@ -18,14 +18,14 @@ from sklearn.model_selection import StratifiedShuffleSplit
 from benchmarks._inputs import FOLDER
 from benchmarks._table import Table
 from streamgaze.analysis.collect import collect
+from streamgaze.data import TrialData
 from streamgaze.formats.tables import read_labels
-from streamgaze.looks import Viewing
 from streamgaze.training.expertise.classifiers import KnnClassifier, LogisticClassifier, SvmClassifier
 from streamgaze.training.expertise.labels import labelled
 from streamgaze.training.expertise.methods import METHODS
-from streamgaze.training.expertise.prefixes import Cuts
 from streamgaze.training.expertise.region_use import SvmEstimator
 from streamgaze.training.expertise.validation import ALPHA, train
+from streamgaze.training.prefixes import Cuts
 
 GROUPS = {
     "code_raw": ("intermediate", "novice"),
@@ -52,9 +52,9 @@ def labels_of(folder: Path) -> dict[str, str]:
     return {participant: label for participant, label in labels.items() if label in GROUPS[folder.name]}
 
 
-def viewings_of(folder: Path) -> tuple[list[Viewing], np.ndarray]:
-    viewings, y, _ = labelled(collect([folder / "fixations.csv.gz"]).viewings, labels_of(folder))
-    return viewings, np.array(y)
+def viewings_of(folder: Path) -> tuple[list[TrialData], np.ndarray]:
+    trials, y, _ = labelled(collect([folder / "fixations.csv.gz"]).viewings, labels_of(folder))
+    return trials, np.array(y)
 
 
 def ecg_matrix(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -99,14 +99,14 @@ def accuracy(folder: Path, methods: list[str], n_splits: int) -> None:
             aucs.append((np.nan, roc_auc_score(y[test], odds), roc_auc_score(y[test][first], pooled)))
         table.row("ecg", method, *cells(aucs, time.process_time() - began))
     for data in ("reading", "code_raw", "emip"):
-        viewings, y = viewings_of(folder / data)
-        people = np.array([viewing.participant for viewing in viewings])
+        trials, y = viewings_of(folder / data)
+        people = np.array([trial.participant for trial in trials])
         label_of = dict(zip(people, y, strict=True))
         for method in methods:
             aucs, began = [], time.process_time()
             for known, test in splits(people, y, n_splits):
-                fitted = clone(ESTIMATORS[method]).fit([viewings[row] for row in known], y[known])
-                scores, pooled = fitted.predict_over_time([viewings[row] for row in test], Cuts(True, (5, np.inf)))
+                fitted = clone(ESTIMATORS[method]).fit([trials[row] for row in known], y[known])
+                scores, pooled = fitted.predict_over_time([trials[row] for row in test], Cuts(True, (5, np.inf)))
                 by_person = roc_auc_score([label_of[name] for name in pooled], [row[1] for row in pooled.values()])
                 aucs.append((*(roc_auc_score(y[test], scores[:, cut, 1]) for cut in range(2)), by_person))
             table.row(data, method, *cells(aucs, time.process_time() - began))
@@ -115,11 +115,11 @@ def accuracy(folder: Path, methods: list[str], n_splits: int) -> None:
 def false_alarms(folder: Path, methods: list[str], n_shuffles: int) -> None:
     table = Table("Training on shuffled labels", "Data", "Method", "Shuffles", f"p ≤ {ALPHA}", "Called reliable")
     for data in ("reading", "code_raw", "emip"):
-        viewings, y = viewings_of(folder / data)
-        _, first, people = np.unique([v.participant for v in viewings], return_index=True, return_inverse=True)
+        trials, y = viewings_of(folder / data)
+        _, first, people = np.unique([v.participant for v in trials], return_index=True, return_inverse=True)
         for method in methods:
             shuffles = [np.random.default_rng(seed).permutation(y[first])[people] for seed in range(n_shuffles)]
-            found = [train(ESTIMATORS[method], viewings, shuffled).model.validation for shuffled in shuffles]
+            found = [train(ESTIMATORS[method], trials, shuffled).model.validation for shuffled in shuffles]
             low, reliable = sum(each.p_value <= ALPHA for each in found), sum(each.reliable for each in found)
             table.row(data, method, n_shuffles, low, reliable)
 

@@ -17,13 +17,13 @@ from msgspec.structs import replace
 from benchmarks._inputs import FOLDER
 from benchmarks._table import Table
 from streamgaze import Engine, Study
-from streamgaze.looks import Viewing
+from streamgaze.data import TrialData
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
-from streamgaze.training.expertise.folds import codes, participant_folds
 from streamgaze.training.expertise.logistic import LogisticEstimator
-from streamgaze.training.expertise.prefixes import Cuts
+from streamgaze.training.folds import codes, participant_folds
+from streamgaze.training.prefixes import Cuts
 from streamgaze_drivers import simulator
 
 STRETCH = np.array([0.625, 0.75])  # pixels of another size, and of another shape
@@ -68,8 +68,8 @@ def elsewhere(recording: Recording) -> Recording:
     return recording._replace(screen=screen, aois=aois, samples=kept * [1, wide, high])
 
 
-def viewing_of(recording: Recording) -> Viewing:
-    found: list[Viewing] = []
+def viewing_of(recording: Recording) -> TrialData:
+    found: list[TrialData] = []
     engine = Engine(Study(StudySettings(screen=recording.screen), list(recording.aois)), found.append)
     engine.start_trial(recording.samples[0, 0], "1", "scene")
     engine.push(*recording.samples.T)
@@ -84,10 +84,10 @@ def measure(table: Table, name: str, recordings: list[Recording]) -> None:
     scores = np.zeros((2, len(y), len(cuts.at)))
     for train, test in participant_folds(y, codes([each.participant for each in recordings]), 4, seed=0):
         fitted = LogisticEstimator().fit([own[row] for row in train], y[train])
-        for version, viewings in enumerate((own, other)):
-            scores[version, test] = fitted.predict_over_time([viewings[row] for row in test], cuts)[0][..., 1]
+        for version, trials in enumerate((own, other)):
+            scores[version, test] = fitted.predict_over_time([trials[row] for row in test], cuts)[0][..., 1]
     gaps, whole = np.abs(scores[0] - scores[1]), scores[..., -1]
-    ratio = sum(len(viewing.looks) for viewing in other) / sum(len(viewing.looks) for viewing in own)
+    ratio = sum(len(trial.looks) for trial in other) / sum(len(trial.looks) for trial in own)
     changes = f"{gaps.mean():.3f}", f"{np.quantile(gaps, 0.95):.3f}", np.corrcoef(whole)[0, 1]
     same = np.mean((whole[0] > 0.5) == (whole[1] > 0.5))
     table.row(name, len(y), f"{ratio:.0%}", f"{np.abs(scores[0] - 0.5).mean():.2f}", *changes, f"{same:.0%}")

@@ -12,7 +12,7 @@ from functools import partial
 import click
 import numpy as np
 
-from benchmarks._live import TIMED, Figures, Listener, through_relay, through_service
+from benchmarks._live import TIMED, Listener, Metrics, through_relay, through_service
 from benchmarks._table import Table
 from benchmarks._web import web_socket
 
@@ -30,7 +30,7 @@ def web_task(address: str) -> Iterator[Listener]:
 def main(rate_hz: float, seconds: float, rounds: int) -> None:
     ways = through_relay, through_service, partial(through_service, beside=web_task)
     runs = [[way(rate_hz, seconds) for way in ways] for _ in range(rounds)]
-    relay, service, web = map(Figures.pooled, zip(*runs, strict=True))
+    relay, service, web = map(Metrics.pooled, zip(*runs, strict=True))
     title = f"{rate_hz:g} Hz, over {len(service.delays_ms)} events"
     table = Table(title, "", "Bare relay", "Service", "Ratio", targets=True)
     for name, figures, targets in [("client", service, (1.5, 2)), ("WebSocket", web, (None, None))]:

@@ -33,8 +33,8 @@ def main(folder: Path, n_shuffles: int) -> None:
     model = GroupComparison().fit(half, [labels[viewing.participant] for viewing in half]).model_
     trials = []
     for viewing in (viewing for viewing in viewings if viewing.participant not in known):
-        scorer, label = model.scorer(viewing.stimulus), labels[viewing.participant]
-        trials.append([match.label == label for look in viewing.looks for match in scorer.add(look)])
+        scorer, label = model.watcher(viewing.stimulus), labels[viewing.participant]
+        trials.append([match.label == label for fixation in viewing.looks for match in scorer.add(fixation)])
     print(f"{sum(map(len, model.patterns.values()))} patterns from half of the participants, on the other half")
     print(f"  matches that name the right group: {sum(map(sum, trials))} of {sum(map(len, trials))}")
     print(f"  trials with a wrong match: {sum(not all(trial) for trial in trials)} of {len(trials)}")

@@ -19,8 +19,8 @@ from benchmarks._recordings import RATE_HZ, WRITERS
 from benchmarks._table import ABOUT_TEN, Table
 from benchmarks._timing import cpu_s, python, streamgaze
 from streamgaze import Study
+from streamgaze.data import Fixations, Samples
 from streamgaze.formats.recording import open_recording
-from streamgaze.gaze import Fixations, Samples
 from streamgaze.settings.reading import FileSettings
 
 COUNTS = 20_000, 200_000

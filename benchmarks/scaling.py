@@ -14,8 +14,7 @@ from benchmarks._jobs import JOBS
 from benchmarks._table import ABOUT_TEN, Table
 from benchmarks._timing import cpu_s
 from streamgaze import Engine, Study
-from streamgaze.formats.base import Item
-from streamgaze.formats.recording import open_recording
+from streamgaze.formats.recording import Item, open_recording
 from streamgaze.training.expertise.logistic import LogisticEstimator
 from streamgaze.training.strategy import MarkovStrategies
 

@@ -22,7 +22,8 @@ from streamgaze.engine.scoring import Scoring
 from streamgaze.settings.decisions import Decisions
 from streamgaze.training.comparison import GroupComparison
 from streamgaze.training.expertise.methods import METHODS
-from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies
+from streamgaze.training.strategy import MarkovStrategies
+from streamgaze.training.strategy.kmeans import KMeansStrategies
 
 ESTIMATORS = {
     "markov": MarkovStrategies(2, max_clusters=1),
@@ -48,23 +49,23 @@ def peer_us(name: str) -> float:
     return 1e6 * cpu_s(partial(getattr(peer.fit(X, X[:, 0] > 0), method), X[:1]), calls=20)[0]
 
 
-def follow(trial, looks) -> None:
-    for look in looks:
-        trial.add(look, 0.0, 0.0, None)
+def follow(trial, fixations) -> None:
+    for fixation in fixations:
+        trial.add(fixation, 0.0, 0.0, None)
 
 
-def step_us(scoring: Scoring, viewings) -> float:
+def step_us(scoring: Scoring, trials) -> float:
     """Over whole trials, their set-up included."""
 
     def work() -> None:
-        for viewing in viewings:
-            follow(scoring.begin_trial(viewing.trial, viewing.stimulus), viewing.looks)
+        for trial in trials:
+            follow(scoring.begin_trial(trial.info.trial, trial.stimulus), trial.looks)
 
-    return 1e6 * cpu_s(work)[0] / sum(len(viewing.looks) for viewing in viewings)
+    return 1e6 * cpu_s(work)[0] / sum(len(trial.looks) for trial in trials)
 
 
-def scoring_of(name: str, viewings, y) -> Scoring:
-    return Scoring({name: ESTIMATORS[name].fit(viewings, y).model_}, Decisions())
+def scoring_of(name: str, trials, y) -> Scoring:
+    return Scoring({name: ESTIMATORS[name].fit(trials, y).model_}, Decisions())
 
 
 def simulated(folder: Path) -> None:
@@ -74,7 +75,7 @@ def simulated(folder: Path) -> None:
     )
     for fixations, names in [(60, ESTIMATORS), (500, WITH_REFERENCES)]:
         cohort = Cohort(folder, 100, 1, fixations, 25)
-        looks = [look for viewing in cohort.viewings for look in viewing.looks] * 2
+        looks = [fixation for viewing in cohort.viewings for fixation in viewing.looks] * 2
         for name in names:
             scoring = scoring_of(name, cohort.viewings, cohort.y)
             ours, theirs, trial = (
@@ -92,8 +93,8 @@ def simulated(folder: Path) -> None:
 def public(data: Path) -> None:
     table = Table("CPU µs a fixation, over 60 trials", "Data", *METHODS)
     for name in ("code_raw", "reading"):
-        viewings, y = viewings_of(data / name)
-        table.row(name, *(step_us(scoring_of(method, viewings, y), viewings[:60]) for method in METHODS))
+        trials, y = viewings_of(data / name)
+        table.row(name, *(step_us(scoring_of(method, trials, y), trials[:60]) for method in METHODS))
 
 
 @click.command(help=__doc__)

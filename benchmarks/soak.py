@@ -21,7 +21,7 @@ from benchmarks._table import Table
 from streamgaze import Engine, Study
 from streamgaze.client import Client
 from streamgaze.commands import StartTrial
-from streamgaze.gaze import Samples
+from streamgaze.data import Samples
 from streamgaze_drivers.outlet import GazeOutlet
 from streamgaze_drivers.simulator import Solver
 

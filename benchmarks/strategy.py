@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from benchmarks._inputs import FOLDER
 from benchmarks._table import Table
 from streamgaze import Engine, Study
+from streamgaze._util.parallel import in_parallel
+from streamgaze.data import TrialData, TrialFixation, TrialInfo
 from streamgaze.engine.scoring import Scoring
 from streamgaze.events import Score, StrategyChanged
-from streamgaze.looks import Look, Viewing
 from streamgaze.models.file import renamed
-from streamgaze.progress import in_parallel
 from streamgaze.settings.decisions import Decisions
 from streamgaze.settings.study import StudySettings
-from streamgaze.training.clusters import kmeans_clusters, markov_clusters
-from streamgaze.training.steps import Steps
 from streamgaze.training.strategy import MarkovStrategies
+from streamgaze.training.strategy.clusters import kmeans_clusters, markov_clusters
+from streamgaze.training.strategy.transition_counts import TransitionCounts
 from streamgaze_drivers.simulator import AOIS, SCREEN, SKILLS, STRATEGIES, Solver
 
 # The Total column of Table 1 in Kucharský et al. (2020), by the share of top-to-bottom solvers and their number.
@@ -35,7 +35,9 @@ def mastermind(folder):
     for name, aois, label in (
         rows.join(pl.read_csv(folder / "participants.csv"), on="participant").sort("participant").rows()
     ):
-        trials[label].append(Viewing(name, "1", None, [Look(None, None, None, None, aoi, aoi) for aoi in aois]))
+        trials[label].append(
+            TrialData(TrialInfo(name, "1", None), [TrialFixation(None, None, None, None, aoi, aoi) for aoi in aois])
+        )
     return trials
 
 
@@ -47,9 +49,9 @@ def drawn(trials, sizes, random):
     ]
 
 
-def accuracies(viewings, n_first):
+def accuracies(trials, n_first):
     """The estimators' clusters, without their validation, which takes ten times as long and moves no trial."""
-    steps, truth, n_starts = Steps.of(viewings), np.arange(len(viewings)) < n_first, MarkovStrategies().n_starts
+    steps, truth, n_starts = TransitionCounts.of(trials), np.arange(len(trials)) < n_first, MarkovStrategies().n_starts
     kmeans = kmeans_clusters(steps, 2, n_starts, 0)
     markov = steps.counts @ np.log(steps.chains(markov_clusters(steps, 2, n_starts, 0)))
     return [max(right, 1 - right) for right in (np.mean(found.argmax(axis=1) == truth) for found in (kmeans, markov))]
@@ -67,21 +69,21 @@ def table_1(trials, n_studies):
             table.row(f"{share:.0%}", size, f"{paper:.2f}", kmeans, markov)
 
 
-def trained(viewings, names, **settings):
+def trained(trials, names, **settings):
     """A model whose clusters are named for the first and second half of the viewings."""
-    fitted = MarkovStrategies(2, max_clusters=1, **settings).fit(viewings)
-    first = int(fitted.predict(viewings[: len(viewings) // 2]).mean() > 0.5)
+    fitted = MarkovStrategies(2, max_clusters=1, **settings).fit(trials)
+    first = int(fitted.predict(trials[: len(trials) // 2]).mean() > 0.5)
     return renamed(fitted.model_, {fitted.model_.labels[first]: names[0], fitted.model_.labels[1 - first]: names[1]})
 
 
-def played(model, looks, kind):
+def played(model, fixations, kind):
     trial = Scoring({"strategy": model}, Decisions()).begin_trial("1", None)
-    return [event for look in looks for event in trial.add(look, 0.0, 0.0, None) if isinstance(event, kind)]
+    return [event for fixation in fixations for event in trial.add(fixation, 0.0, 0.0, None) if isinstance(event, kind)]
 
 
-def delay(model, looks, n_before, to_label):
+def delay(model, fixations, n_before, to_label):
     """Fixations from the change to its event: infinite if none comes, and None after an earlier alarm."""
-    found = [event.n_fixations for event in played(model, looks, StrategyChanged) if event.to_label == to_label]
+    found = [event.n_fixations for event in played(model, fixations, StrategyChanged) if event.to_label == to_label]
     return np.inf if not found else found[0] - n_before if found[0] > n_before else None
 
 
@@ -105,8 +107,8 @@ def spliced(table, trials, false_alarms):
 
 def solved(seed, strategy, number=1, change_at_s=None):
     trial = Solver(seed, strategy, SKILLS[seed % 2]).trial(number, change_at_s=change_at_s)
-    looks = [Look(f.onset_s, f.duration_s, None, None, f.aoi, f.aoi) for f in trial.fixations]
-    return Viewing(f"{strategy}{seed}", trial.name, None, looks)
+    fixations = [TrialFixation(f.onset_s, f.duration_s, None, None, f.aoi, f.aoi) for f in trial.fixations]
+    return TrialData(TrialInfo(f"{strategy}{seed}", trial.name, None), fixations)
 
 
 def matrix_task():
@@ -117,11 +119,13 @@ def matrix_task():
     for first in range(0, 400, 40):
         people = [(first + 20 * n + seed, name) for n, name in enumerate(STRATEGIES) for seed in range(20)]
         model = trained([solved(*person, number) for person in people for number in range(1, 5)], STRATEGIES)
-        for looks in steady:
-            scored = any(event.label == weak for event in played(model, looks, Score))
-            changed = any(event.to_label == weak for event in played(model, looks, StrategyChanged))
+        for fixations in steady:
+            scored = any(event.label == weak for event in played(model, fixations, Score))
+            changed = any(event.to_label == weak for event in played(model, fixations, StrategyChanged))
             wrong.append((scored, changed, scored or changed))
-        late += [delay(model, looks, sum(look.onset_s < 8 for look in looks), weak) for looks in drifting]
+        late += [
+            delay(model, fixations, sum(fixation.onset_s < 8 for fixation in fixations), weak) for fixations in drifting
+        ]
     by_score, by_change, by_either = np.mean(wrong, axis=0)
     late = np.array([n for n in late if n is not None])
     print(f"\nSimulated matrix task: {strong} trials called {weak} at any moment")
@@ -134,12 +138,12 @@ def recorded(trial, rate_hz, scale):
     screen = replace(SCREEN, size_px=tuple(scale * size for size in SCREEN.size_px))
     boxes = ("x_px", "y_px", "width_px", "height_px")
     aois = [replace(aoi, **{name: scale * getattr(aoi, name) for name in boxes}) for aoi in AOIS]
-    viewings, gaze = [], trial.gaze(rate_hz)
-    engine = Engine(Study(StudySettings(screen=screen), aois), viewings.append)
+    trials, gaze = [], trial.gaze(rate_hz)
+    engine = Engine(Study(StudySettings(screen=screen), aois), trials.append)
     engine.start_trial(0.0)
     engine.push(gaze.time_s, scale * gaze.x_px, scale * gaze.y_px)
     engine.finish()
-    return viewings[0]
+    return trials[0]
 
 
 def other_tracker():

@@ -12,10 +12,10 @@ from streamgaze import Study
 from streamgaze.analysis.running import events_of
 from streamgaze.cli import main as streamgaze
 from streamgaze.commands import EndTrial, Finish, SetParticipant, StartTrial
-from streamgaze.formats.aoi_files import write_aois
-from streamgaze.formats.session import SessionWriter
+from streamgaze.formats.aois.files import write_aois
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import layout_for
+from streamgaze.formats.xdf.session_writer import SessionWriter
 from streamgaze.plugins.saved_events import save_events
 from streamgaze_drivers.simulator import AOIS, SCREEN, SKILLS, STIMULUS, Solver, stimulus_svg
 

@@ -5,12 +5,16 @@ class StreamgazeError(Exception):
     """The base of every error that streamgaze raises on purpose."""
 
 
+class DataWarning(UserWarning):
+    """Some of the data was left out, or may have been misread."""
+
+
 class StudyError(StreamgazeError):
     """A study file is wrong, or lacks what the job needs."""
 
 
 class InputError(StreamgazeError):
-    """Samples or a command were not in a form that the engine takes."""
+    """Samples, a command or an argument were not in a form that streamgaze takes."""
 
 
 class FileFormatError(StreamgazeError):

@@ -1,4 +1,4 @@
-"""What the engine and the service tell their users. Events compare by value; a missing value is None."""
+"""The events of the engine and the service. Events compare by value; a missing value is None."""
 
 from typing import Literal
 
@@ -156,6 +156,7 @@ class Score(Event):
     probabilities: dict[str, float]
     label: str | None
     undecided: str | None = None
+    basis: Literal["gaze", "responses"] = "gaze"  # a score of responses outlasts the trial
 
 
 class Reason(Struct, gc=False):
@@ -224,18 +225,21 @@ class ParticipantSet(Event):
     participant: str | None
 
 
-class TrialStarted(Event):
+class TrialEvent(Event):
+    """The base of the events that carry a trial's whole record."""
+
     trial: str
     stimulus: str | None
     participant: str | None
 
 
-class TrialResult(Event):
+class TrialStarted(TrialEvent):
+    pass
+
+
+class TrialResult(TrialEvent):
     """A trial's measures and scores up to `time_s`. The one sent as an event, at its end, is final."""
 
-    trial: str
-    stimulus: str | None
-    participant: str | None
     start_s: float
     aois: dict[str, AoiMeasures]  # only those that were looked at
     scan: ScanMeasures

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 from msgspec import Meta, Raw, Struct
 
-from streamgaze.events import Event
+from streamgaze.events import Event, TrialEvent
 from streamgaze.settings.aois import Aoi
 
 VERSION = 1
@@ -16,7 +16,8 @@ HEALTH_EVERY_S = 0.25
 if TYPE_CHECKING:
     AnyEvent = Event
 else:
-    AnyEvent = Union[tuple(Event.__subclasses__())]  # noqa: UP007 (a computed union)
+    _KINDS = (*Event.__subclasses__(), *TrialEvent.__subclasses__())
+    AnyEvent = Union[tuple(kind for kind in _KINDS if kind is not TrialEvent)]  # noqa: UP007 (a computed union)
 
 
 class _Request(Struct, tag=True, forbid_unknown_fields=True):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from streamgaze.aoi.naming import completed, group_of, role_of
+from streamgaze.aoi.roles import completed, group_of, role_of
 from streamgaze.errors import StudyError
-from streamgaze.formats.aoi_files import read_aoi_files
+from streamgaze.formats.aois.files import read_aoi_files
 from streamgaze.models.base import Model
 from streamgaze.models.file import check_fit, load_model, model_from_json, model_to_json
 from streamgaze.settings.aois import MAX_AOIS, Aoi
@@ -25,7 +25,21 @@ class _Snapshot(msgspec.Struct):
 
 
 class Study:
-    """Everything the engine needs besides gaze. `folder` is where its relative paths start."""
+    """Everything that the engine needs besides gaze. Most studies come from a file, through `Study.load`.
+
+    Args:
+        settings: The sections of a study file.
+        aois: The areas of interest, in pixels from the screen's top left.
+        models: The models to score with, by name.
+        folder: Where the study's relative paths start.
+
+    Example:
+        >>> import streamgaze as sg
+        >>> study = sg.Study.load("study.toml")
+        >>> sorted(study.models)
+        ['expertise', 'strategy']
+        >>> without_hints = study.changed(triggers={})
+    """
 
     def __init__(
         self,

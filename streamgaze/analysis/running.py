@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from streamgaze.commands import ReplaceAois
+from streamgaze.data import TrialData
 from streamgaze.engine import Engine
+from streamgaze.engine.outbox import Listener
 from streamgaze.errors import FileFormatError, StreamgazeError
 from streamgaze.events import Event
-from streamgaze.formats.base import Item
-from streamgaze.formats.recording import Recording, open_recording
-from streamgaze.looks import Viewing
+from streamgaze.formats.recording import Item, Recording, open_recording
+from streamgaze.formats.text import Source, path_of
 from streamgaze.models.base import Model
 from streamgaze.study import Study
 
@@ -27,7 +28,7 @@ class Run:
     as_recorded: bool
 
     @classmethod
-    def open(cls, path: Path | str, study: Study | None = None, models: dict[str, Model] | None = None) -> "Run":
+    def open(cls, path: Source | str, study: Study | None = None, models: dict[str, Model] | None = None) -> "Run":
         """Without a study, a recording of ours brings its own. A study without a screen takes the file's."""
         recording = open_recording(path, study.settings if study else None)
         as_recorded = recording.study_json is not None and (study is None or study.is_empty)
@@ -42,8 +43,10 @@ class Run:
         """What the engine takes. Edits of the recorded study's AOIs don't carry over to another study."""
         return (item for item in self.recording.items() if self.as_recorded or not isinstance(item, ReplaceAois))
 
-    def events(self, on_viewing: Callable[[Viewing], None] | None = None) -> Iterator[Event]:
-        engine = Engine(self.study, on_viewing)
+    def events(
+        self, on_trial: Callable[[TrialData], None] | None = None, on_event: Listener | None = None
+    ) -> Iterator[Event]:
+        engine = Engine(self.study, on_trial, on_event)
         for item in self.items():
             yield from engine.feed(item)
         yield from engine.finish()
@@ -54,16 +57,16 @@ def events_of(path: Path | str, study: Study | None = None) -> Iterator[Event]:
     return Run.open(path, study).events()
 
 
-def each_file(paths: Sequence[Path], work: Callable[[Path], T], on_error: Callable[[str], None]) -> Iterator[T]:
+def each_file(paths: Sequence[Source], work: Callable[[Source], T], on_error: Callable[[str], None]) -> Iterator[T]:
     """The results of the good files. Each bad one is named to `on_error`, unless no file is good."""
     failures, any_good = [], False
     for path in paths:
         try:
-            result = work(Path(path))
+            result = work(path)
         except StreamgazeError as error:
             if len(paths) == 1:
                 raise
-            failures.append(str(error) if Path(path).name in str(error) else f"{path}: {error}")
+            failures.append(str(error) if path_of(path).name in str(error) else f"{path_of(path)}: {error}")
         else:
             any_good = True
             yield result

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from math import hypot, log2, sqrt
 
 from streamgaze.aoi.shapes import Place
+from streamgaze.data import TrialFixation
 from streamgaze.events import ScanMeasures
-from streamgaze.looks import Look
 
 
 @dataclass(slots=True)
 class Moments:
-    """Sums over fixations of their duration and of the step to the next one."""
+    """Sums over fixations of their duration and of the distance to the next one."""
 
     count: int = 0
     duration: float = 0.0
     duration_squared: float = 0.0
-    step: float = 0.0
-    step_squared: float = 0.0
+    amplitude: float = 0.0
+    amplitude_squared: float = 0.0
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
@@ -27,8 +27,8 @@ class Moments:
         if not self.count or norm.count < 2:
             return None
         duration = self._mean_z(self.duration, norm.duration, norm.duration_squared, norm.count)
-        step = self._mean_z(self.step, norm.step, norm.step_squared, norm.count)
-        return None if duration is None or step is None else duration - step
+        amplitude = self._mean_z(self.amplitude, norm.amplitude, norm.amplitude_squared, norm.count)
+        return None if duration is None or amplitude is None else duration - amplitude
 
     def _mean_z(self, total: float, norm_total: float, norm_squares: float, norm_count: int) -> float | None:
         mean = norm_total / norm_count
@@ -46,19 +46,19 @@ class Scan:
         self._transitions: dict[str, dict[str, int]] = {}
         self._toggles = 0
         self._last_group: str | None = None
-        self._last_look: Look | None = None
+        self._last_fixation: TrialFixation | None = None
 
-    def add(self, look: Look, place: Place | None) -> None:
+    def add(self, fixation: TrialFixation, place: Place | None) -> None:
         self.fixations += 1
-        last, self._last_look = self._last_look, look
-        if last is not None and last.duration_s is not None and last.x is not None and look.x is not None:
-            step = hypot(look.x - last.x, look.y - last.y)  # type: ignore[operator]  # y comes with x
+        last, self._last_fixation = self._last_fixation, fixation
+        if last is not None and last.duration_s is not None and last.x is not None and fixation.x is not None:
+            amplitude = hypot(fixation.x - last.x, fixation.y - last.y)  # type: ignore[operator]  # y comes with x
             moments = self.moments
             moments.count += 1
             moments.duration += last.duration_s
             moments.duration_squared += last.duration_s * last.duration_s
-            moments.step += step
-            moments.step_squared += step * step
+            moments.amplitude += amplitude
+            moments.amplitude_squared += amplitude * amplitude
         if place is None:
             return
         name, _, group = place
@@ -72,7 +72,7 @@ class Scan:
 
     def measures(self, span_s: float | None, norm: Moments) -> ScanMeasures:
         left = {name: sum(row.values()) for name, row in self._transitions.items()}
-        steps = sum(left.values())
+        total = sum(left.values())
         per_row = sum(left[name] * _entropy_bits(row.values()) for name, row in self._transitions.items())
         if self.last_aoi is not None:
             left[self.last_aoi] = left.get(self.last_aoi, 0) + 1
@@ -80,7 +80,7 @@ class Scan:
             fixations=self.fixations,
             transitions={name: dict(row) for name, row in self._transitions.items()},
             stationary_entropy_bits=_entropy_bits(left.values()) if left else None,
-            transition_entropy_bits=per_row / steps if steps else None,
+            transition_entropy_bits=per_row / total if total else None,
             toggles=self._toggles,
             toggle_rate_hz=self._toggles / span_s if span_s else None,
             coefficient_k=self.moments.coefficient_k(norm),

@@ -9,7 +9,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from streamgaze.aoi.motion import Track
-from streamgaze.aoi.naming import completed, group_of, role_of
+from streamgaze.aoi.roles import completed, group_of, role_of
 from streamgaze.aoi.shapes import Place, Shape
 from streamgaze.settings.aois import Aoi, AoiSettings
 
@@ -120,7 +120,7 @@ class Scene:
         else:
             if not (stimulus.reach_deg and (found := _nearest(shapes, x_px, y_px, stimulus.reach_deg))):
                 return None
-        # A margin takes from an AOI around this one, never from a neighbour.
+        # A word's margin can claim a fixation from the paragraph around it, but not from the next word.
         if shapes[0].area_px2 < found.area_px2 and (margin_deg := stimulus.settings.margin_deg):
             found = _nearest(filter(found.encloses, shapes), x_px, y_px, margin_deg) or found
         return found.place

@@ -1,12 +1,12 @@
-"""What a trial's looks add up to, AOI by AOI and over a sliding window."""
+"""What a trial's fixations add up to, AOI by AOI and over a sliding window."""
 
 from collections import deque
 from copy import copy
 
 from streamgaze.aoi.scan import Moments, Scan
 from streamgaze.aoi.shapes import Place
+from streamgaze.data import TrialFixation
 from streamgaze.events import AoiMeasures, ScanMeasures
-from streamgaze.looks import Look
 
 
 class Tally:
@@ -16,15 +16,14 @@ class Tally:
         self.scan = Scan()
         self.aois: dict[Place, AoiMeasures] = {}
         self._window_s = window_s
-        self._window: deque[tuple[float, Look, Place | None]] = deque()
+        self._window: deque[tuple[float, TrialFixation, Place | None]] = deque()
         self._visiting: Place | None = None
 
-    def add(self, look: Look, place: Place | None) -> None:
-        self.scan.add(look, place)
-        onset_s, duration_s = look.onset_s, look.duration_s
-        if onset_s is not None and duration_s is not None:
-            end_s = onset_s + duration_s
-            self._window.append((end_s, look, place))
+    def add(self, fixation: TrialFixation, place: Place | None) -> None:
+        self.scan.add(fixation, place)
+        onset_s, duration_s = fixation.onset_s, fixation.duration_s
+        if (end_s := fixation.end_s) is not None:
+            self._window.append((end_s, fixation, place))
             while self._window[0][0] < end_s - self._window_s:
                 self._window.popleft()
         if place is not None:
@@ -46,7 +45,7 @@ class Tally:
     def window(self, now_s: float, norm: Moments) -> ScanMeasures:
         """The measures of the fixations that ended within the window before `now_s`."""
         scan = Scan()
-        for end_s, look, place in self._window:
+        for end_s, fixation, place in self._window:
             if end_s >= now_s - self._window_s:
-                scan.add(look, place)
+                scan.add(fixation, place)
         return scan.measures(min(now_s, self._window_s), norm)

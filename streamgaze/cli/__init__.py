@@ -3,13 +3,14 @@
 import io
 import pkgutil
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
 import click
 
-from streamgaze.children import follow_parent
-from streamgaze.errors import StreamgazeError
+from streamgaze._util.subprocesses import follow_parent
+from streamgaze.errors import DataWarning, StreamgazeError
 
 
 class _Commands(click.Group):
@@ -23,7 +24,10 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.simplefilter("always", DataWarning)
+                warnings.showwarning = lambda message, *_: click.echo(str(message), err=True)
+                return super().invoke(ctx)
         except StreamgazeError as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:

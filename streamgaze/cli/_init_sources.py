@@ -9,13 +9,14 @@ import click
 from msgspec.structs import replace
 
 from streamgaze.cli._init_answers import answer, ask_screen, choice, one_of
+from streamgaze.data import Fixations, Samples
 from streamgaze.errors import FileFormatError, StreamError, StudyError
-from streamgaze.formats.aoi_files import holds_aois
-from streamgaze.formats.recording import Recording, is_binary, open_recording
+from streamgaze.formats.aois.files import holds_aois
+from streamgaze.formats.recognition import is_binary
+from streamgaze.formats.recording import Recording, open_recording
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.mapping import mapping_for
 from streamgaze.formats.text import first_lines
-from streamgaze.gaze import Fixations, Samples
 from streamgaze.settings.parsing import choices
 from streamgaze.settings.reading import Columns, FileSettings, Origin, TimeUnit, Units
 from streamgaze.settings.source import Channels, Source

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamgaze import DEFAULT_ADDRESS
-from streamgaze.cli._folders import with_folders_opened
 from streamgaze.errors import OutputError
 
 if TYPE_CHECKING:
@@ -33,14 +32,9 @@ class _Writable(click.Path):
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = _Writable(dir_okay=False)
 
-files_argument = click.argument(
-    "files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path), callback=with_folders_opened
-)
+files_argument = click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 study_option = click.option("--study", "study_path", type=EXISTING_FILE, help="The study file.")
 out_folder_option = click.option("--out", required=True, type=_Writable(file_okay=False), help="The folder to write.")
-labels_option = click.option(
-    "--labels", "labels_path", required=True, type=EXISTING_FILE, help="A table of participant and label."
-)
 address_option = click.option("--address", default=DEFAULT_ADDRESS, help="The service's ZeroMQ address.")
 
 

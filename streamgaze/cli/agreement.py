@@ -16,7 +16,7 @@ def agreement(first: Path, second: Path) -> None:
     Each is a table of labels, or the --table of `train learners` or `train strategy`.
     """
     from streamgaze.features import partitions
-    from streamgaze.formats.partitions import read_partition
+    from streamgaze.formats.tables.partitions import read_partition
 
     found = partitions.agreement(read_partition(first), read_partition(second))
     click.echo(

@@ -19,7 +19,7 @@ def demo(browser: bool, duration_s: float | None) -> None:
     from subprocess import DEVNULL
     from tempfile import TemporaryDirectory
 
-    from streamgaze.children import child
+    from streamgaze._util.subprocesses import child
     from streamgaze.client.launch import free_address, serve
     from streamgaze.fixtures import MATRICES
     from streamgaze.live.private_lsl import private_lsl

@@ -21,7 +21,7 @@ def init(recording: Path | None, out: Path, stream: str | None, driver: str | No
     """Write a study file for what is on LSL, or for a recording. It asks for what it can't find out."""
     from streamgaze.cli._init_sources import from_lsl, from_recording
     from streamgaze.cli._init_text import AOI_FILE, has_aois, study_text
-    from streamgaze.formats.aoi_files import write_aois
+    from streamgaze.formats.aois.files import write_aois
 
     if sum(map(bool, (recording, stream, driver))) > 1:
         raise click.UsageError("Give just one of a recording, --stream and --driver.")

@@ -21,13 +21,13 @@ def inspect(files: tuple[Path, ...], study_path: Path | None, as_json: bool) -> 
     """Say what recordings or AOI files hold, and what the study file must add to analyse them."""
     import msgspec
 
+    from streamgaze.analysis.sources import files_among, sources_of
     from streamgaze.formats.summary import summarise
-    from streamgaze.settings.study import StudySettings
 
-    settings, failed = load_study(study_path).settings if study_path else StudySettings(), False
-    for path in files:
+    study, failed = load_study(study_path), False
+    for path in files_among(sources_of(files, study)):
         try:
-            summary = summarise(path, settings)
+            summary = summarise(path, study.settings)
         except StreamgazeError as error:
             click.echo(f"Error: {error}", err=True)
             failed = True

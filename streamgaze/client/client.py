@@ -27,8 +27,23 @@ class Client:
 
     Only connecting, closing, and the calls that return an answer wait, each for at most `timeout_s`. Other commands
     return at once and are sent again until the service acknowledges them; a refusal comes as a `Status` event.
-    `at_s` says when something happened, on `time.perf_counter`, if that was not now. With `history`, events start
-    from the oldest that the service has kept. A trigger expires after `trigger_lasts_s`, or with its trial.
+    A command's `at_s` says when something happened, on `time.perf_counter`, if that was not now.
+
+    Args:
+        address: The service's ZeroMQ address.
+        station: Which station to follow, if the service has several.
+        key: The key that the service printed, if it listens beyond this machine.
+        timeout_s: How long a call may wait for the service, in seconds.
+        history: Start from the oldest event that the service has kept, and not from now.
+        gaze_hz: How many times a second `position` is updated.
+        trigger_lasts_s: A trigger that is not read within this many seconds expires, as does one whose trial ends.
+
+    Example:
+        >>> import streamgaze as sg
+        >>> with sg.Client() as gaze:
+        ...     gaze.start_trial(trial="7", stimulus="matrix")
+        ...     gaze.end_trial().trial
+        '7'
     """
 
     def __init__(
@@ -241,7 +256,8 @@ class Client:
         kept[kind] = command
 
     def _restore(self) -> list[dict[str, Any]]:
-        self._inbox.forget_trial()
+        self._inbox.restart_clock()
+        self._inbox.forget_gaze_scores()
         return [self._restorable[k] for k in ("SetParticipant", "StartTrial", "SetAois") if k in self._restorable]
 
 

@@ -135,7 +135,7 @@ class Connection:
         """ZeroMQ reconnects unseen, so keep probing: a service that doesn't know this connection answers."""
         if self.connected:
             self.connected = False
-            self._tell(Status, "error", f"The service at {self.address} is silent. Commands wait for its return.")
+            self._emit(Status, "error", f"The service at {self.address} is silent. Commands wait for its return.")
         if self.welcome and now_s - self._probed_local_s > SILENT_AFTER_S:
             self._probed_local_s, self._hello_local_s = now_s, inf
             with suppress(zmq.Again):
@@ -182,7 +182,7 @@ class Connection:
             self.health = message
             self._flush()
             if not self.connected and message.state != "stopped":
-                self._tell(Status, "recovered", "The service answers again.")
+                self._emit(Status, "recovered", "The service answers again.")
             self.connected = message.state != "stopped"
         elif isinstance(message, Reply):
             self._replied(message)
@@ -204,7 +204,7 @@ class Connection:
             self._offset_s, self._hello_local_s = min(self._offset_s, welcome.clock_s - self._hello_local_s), inf
         waiting, now_s = list(self.pending.values()), perf_counter()
         if earlier and earlier.run != welcome.run:
-            self._tell(Missed, None, "The service restarted. Gaze from while it was down was not seen.")
+            self._emit(Missed, None, "The service restarted. Gaze from while it was down was not seen.")
             # Negative ids come before every pending one, and still rise, which is how the service spots repeats.
             restored = [c | {"resumed": True} if c["type"] == "StartTrial" else c for c in self._on_restart()]
             first_s = min((at_s for _, _, at_s in waiting), default=now_s)
@@ -219,7 +219,7 @@ class Connection:
         if reply.id is None:
             if self.welcome is None:
                 raise ServiceError(reply.error)
-            self._tell(Status, "error", reply.error or "")
+            self._emit(Status, "error", reply.error or "")
         elif self._welcomed and reply.id in self.pending:
             request, sent_local_s, _ = self.pending.pop(reply.id)
             self._offset_s = min(self._offset_s, reply.clock_s - sent_local_s)
@@ -228,12 +228,12 @@ class Connection:
             if reply.id in self._awaited:
                 self._awaited[reply.id] = reply
             elif reply.error:
-                self._tell(Status, "error", reply.error)
+                self._emit(Status, "error", reply.error)
 
     def _missed(self, first: int) -> None:
         count = first - self._next_event
-        self._tell(Missed, count, f"{count} events were missed. Poll more often; the recording has them all.")
+        self._emit(Missed, count, f"{count} events were missed. Poll more often; the recording has them all.")
 
-    def _tell(self, kind: Any, *fields: object) -> None:
+    def _emit(self, kind: Any, *fields: object) -> None:
         time_s = self.health.time_s if self.health else 0.0
         self._on_events([kind(time_s, time_s, *fields)], perf_counter())

@@ -37,7 +37,7 @@ class Inbox:
         self.events += events
         for event in events:
             if isinstance(event, Score):
-                if event.time_s > self._boundary_s or event.n_fixations == 0:  # scores of responses count no fixations
+                if event.time_s > self._boundary_s or event.basis == "responses":
                     self.scores[event.model] = event
             elif isinstance(event, Quality):
                 self.quality = event
@@ -47,13 +47,13 @@ class Inbox:
                 self._unpolled[id(event)] = self._unclaimed[event.name] = event, sent_local_s
             elif isinstance(event, TrialStarted):
                 self._pass_boundary(event.time_s)
-                self._forget_gaze_scores()
+                self.forget_gaze_scores()
             elif isinstance(event, TrialResult | DriftChecked):
                 self.last[type(event)] = event
                 if isinstance(event, TrialResult) and event.time_s >= self._boundary_s:
                     self._boundary_s = event.time_s
             elif isinstance(event, ClockJumped) or (isinstance(event, Status) and event.state == "restarted"):
-                self.forget_trial()
+                self.restart_clock()
         if len(self.events) > MAX_UNREAD_EVENTS:
             self._drop_older_half()
 
@@ -73,15 +73,15 @@ class Inbox:
         """The task has started or ended a trial, and the service hasn't said with which stamp."""
         self._boundaries_on_the_way += 1
         if starts:
-            self._forget_gaze_scores()
+            self.forget_gaze_scores()
 
     def boundary_at(self, time_s: float | None) -> None:
         self._boundaries_on_the_way -= 1
         if time_s is not None:
             self._pass_boundary(time_s)
 
-    def forget_trial(self) -> None:
-        """The clock of the events starts again."""
+    def restart_clock(self) -> None:
+        """The clock of the events starts again. The trial goes on, and keeps its scores."""
         self._boundary_s, self.last = -inf, {}
         self._pass_boundary(-inf)
 
@@ -90,8 +90,8 @@ class Inbox:
         self._boundary_s, self._unclaimed = max(self._boundary_s, time_s), {}
         self._unpolled = {key: (fired, -inf) for key, (fired, _) in self._unpolled.items()}
 
-    def _forget_gaze_scores(self) -> None:
-        self.scores = {model: score for model, score in self.scores.items() if score.n_fixations == 0}
+    def forget_gaze_scores(self) -> None:
+        self.scores = {model: score for model, score in self.scores.items() if score.basis == "responses"}
 
     def _is_fresh(self, trigger: Trigger, fired_local_s: float) -> bool:
         if self._trigger_lasts_s == inf:

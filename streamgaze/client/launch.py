@@ -11,7 +11,7 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 from streamgaze.client.client import Client
 from streamgaze.errors import ServiceError
 

@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from streamgaze import protocol
+from streamgaze._util.output import written_whole
 from streamgaze.client.connection import Connection
 from streamgaze.dashboard.bridge import Service
 from streamgaze.engine import Engine
 from streamgaze.errors import InputError, OutputError, ServiceError, StudyError
-from streamgaze.files import written_whole
-from streamgaze.formats.aoi_files import open_aois, read_aoi_files, read_aois, write_aois
+from streamgaze.formats.aois.files import open_aois, read_aoi_files, read_aois, write_aois
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.parsing import read_settings
 from streamgaze.study import Study

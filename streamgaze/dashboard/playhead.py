@@ -9,11 +9,11 @@ import numpy as np
 from streamgaze import events
 from streamgaze.analysis.running import Run
 from streamgaze.commands import Finish
+from streamgaze.data import Fixations, Floats, Samples
 from streamgaze.engine import Engine
 from streamgaze.events import Event
-from streamgaze.formats.base import Item
-from streamgaze.formats.trials import rows_of
-from streamgaze.gaze import Fixations, Floats, Samples
+from streamgaze.formats.ordering import rows_of
+from streamgaze.formats.recording import Item
 
 _LONGEST_GAP_S = 2.0
 _KEPT_LANDMARKS, _KEPT_OF_TRIAL = 1000, 30_000

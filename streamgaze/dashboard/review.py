@@ -16,7 +16,7 @@ from msgspec import Meta, Struct
 from streamgaze import protocol
 from streamgaze.analysis.running import Run
 from streamgaze.dashboard.playhead import Playhead
-from streamgaze.engine.answers import answer_to
+from streamgaze.engine.queries import answer_to
 from streamgaze.errors import ServiceError, StreamgazeError
 from streamgaze.events import Event
 from streamgaze.protocol import Ask, Events, Gaze, Greeting, Health, Hello, Reply, Welcome
@@ -115,7 +115,7 @@ class Review:
         if self._playing:
             await self._publish(list(head.advance(min(head.position_s + passed_s * self._speed, self._duration_s))))
             self._playing = head.position_s < self._duration_s
-            if latest := head.engine.detector and head.engine.detector.latest():
+            if latest := head.engine.latest_gaze():
                 fixation = head.engine.fixating()
                 fixating = (fixation.aoi, fixation.duration_s) if fixation else (None, None)
                 await self._send(Gaze(_STATION, now_s, *latest, *fixating))
@@ -139,8 +139,8 @@ class Review:
             recording=None,
             recording_error=None,
             participant=engine.participant,
-            trial=engine.trial.name if engine.trial else None,
-            stimulus=engine.trial.stimulus if engine.trial else None,
+            trial=engine.info.trial,
+            stimulus=engine.info.stimulus,
         )
 
     async def _publish(self, events: list[Event]) -> None:

@@ -7,6 +7,7 @@ from struct import Struct
 import numpy as np
 
 from streamgaze.commands import CheckDrift
+from streamgaze.data import Samples
 from streamgaze.detection import state as layout
 from streamgaze.detection.drift import LONGEST_CHECK_S, check_drift
 from streamgaze.detection.geometry import Geometry
@@ -26,7 +27,6 @@ from streamgaze.events import (
     TrackingLost,
     TrackingResumed,
 )
-from streamgaze.gaze import Samples
 from streamgaze.settings.detector import DetectorSettings, QualitySettings
 from streamgaze.settings.screen import Screen
 
@@ -112,7 +112,7 @@ class Detector:
         return events
 
     def current(self) -> Fixation | None:
-        """The fixation whose start has been told, as far as it is known."""
+        """The fixation whose start has been announced, as far as it is known."""
         events = self._events(self._advance(self._record, layout.DESCRIBE, 0, 0, nan))
         return events[0] if events else None  # type: ignore[return-value]
 

@@ -5,9 +5,9 @@ from math import dist, isfinite
 import numpy as np
 
 from streamgaze.commands import CheckDrift
+from streamgaze.data import Floats
 from streamgaze.detection.geometry import Geometry
 from streamgaze.events import DriftChecked
-from streamgaze.gaze import Floats
 
 LONGEST_CHECK_S = 1.0
 _STEADY_DEG = 1.0  # half of the samples must lie this close to their median

@@ -1,7 +1,7 @@
 """Kernel parts that turn slow and fast samples into fixations and saccades, after Olsen (2012).
 
 A run of slow samples opens a fixation. A fast sample leaves it pending: the next run joins it if that comes soon
-and lies near, and otherwise it ends. Its start is told once it has lasted `min_duration_s`.
+and lies near, and otherwise it ends. Its start is announced once it has lasted `min_duration_s`.
 """
 
 from math import atan, atan2, degrees, nan, sqrt
@@ -36,7 +36,7 @@ _EARLY = 0.3  # the share of its look-ahead by which a smoothed window sees a sa
 _LANDED = 0.03  # samples this close to where a jump landed, as a share of its size, need no time to settle
 _CLEAN_DEG, _MERGE_SLOPE = 0.018, 6.7  # below this noise nothing merges; above it the merge distance rises steeply
 _MERGE_MARGIN = 2.0  # up to `merge_deg` plus this many times the noise
-_GONE = 2.2  # gaze that is this many merge distances away won't come back, so the end is told at once
+_GONE = 2.2  # gaze that is this many merge distances away won't come back, so the end is announced at once
 _LONGEST_SACCADE_S = 0.3
 
 
@@ -93,10 +93,10 @@ def _describe_saccade(s: Any) -> None:
 
 @part
 def end_fixation(s: Any) -> None:
-    if s.told:
+    if s.announced:
         describe(s, FIXATION)
         s.previous_after, s.previous_s, s.previous_x, s.previous_y = s.after, s.end_s, s.tail_x, s.tail_y
-    s.phase, s.told = MOVING, 0
+    s.phase, s.announced = MOVING, 0
 
 
 @part
@@ -189,9 +189,9 @@ def _hold(s: Any, row: int) -> None:
     """Add a sample to the fixation, and to the totals of precision."""
     sample, before = s.track[row & MASK], s.track[(row - 1) & MASK]
     s.after, s.end_s = row + 1, sample[TIME] + s.interval_s
-    if not s.told:
+    if not s.announced:
         if s.end_s - s.onset_s > s.min_duration_s - TOLERANCE_S:
-            s.told = 1
+            s.announced = 1
             if s.previous_after > s.stretch and s.onset_s - s.previous_s < _LONGEST_SACCADE_S + TOLERANCE_S:
                 _describe_saccade(s)
             describe(s, STARTED)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numba
 
-from streamgaze.compiling import kernel
-from streamgaze.detection.intake import RATE_STEPS, combine_eyes, log_sample, measure_rate
+from streamgaze._util.compiling import kernel
 from streamgaze.detection.ivt import classify, close_stretch, describe, emit, end_fixation, expire, open_stretch
 from streamgaze.detection.jit import OPTIONS, part, top_part
+from streamgaze.detection.raw_samples import RATE_STEPS, combine_eyes, log_sample, measure_rate
 from streamgaze.detection.state import (
     BLINK,
     DESCRIBE,
@@ -183,7 +183,7 @@ def compiled() -> Callable[[Any, int, int, int, float], int]:
         elif job == FINISH:
             _restart(s)
             s.lost_told = 0
-        elif job == DESCRIBE and s.told:
+        elif job == DESCRIBE and s.announced:
             describe(s, FIXATION)
         return s.events
 

@@ -62,7 +62,7 @@ class State(Structure):
         *_floats("deg_per_x deg_per_y quick_weight slow_weight quick_x quick_y noise trend_x trend_y clearance"),
         *_floats("limit_x limit_y"),  # the thresholds in force, in degrees a second
         # The fixation from row `first` up to `after`, the sums before it, and the row where the slow run began
-        *_integers("phase told first after run"),
+        *_integers("phase announced first after run"),
         *_floats("onset_s end_s base_x base_y base_pupil base_pupils tail_x tail_y merge_x merge_y"),
         # Where and when the fixation before it ended
         *_integers("previous_after"),

@@ -29,7 +29,7 @@ class Situation:
     now_s: float = 0.0
     trial: Trial | None = None
     current: Callable[[], Fixation | None] = lambda: None
-    doubt: str | None = None
+    undecided_reason: str | None = None
     lag_s: float = 0.0
     stale: bool = False
     blind_until_s: float = -inf  # nobody knows what was seen while tracking was lost
@@ -53,6 +53,7 @@ class Test:
         self._parts = [Test(part, study, key) for part in inner]
         self._subject = "" if self._parts else getattr(condition, self._kind)
         self._test = getattr(self, f"_{self._kind}")  # each kind of condition has a method below
+        self._after_s = 0.0 if condition.after_s is None else condition.after_s
         self._was = False
         self._measured: float | None = None
         self._measured_s = -inf
@@ -60,7 +61,7 @@ class Test:
         self._check_names(study, key)
 
     def __call__(self, at: Situation, values: Values) -> bool | None:
-        trusted = at.doubt is None or self._kind == "quality" or self._parts
+        trusted = at.undecided_reason is None or self._kind == "quality" or self._parts
         holds: bool | None = self._test(at, values) if trusted else None
         self._was = self._was if holds is None else holds
         return holds
@@ -115,7 +116,7 @@ class Test:
             return None
         dwell_s = at.trial.dwell_s(self._subject, at.current(), at.now_s, bool(self._rule.total))
         values[f"dwell_s {self._subject}"] = dwell_s
-        return dwell_s >= (self._rule.after_s or 0.0)
+        return dwell_s >= self._after_s
 
     def _unseen(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None or not at.trial.scene.has(self._subject):
@@ -123,7 +124,7 @@ class Test:
         elapsed_s = values[f"unseen_s {self._subject}"] = at.now_s - max(at.trial.start_s, at.blind_until_s)
         if at.trial.has_seen(self._subject) or at.trial.dwell_s(self._subject, at.current(), at.now_s, total=True):
             return False
-        return elapsed_s >= (self._rule.after_s or 0.0)
+        return elapsed_s >= self._after_s
 
     def _measure(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None or at.now_s - at.trial.start_s < _LEAST_SPAN_S:

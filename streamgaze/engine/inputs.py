@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from streamgaze.data import Fixations, Samples
 from streamgaze.errors import InputError
-from streamgaze.gaze import Fixations, Samples
 
 _COLUMNS = ("time_s", "x_px", "y_px", "right_x_px", "right_y_px", "pupil", "distance_mm")
 

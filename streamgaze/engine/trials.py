@@ -1,15 +1,20 @@
 """The trials that are running or about to close, and the hand-over of fixations among them."""
 
 from collections import deque
+from collections.abc import Callable
 from math import inf
+
+from msgspec.structs import asdict, replace
 
 from streamgaze.aoi.scene import Scene, StimulusAois
 from streamgaze.commands import SetAois, StartTrial
+from streamgaze.data import TrialData, TrialInfo
 from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.quality import Totals
+from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring
 from streamgaze.engine.trial import Participant, Trial
-from streamgaze.events import Event, Fixation, FixationStarted, TrialStarted
+from streamgaze.events import Fixation, FixationStarted, Quality, TrialStarted
 from streamgaze.study import Study
 
 _RECENT_FIXATIONS = 64
@@ -18,10 +23,10 @@ _RECENT_FIXATIONS = 64
 class Trials:
     """A trial stays in `open` for a moment after its end, for the fixation that runs across it."""
 
-    def __init__(self, study: Study, keep_looks: bool) -> None:
+    def __init__(self, study: Study, emit: Listener, on_trial: Callable[[TrialData], None] | None) -> None:
         self.open: list[Trial] = []
         self.running: Trial | None = None
-        self._keep_looks = keep_looks
+        self._emit, self._on_trial = emit, on_trial
         self._closed: Trial | None = None
         self._started = 0
         self._recent: deque[Fixation] = deque(maxlen=_RECENT_FIXATIONS)
@@ -37,15 +42,29 @@ class Trials:
 
     def new_participant(self, name: str | None) -> None:
         scoring = Scoring(self._study.models, self._study.settings.decisions)
-        scoring.new_participant(name)
-        self.participant = Participant(name, scoring)
+        self.participant = Participant(TrialInfo(name), scoring, self._geometry.to_deg if self._geometry else _as_given)
         self._started = 0
+
+    def name_participant(self, name: str | None) -> None:
+        """Give the participant a name, in the trials that are still open too."""
+        self.participant.info = TrialInfo(name)
+        for trial in self.open:
+            trial.info.participant = name
+
+    @property
+    def info(self) -> TrialInfo:
+        """The record of the latest open trial, or of the time between trials."""
+        return self.open[-1].info if self.open else self.participant.info
+
+    @property
+    def running_info(self) -> TrialInfo:
+        return self.running.info if self.running else self.participant.info
 
     @property
     def scene(self) -> Scene:
         return self.running.scene if self.running else self._between
 
-    def start(self, command: StartTrial, totals: Totals | None, doubt: str | None, out: list[Event]) -> Trial:
+    def start(self, command: StartTrial, totals: Totals | None, undecided_reason: str | None) -> Trial:
         self.end(command.time_s)
         self._started += 1
         name, stimulus = command.trial or str(self._started), command.stimulus
@@ -53,14 +72,15 @@ class Trials:
             (stimulus,) = self._study.stimuli
         scene, self._between = self._between, Scene(self._between.stimulus)
         scene.show(self._aois_of(stimulus))
-        to_deg = self._geometry.to_deg if self._geometry else _as_given
-        trial = self.running = Trial(name, stimulus, command.time_s, self.participant, scene, to_deg, self._keep_looks)
-        trial.start_totals, trial.doubted_for_s = totals, inf if command.resumed else 0.0
+        info = replace(self.participant.info, trial=name, stimulus=stimulus)
+        trial = self.running = Trial(info, command.time_s, self.participant, scene, self._emit, bool(self._on_trial))
+        trial.start_totals, trial.undecided_for_s = totals, inf if command.resumed else 0.0
+        trial.fixations_given = totals is None
         self.open.append(trial)
-        out.append(TrialStarted(command.time_s, command.time_s, name, stimulus, self.participant.name))
+        self._emit(TrialStarted(command.time_s, command.time_s, **asdict(info)), info)
         for fixation in self._recent:  # a late marker finds some of its fixations already finished
             if trial.overlaps(fixation):
-                trial.credit(fixation, None, max(fixation.detected_s, command.time_s), doubt, out)
+                trial.count(trial.part_of(fixation), max(fixation.detected_s, command.time_s), undecided_reason)
         return trial
 
     def end(self, time_s: float) -> None:
@@ -68,12 +88,16 @@ class Trials:
             self.running.end(time_s)
             self.running = None
 
-    def remove(self, trial: Trial) -> None:
+    def close(self, trial: Trial, detected_s: float, quality: Quality | None) -> None:
+        trial.close(detected_s, quality)
         self.open.remove(trial)
         self._closed = trial
         if trial.participant.scoring.reads_earlier_trials:  # which now include this one
             for later in self.open:
                 later.recount()
+        if self._on_trial and trial.kept is not None:
+            detector = None if trial.fixations_given else self._study.settings.detector
+            self._on_trial(TrialData(trial.info, trial.kept, detector, self._geometry is not None))
 
     def set_aois(self, command: SetAois) -> None:
         if self.running:
@@ -87,29 +111,44 @@ class Trials:
         self._recent.clear()
         self._closed = None
 
-    def fixation_started(self, event: FixationStarted, out: list[Event]) -> None:
-        if trial := self.running:
-            onset_s = max(event.time_s, trial.start_s)
-            place = trial.scene.locate(event.x_px, event.y_px, max(event.detected_s - trial.start_s, 0.0))
-            event.aoi, event.trial = place and place.name, trial.name
-            trial.enter(event.aoi, onset_s, event.detected_s, out)
-        elif self._between.has_shapes:
+    def fixation_started(self, event: FixationStarted) -> None:
+        """Emit it with its AOI and trial."""
+        trial = self.running
+        trial_time_s = max(event.detected_s - trial.start_s, 0.0) if trial else 0.0
+        place, info = self.scene.locate(event.x_px, event.y_px, trial_time_s), self.running_info
+        event.aoi, event.trial = place and place.name, info.trial
+        self._emit(event, info)
+        if trial:
+            trial.enter(event.aoi, max(event.time_s, trial.start_s), event.detected_s)
+
+    def fixation_ended(self, event: Fixation, undecided_reason: str | None) -> None:
+        """Emit it with the AOI and name of the latest trial that it overlaps, then count it in each that it does."""
+        parts = [(trial, trial.part_of(event, event.aoi)) for trial in self.open if trial.overlaps(event)]
+        info = self.participant.info
+        if parts:
+            info, event.aoi = parts[-1][0].info, parts[-1][1].counted.aoi
+        elif self._closed and self._closed.overlaps(event):
+            info, event.aoi = self._closed.info, self._closed.part_of(event, event.aoi).counted.aoi
+        elif self._between.has_shapes and event.x_px is not None and event.y_px is not None:
             place = self._between.locate(event.x_px, event.y_px, 0.0)
             event.aoi = place and place.name
-
-    def fixation_ended(self, event: Fixation, doubt: str | None, out: list[Event]) -> None:
-        """Count it in each trial that it overlaps. It takes its AOI and its trial from the latest of them."""
-        given_aoi = event.aoi
-        for trial in self.open:
-            if trial.overlaps(event):
-                event.aoi, event.trial = trial.credit(event, given_aoi, event.detected_s, doubt, out), trial.name
-        if event.trial is None:
-            if self._closed and self._closed.overlaps(event):
-                event.aoi, event.trial = self._closed.look_at(event, given_aoi)[0].aoi, self._closed.name
-            elif self._between.has_shapes and event.x_px is not None and event.y_px is not None:
-                place = self._between.locate(event.x_px, event.y_px, 0.0)
-                event.aoi = place and place.name
+        event.trial = info.trial
+        self._emit(event, info)
+        for trial, part in parts:
+            trial.count(part, event.detected_s, undecided_reason)
         self._recent.append(event)
+
+    def given_fixation(self, event: Fixation) -> None:
+        """Take a fixation from a table."""
+        for trial in self.open:
+            trial.fixations_given = True
+        self.fixation_ended(event, None)
+
+    def given_untimed(self, x_px: float | None, y_px: float | None, aoi: str | None) -> None:
+        """Take a fixation from a table that has no times."""
+        if self.running:
+            self.running.fixations_given = True
+            self.running.count_untimed(x_px, y_px, aoi)
 
     @property
     def fixated_until_s(self) -> float:

@@ -1,13 +1,13 @@
 """When a study's rules fire."""
 
-from collections.abc import Callable
 from math import inf
 
+from streamgaze.data import TrialInfo
 from streamgaze.engine.conditions import Situation, Test, Values
+from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.trial import Trial
 from streamgaze.events import (
     Event,
-    Fixation,
     LearnerMeasured,
     PatternMatched,
     Quality,
@@ -57,7 +57,7 @@ class _Rule:
         if not self._armed or now_s < due_s - _ROUNDING_S:
             return None
         self.left, self._armed, self._fired_s = self.left - 1, False, now_s
-        return Trigger(now_s, now_s, self.name, at.trial.name if at.trial else None, values)
+        return Trigger(now_s, now_s, self.name, at.trial.info.trial if at.trial else None, values)
 
 
 class Triggers:
@@ -65,12 +65,10 @@ class Triggers:
 
     def __init__(self, study: Study) -> None:
         self._rules = [_Rule(name, settings, study) for name, settings in study.settings.triggers.items()]
-        self._of_gaze = {name for name, model in study.models.items() if model.kind != "learners"}
         self._max_lag_s = study.settings.quality.max_lag_s
         self._at = Situation()
-        self._trial: TrialStarted | None = None
-        self._observed: tuple[list[Event], int] = [], 0
-        self.due_s = self._trial_from_s = -inf
+        self._trial: TrialInfo | None = None
+        self.due_s = -inf
 
     def forget_participant(self) -> None:
         self._at, self._trial = Situation(), None
@@ -79,54 +77,49 @@ class Triggers:
 
     def restart(self) -> None:
         """The clock starts again."""
-        self.due_s = self._trial_from_s = self._at.blind_until_s = -inf
+        self.due_s = self._at.blind_until_s = -inf
         self._at.quality, self._at.patterns = None, []
         for rule in self._rules:
             rule.forget_times()
 
-    def observe(self, events: list[Event]) -> None:
-        """Take in the engine's list of events, less those of it that were shown before."""
-        at, (known, seen) = self._at, self._observed
-        self._observed = events, len(events)
-        for event in events[seen:] if events is known else events:
-            if type(event) not in _OBSERVED:
-                continue
-            if isinstance(event, Score):
-                if event.model not in self._of_gaze or self._is_current(event):
-                    at.scores[event.model] = event
-            elif isinstance(event, Quality):
-                at.quality = event
-            elif isinstance(event, StrategyChanged) and self._is_current(event):
-                at.changes[event.model] = event
-            elif isinstance(event, PatternMatched) and self._is_current(event):
-                at.patterns = [*at.recent_patterns(), event]
-            elif isinstance(event, LearnerMeasured):
-                at.learner = event
-            elif isinstance(event, TrackingResumed):
-                at.blind_until_s = event.time_s
-            elif isinstance(event, TrialStarted):
-                self._enter(event)
-                for rule in self._rules:
-                    rule.reset()
+    def observe(self, event: Event, info: TrialInfo) -> None:
+        """Take in an event. Those of the last trial still come for a moment after the next has started."""
+        if type(event) not in _OBSERVED:
+            return
+        at, is_current = self._at, info is self._trial
+        if isinstance(event, Score):
+            if is_current or event.basis == "responses":
+                at.scores[event.model] = event
+        elif isinstance(event, Quality):
+            at.quality = event
+        elif isinstance(event, StrategyChanged) and is_current:
+            at.changes[event.model] = event
+        elif isinstance(event, PatternMatched) and is_current:
+            at.patterns = [*at.recent_patterns(), event]
+        elif isinstance(event, LearnerMeasured):
+            at.learner = event
+        elif isinstance(event, TrackingResumed):
+            at.blind_until_s = event.time_s
+        elif isinstance(event, TrialStarted):
+            self._enter(info)
+            self.due_s = -inf
+            for rule in self._rules:
+                rule.reset()
 
-    def note_blind(self, now_s: float) -> None:
-        self._at.blind_until_s = now_s
-
-    def check(
-        self,
-        now_s: float,
-        trial: Trial | None,
-        current: Callable[[], Fixation | None],
-        doubt: str | None,
-        lag_s: float | None,
-    ) -> list[Event]:
+    def check(self, now_s: float, trial: Trial | None, gaze: GazeState, blind: bool) -> list[Trigger]:
+        """The rules that fire now. While the engine is `blind`, no gaze is arriving."""
         if trial is None and self._trial is not None:
             self._enter(None)
         at = self._at
-        at.now_s, at.trial, at.current = now_s, trial, current
-        at.doubt = doubt or (trial.doubt(now_s) if trial else None)
-        at.lag_s, at.stale = lag_s or 0.0, (lag_s or 0.0) > self._max_lag_s
-        events: list[Event] = []
+        at.now_s, at.trial, at.current = now_s, trial, gaze.current
+        if blind:
+            at.blind_until_s = now_s
+        reason = "no gaze is arriving" if blind else gaze.undecided_reason(now_s)
+        at.undecided_reason = reason or (trial.undecided_reason(now_s) if trial else None)
+        lag_s = gaze.lag_s(now_s)
+        at.lag_s = 0.0 if lag_s is None else lag_s  # a file is never late
+        at.stale = at.lag_s > self._max_lag_s
+        events = []
         every_s = inf
         for rule in self._rules:
             if rule.left and (fired := rule.check(at)):
@@ -136,14 +129,8 @@ class Triggers:
         self.due_s = now_s + every_s - _ROUNDING_S
         return events
 
-    def _is_current(self, event: Score | StrategyChanged | PatternMatched) -> bool:
-        """The last trial's events still come for a moment, perhaps under the same name."""
-        trial = self._trial
-        return trial is not None and event.trial == trial.trial and event.time_s > self._trial_from_s + _ROUNDING_S
-
-    def _enter(self, trial: TrialStarted | None) -> None:
+    def _enter(self, trial: TrialInfo | None) -> None:
         """What gaze said of the last trial says nothing of what follows it."""
         at, self._trial = self._at, trial
-        at.scores = {name: score for name, score in at.scores.items() if name not in self._of_gaze}
+        at.scores = {name: score for name, score in at.scores.items() if score.basis == "responses"}
         at.changes, at.patterns = {}, []
-        self._trial_from_s = trial.time_s if trial else -inf

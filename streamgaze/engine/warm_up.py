@@ -1,4 +1,4 @@
-"""Paying for first uses before there is gaze to delay."""
+"""Run each kernel once at start-up, so that compiling never delays a sample."""
 
 from importlib import import_module
 

@@ -1,1 +1,1 @@
-"""What models and comparisons compute from a trial's looks."""
+"""What models and comparisons compute from a trial's fixations."""

@@ -12,9 +12,8 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from streamgaze.compiling import kernel
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
+from streamgaze._util.compiling import kernel
+from streamgaze.data import Floats, TrialFixation
 from streamgaze.settings.base import NonNegative
 
 SMOOTHING = 0.01
@@ -33,12 +32,12 @@ class GraphSettings(Struct, frozen=True):
     penalties: dict[str, NonNegative] = {}
 
 
-def stops_of(looks: Iterable[Look], match: Matching, untimed_s: float = 1.0) -> list[Stop]:
-    """The looks that lie in an AOI. Those of a bare sequence all last `untimed_s`."""
+def stops_of(fixations: Iterable[TrialFixation], match: Matching, untimed_s: float = 1.0) -> list[Stop]:
+    """The fixations that lie in an AOI. Those of a bare sequence all last `untimed_s`."""
     return [
-        (node, untimed_s if look.duration_s is None else max(look.duration_s, 0.001))
-        for look in looks
-        if (node := look.role if match == "role" else look.aoi) is not None
+        (node, untimed_s if fixation.duration_s is None else max(fixation.duration_s, 0.001))
+        for fixation in fixations
+        if (node := fixation.role if match == "role" else fixation.aoi) is not None
     ]
 
 

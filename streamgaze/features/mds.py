@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamgaze.gaze import Floats
+from streamgaze.data import Floats
 
 
 class Map(NamedTuple):

@@ -10,7 +10,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from streamgaze.compiling import kernel
+from streamgaze._util.compiling import kernel
 
 MAX_BINS = 32
 

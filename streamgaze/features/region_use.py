@@ -1,6 +1,6 @@
 """Fixation count and mean duration per region, and their normalisations (Kołodziej et al., 2018).
 
-The paper's trials all last 15 s. A running trial has no fixed length, so counts are per second seen here (per look
+The paper's trials all last 15 s. A running trial has no fixed length, so counts are per second seen here (per fixation
 for a bare sequence), and Z2 and Z3 use what has been seen so far.
 """
 
@@ -10,8 +10,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
+from streamgaze.data import Floats, TrialFixation
 
 Normalisation = Literal["z0", "z1", "z2", "z3"]
 
@@ -46,13 +45,13 @@ class RegionUse:
         self._seen = 0.0
         self.n_inside = 0
 
-    def add(self, look: Look) -> None:
+    def add(self, fixation: TrialFixation) -> None:
         duration_s = 0.0
         if not self._plan.timed:
             self._seen += 1
-        elif look.onset_s is not None and look.duration_s is not None:
-            duration_s, self._seen = look.duration_s, look.onset_s + look.duration_s
-        if (slot := self._plan.slots.get(look.role)) is not None:
+        elif fixation.onset_s is not None and fixation.duration_s is not None:
+            duration_s, self._seen = fixation.duration_s, fixation.onset_s + fixation.duration_s
+        if (slot := self._plan.slots.get(fixation.role)) is not None:
             self._counts[slot] += 1
             self._dwell_s[slot] += duration_s
             self.n_inside += 1

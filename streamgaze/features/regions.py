@@ -5,13 +5,12 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from streamgaze.compiling import kernel
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
+from streamgaze._util.compiling import kernel
+from streamgaze.data import Floats, TrialFixation
 
 
 class Region(Struct, frozen=True):
-    """A Gaussian over the positions of looks, in their unit. `xx`, `xy` and `yy` are its covariance."""
+    """A Gaussian over the positions of fixations, in their unit. `xx`, `xy` and `yy` are its covariance."""
 
     name: str
     x: float
@@ -44,12 +43,15 @@ class RegionMap:
         """The index of the region that a position belongs to."""
         return _densest(self._table, float(x), float(y))
 
-    def placed(self, looks: list[Look]) -> list[Look]:
-        return [self.place(look) for look in looks]
+    def placed(self, fixations: list[TrialFixation]) -> list[TrialFixation]:
+        return [self.place(fixation) for fixation in fixations]
 
-    def place(self, look: Look) -> Look:
-        """The look, with its region as its AOI and role."""
-        return with_aoi(look, None if look.x is None or look.y is None else self._names[self.locate(look.x, look.y)])
+    def place(self, fixation: TrialFixation) -> TrialFixation:
+        """The fixation, with its region as its AOI and role."""
+        return with_aoi(
+            fixation,
+            None if fixation.x is None or fixation.y is None else self._names[self.locate(fixation.x, fixation.y)],
+        )
 
 
 @kernel()
@@ -63,8 +65,8 @@ def _densest(table: Floats, x: float, y: float) -> int:
     return best
 
 
-def with_aoi(look: Look, name: str | None) -> Look:
-    return Look(look.onset_s, look.duration_s, look.x, look.y, name, name)
+def with_aoi(fixation: TrialFixation, name: str | None) -> TrialFixation:
+    return TrialFixation(fixation.onset_s, fixation.duration_s, fixation.x, fixation.y, name, name)
 
 
 def stimulus_key(stimulus: str | None) -> str:

@@ -11,9 +11,8 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct
 
-from streamgaze.compiling import kernel
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
+from streamgaze._util.compiling import kernel
+from streamgaze.data import Floats, TrialFixation
 
 # The paper's 200 px, as a share of the diagonal of its 1024 x 768 screen.
 _SHORT_SHARE = 200 / 1280
@@ -21,7 +20,7 @@ _FAR = 1e15
 
 
 class Alignment(Struct, frozen=True):
-    """Two successive saccades merge if together they are shorter than `merge_length`, in the unit of the looks,
+    """Two successive saccades merge if together they are shorter than `merge_length`, in the unit of the fixations,
     or if they turn by less than `merge_angle_deg`. Directions differ in radians."""
 
     metric: Literal["length", "direction"] = "length"
@@ -29,9 +28,14 @@ class Alignment(Struct, frozen=True):
     merge_angle_deg: Annotated[float, Meta(ge=0, le=90)] = 30.0
 
 
-def points_of(looks: Iterable[Look]) -> Floats:
-    """The (n, 2) positions of those looks that have one."""
-    flat = [value for look in looks if look.x is not None and look.y is not None for value in (look.x, look.y)]
+def points_of(fixations: Iterable[TrialFixation]) -> Floats:
+    """The (n, 2) positions of those fixations that have one."""
+    flat = [
+        value
+        for fixation in fixations
+        if fixation.x is not None and fixation.y is not None
+        for value in (fixation.x, fixation.y)
+    ]
     return np.array(flat, dtype=np.float64).reshape(-1, 2)
 
 
@@ -87,7 +91,7 @@ class Aligner:
             _align(saccades, references.saccades, references.starts, self._period, self._rows, self._distances)
 
 
-def scanpath_distance(first: Sequence[Look], second: Sequence[Look], alignment: Alignment) -> float:
+def scanpath_distance(first: Sequence[TrialFixation], second: Sequence[TrialFixation], alignment: Alignment) -> float:
     """NaN if either has fewer than two positions."""
     saccades = Simplifier(alignment).add(points_of(second))
     if not len(saccades):

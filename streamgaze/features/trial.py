@@ -1,4 +1,4 @@
-"""The feature vector of a trial so far, updated look by look. Training and live scoring both use it.
+"""The feature vector of a trial so far, updated fixation by fixation. Training and live scoring both use it.
 
 Every feature is a mean, a rate or a share, so none grows with the trial's length. One that can't be had yet is NaN.
 """
@@ -7,11 +7,10 @@ import math
 from functools import cached_property
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
-from streamgaze.compiling import kernel
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
+from streamgaze._util.compiling import kernel
+from streamgaze.data import Floats, TrialFixation
 
 OCULOMOTOR = (
     "fixation duration",
@@ -49,9 +48,9 @@ LONGEST_GAP_S = 0.1
 SHORT_SACCADE_STEPS, LONG_SACCADE_STEPS = 0.5, 3.0
 CLIP_SD = 3.0
 
-# How a look follows the last one that lay in an AOI.
+# How a fixation follows the last one that lay in an AOI.
 _OUTSIDE, _FIRST, _STAY, _NEW, _SEEN, _BACK = range(6)
-# The state: these sums, a count for each kind of look above, then a total for each role and each move.
+# The state: these sums, a count for each kind of fixation above, then a total for each role and each transition.
 (_N_TIMED, _END_S, _LOG_D, _LOG_D2, _LONG_D, _N_PLACED, _X, _Y, _MEAN_X, _MEAN_Y, _SPREAD_X, _SPREAD_Y) = range(12)
 (_DX, _DY, _LOG_A, _LOG_A2, _SHORT_A, _LONG_A, _LOG_WIDTH, _LOG_HEIGHT, _TURNS, _PATH, _IN_AOIS) = range(12, 23)
 (_RIGHT, _LEFT, _DOWN, _UP, _LOG_RIGHT, _LOG_LEFT, _VIEWED_S, _KINDS) = range(23, 31)
@@ -61,7 +60,7 @@ _kernel = kernel(error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 
 
 class Vocabulary(Struct, frozen=True, dict=True):
-    """The roles and the moves between roles that get a feature each.
+    """The roles and the transitions between roles that get a feature each.
 
     Roles weigh by dwell if `timed`, else by count. `step` is a typical saccade's length, which makes the features
     the same in any unit of position.
@@ -70,7 +69,7 @@ class Vocabulary(Struct, frozen=True, dict=True):
     timed: bool
     step: float
     roles: list[str]
-    moves: list[tuple[str, str]]
+    transitions: list[tuple[str, str]] = field(name="moves")
 
     def __post_init__(self) -> None:
         if not self.step > 0:
@@ -79,11 +78,11 @@ class Vocabulary(Struct, frozen=True, dict=True):
     @cached_property
     def names(self) -> list[str]:
         roles = [f"{'time' if self.timed else 'looks'} in {role}" for role in self.roles]
-        return [*OCULOMOTOR, *AOI_HABITS, *roles, *(f"{left} → {entered}" for left, entered in self.moves)]
+        return [*OCULOMOTOR, *AOI_HABITS, *roles, *(f"{left} → {entered}" for left, entered in self.transitions)]
 
     @cached_property
     def slots(self) -> dict[str | tuple[str | None, str], int]:
-        keys: list[str | tuple[str | None, str]] = [*self.roles, *self.moves]
+        keys: list[str | tuple[str | None, str]] = [*self.roles, *self.transitions]
         return {key: slot for slot, key in enumerate(keys, _TOTALS)}
 
 
@@ -91,15 +90,15 @@ class TrialFeatures:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._timed, self._step, self._slots = vocabulary.timed, vocabulary.step, vocabulary.slots
         self._n_roles = len(vocabulary.roles)
-        self._state = np.zeros(_TOTALS + self._n_roles + len(vocabulary.moves))
+        self._state = np.zeros(_TOTALS + self._n_roles + len(vocabulary.transitions))
         self._visited: set[str] = set()
         self._aoi: str | None = None
         self._aoi_before: str | None = None
         self._role: str | None = None
-        self.placed = False  # whether any look has had a position
+        self.placed = False  # whether any fixation has had a position
 
-    def add(self, look: Look) -> None:
-        aoi, role, x, y = look.aoi, look.role, look.x, look.y
+    def add(self, fixation: TrialFixation) -> None:
+        aoi, role, x, y = fixation.aoi, fixation.role, fixation.x, fixation.y
         kind, role_slot, move_slot = _OUTSIDE, 0, 0
         if aoi is not None and role is not None:
             kind, role_slot = _STAY, self._slots.get(role, 0)
@@ -112,8 +111,8 @@ class TrialFeatures:
                 move_slot = self._slots.get((self._role, role), 0)
                 self._aoi_before, self._aoi, self._role = self._aoi, aoi, role
         end_s, duration_s = math.nan, 1.0
-        if self._timed and look.onset_s is not None and look.duration_s is not None:
-            end_s, duration_s = look.onset_s + look.duration_s, look.duration_s
+        if self._timed and fixation.onset_s is not None and fixation.duration_s is not None:
+            end_s, duration_s = fixation.onset_s + fixation.duration_s, fixation.duration_s
         if x is None or y is None:
             x = y = math.nan
         else:

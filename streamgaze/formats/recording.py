@@ -1,55 +1,102 @@
-"""Opening a recording in any format, recognised by its content."""
+"""What every reader gives, and opening a recording in any format."""
 
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import Any, Literal
 
-from streamgaze.errors import FileFormatError
-from streamgaze.formats import iohub, text, xdf
-from streamgaze.formats.asc import AscRecording, is_asc
-from streamgaze.formats.base import Recording
-from streamgaze.formats.eyetribe import EyeTribeRecording, is_eyetribe_json
-from streamgaze.formats.labrecorder import XdfRecording
-from streamgaze.formats.session_reader import SessionRecording
+from streamgaze.commands import Command
+from streamgaze.data import Fixations, Samples
+from streamgaze.errors import StudyError
+from streamgaze.formats.text import source_of
+from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
 
-__all__ = ["Recording", "is_binary", "open_recording"]
-
-_NOT_EXPORTS = {
-    b"SR_RESEA": "an EyeLink EDF file. Convert it with SR Research's edf2asc",
-    b"PK\x03\x04": "a workbook or a zip archive. Save the table in it as CSV or TSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV or TSV",
-}
+Item = Samples | Fixations | Command
+Kind = Literal["samples", "fixations", "sequences", "responses"]
 
 
-def open_recording(path: Path | str, settings: StudySettings | None = None) -> Recording:
-    """Read just enough of the file to say what it is; `items()` streams the rest."""
-    path, settings = Path(path), settings or StudySettings()
-    start = text.first_bytes(path)
-    for magic, what in _NOT_EXPORTS.items():
-        if start.startswith(magic):
-            raise FileFormatError(f"{path} is {what}.")
-    if start.startswith(xdf.MAGIC):
-        return _open_xdf(path, settings)
-    if start.startswith(iohub.MAGIC):
-        return iohub.IohubRecording(path, settings)
-    lines = [] if is_binary(path) else text.first_lines(path, settings.files.encoding)
-    if lines and is_asc(lines):
-        return AscRecording(path, settings)
-    if is_eyetribe_json(lines):
-        return EyeTribeRecording(path, settings)
-    # Imported only now, because polars is slow to load and only tables need it.
-    from streamgaze.formats.delimited import TableRecording
+class Recording(ABC):
+    """A file of gaze or responses. `screen` is set only if the file gives all of it; `size_px` may be known alone."""
 
-    return TableRecording(path, settings)
+    format: str
+    kind: Kind = "samples"
+    screen: Screen | None = None
+    size_px: tuple[float, float] | None = None
+    scene_camera: bool = False
+    study_json: str | None = None
+    # A step back in time of more than this starts the clock again. Shorter ones are left to the detector.
+    restart_s: float = 0.2
+
+    def __init__(self, path: Path, settings: StudySettings) -> None:
+        self.path, self.settings = path, settings
+        self.notes: set[str] = set()  # what a user should know about the file; complete once it has been read
+
+    def items(self) -> Iterator[Item]:
+        """What to feed the engine, in order: pixels from the top left, seconds on the file's clock."""
+        self._check_screen()
+        return self._items(in_pixels=True)
+
+    def unconverted_items(self) -> Iterator[Item]:
+        """The same with positions in any unit, which is enough for counting and needs no study."""
+        return self._items(in_pixels=False)
+
+    @abstractmethod
+    def _items(self, in_pixels: bool) -> Iterator[Item]: ...
+
+    @property
+    def participant(self) -> str:
+        """Whose gaze it is if the file doesn't say."""
+        # macOS keeps accents apart from their letters in a file's name, and a table of labels doesn't.
+        return unicodedata.normalize("NFC", Path(self.path.name.removesuffix(".gz")).stem)
+
+    def require_screen(self) -> None:
+        """Samples can be read and replayed without the screen's geometry, but not analysed."""
+        self._check_screen()
+        if self.kind == "samples" and not (self.settings.screen or self.screen):
+            width, height = (f"{side:g}" for side in self.size_px) if self.size_px else ("WIDTH", "HEIGHT")
+            raise StudyError(
+                f"Finding the fixations in {self.path} needs the screen's geometry. Give --study a file with these "
+                "lines, which `streamgaze init FILE` can write:\n"
+                f"[screen]\nsize_px = [{width}, {height}]\nsize_mm = [WIDTH, HEIGHT]\ndistance_mm = DISTANCE"
+            )
+
+    def _check_screen(self) -> None:
+        screen = self.settings.screen or self.screen
+        if self.scene_camera and not (screen and screen.is_scene_camera):
+            width, height = self.size_px or ("WIDTH", "HEIGHT")
+            raise StudyError(
+                f"{self.path} has gaze in a scene camera's image, which moves with the head. To use a screen or its "
+                "AOIs, a surface mapping is needed: export gaze on a surface from the tracker's software. For "
+                "fixations in the camera's image, describe the camera in the study file instead:\n"
+                f"[screen]\nsize_px = [{width}, {height}]\nfield_of_view_deg = [HORIZONTAL, VERTICAL]"
+            )
+        if screen and self.size_px and self.settings.files.check_size:
+            (width, height), (own_width, own_height) = screen.size_px, self.size_px
+            # Some programs give the last pixel's number, others the count.
+            if abs(width - own_width) > 1 or abs(height - own_height) > 1:
+                raise StudyError(
+                    f"{self.path} was recorded at {own_width:g} x {own_height:g} px, but the study's screen has "
+                    f"{width:g} x {height:g}. Correct [screen] size_px or, if the file is wrong, set "
+                    "[files] check_size = false."
+                )
 
 
-def is_binary(path: Path) -> bool:
-    return text.first_bytes(path).startswith((xdf.MAGIC, iohub.MAGIC, text.PARQUET, *_NOT_EXPORTS))
+def open_recording(path: Any, settings: StudySettings | None = None) -> Recording:
+    """Recognise a recording by its content. Only its start is read; `items()` streams the rest.
 
+    Args:
+        path: A file in any format that streamgaze reads, or a polars or pandas table.
+        settings: A study's `settings`, for its screen and its [files] section.
 
-def _open_xdf(path: Path, settings: StudySettings) -> Recording:
-    with xdf.decoding(path):
-        if (first := next(xdf.chunks(path, set()), None)) is None:
-            raise FileFormatError(f"{path} ends within its header, before any gaze. Copy it again.")
-        own = ElementTree.fromstring(first.content).find("streamgaze") if first.tag == xdf.Tag.FILE_HEADER else None
-        return XdfRecording(path, settings) if own is None else SessionRecording(path, settings, own)
+    Example:
+        >>> import streamgaze as sg
+        >>> study = sg.Study.load("study.toml")
+        >>> engine = sg.Engine(study)
+        >>> items = sg.open_recording("constructive.xdf", study.settings).items()
+        >>> events = [event for item in items for event in engine.feed(item)]
+    """
+    from streamgaze.formats.recognition import reader_for  # the readers import this module
+
+    return reader_for(source_of(path), settings or StudySettings())

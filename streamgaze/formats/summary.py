@@ -7,13 +7,13 @@ import numpy as np
 from msgspec import Struct, field
 
 from streamgaze.commands import Respond, SetParticipant, StartTrial
+from streamgaze.data import Fixations, Samples
 from streamgaze.errors import StreamgazeError
 from streamgaze.formats import text
-from streamgaze.formats.aoi_files import holds_aois, open_aois
-from streamgaze.formats.base import Item
-from streamgaze.formats.eyetribe import is_eyetribe_json
-from streamgaze.formats.recording import is_binary, open_recording
-from streamgaze.gaze import Fixations, Samples
+from streamgaze.formats.aois.files import holds_aois, open_aois
+from streamgaze.formats.recognition import is_binary
+from streamgaze.formats.recording import Item, open_recording
+from streamgaze.formats.vendors.eyetribe import is_eyetribe_json
 from streamgaze.settings.study import StudySettings
 
 

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import os
 import re
 import unicodedata
 import zlib
@@ -11,9 +12,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from streamgaze.errors import FileFormatError
+from streamgaze.errors import FileFormatError, InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_LINE_CHARS = 1 << 20
 MAX_HEADER_LINE = 300
@@ -25,6 +29,33 @@ MISSING = ("", ".", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-1
 # What a spreadsheet would run; a plain signed number is harmless.
 FORMULA = r"(?s)^'*(?:[=@\t\r]|[-+].*[^\d.])"
 GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+
+
+class InMemory(NamedTuple):
+    """A polars or pandas table that is read as a file would be. `path` is what messages call it."""
+
+    path: Path
+    frame: "pl.DataFrame"
+
+
+Source = Path | InMemory
+
+
+def source_of(given: Any, name: str = "table") -> Source:
+    if isinstance(given, str | os.PathLike | InMemory):
+        return given if isinstance(given, InMemory) else Path(given)
+    import polars as pl
+
+    if hasattr(given, "iloc"):  # pandas; polars' own conversion needs pyarrow, which few have
+        given = given.reset_index(drop=not any(given.index.names))
+        given = pl.read_csv(given.to_csv(index=False).encode(), infer_schema=False)
+    if not isinstance(given, pl.DataFrame | pl.LazyFrame):
+        raise InputError(f"Give a path, or a polars or pandas table, not {type(given).__name__}.")
+    return InMemory(Path(name), given.lazy().collect())
+
+
+def path_of(source: Source) -> Path:
+    return source.path if isinstance(source, InMemory) else source
 
 
 @contextmanager

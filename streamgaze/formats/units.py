@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from streamgaze.data import Fixations, Floats, Samples
 from streamgaze.errors import StudyError
-from streamgaze.formats.base import Recording
-from streamgaze.gaze import Fixations, Floats, Samples
+from streamgaze.formats.recording import Recording
 from streamgaze.settings.reading import Origin, Units
 
 Gaze = TypeVar("Gaze", bound=Samples | Fixations)

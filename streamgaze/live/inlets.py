@@ -1,22 +1,21 @@
-"""An open LSL stream. The traps that this steps around are silent: each loses data or hangs."""
+"""An open LSL stream, guarded against the ways in which liblsl loses data or hangs without an error."""
 
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from ctypes import byref, c_double, c_int
 from functools import partial
 from itertools import islice
 from math import nan
 
 import numpy as np
 import pylsl
-from pylsl.util import LostError, handle_error
+from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeoutError
 
+from streamgaze.data import Floats
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
-from streamgaze.gaze import Floats
 from streamgaze.live.discovery import is_local
 
 LSL_ERRORS = (LostError, LslTimeoutError)
@@ -28,6 +27,7 @@ _LAST_WORD_S = 0.02  # liblsl's thread tells of a stream's end just before it qu
 _SLEW_S, _RESET_S = 1e-4, 0.1  # each estimate of the offset is noisy, and a step would put samples out of order
 _BUFFER_S = 360
 _IRREGULAR_BUFFER = 3600  # in hundreds of samples
+_DTYPES = {1: "f4", 2: "f8", 4: "i4", 5: "i2", 6: "i1", 7: "i8"}  # by liblsl's channel format; 3 is text
 
 
 class Inlet:
@@ -50,8 +50,8 @@ class Inlet:
         self.description = StreamDescription.from_xml(self._inlet.info(_OPEN_S).as_xml())
         self.waiting: Callable[[], int] = self._inlet.samples_available
         self._chunk: np.ndarray | None = None
-        has_text = info.channel_format() == pylsl.cf_string
-        self._pull_sample: Callable[[float], tuple] = self._inlet.pull_sample if has_text else _puller(self._inlet)
+        self._dtype = _DTYPES.get(info.channel_format())
+        self._pull_sample: Callable[[float], tuple] = self._inlet.pull_sample
 
     def open(self) -> "Inlet":
         """Subscribe. A producer that waits for a consumer starts now."""
@@ -99,7 +99,7 @@ class Inlet:
             rows, times_s = zip(first, *islice(iter(partial(self.pull, 0.0), None), most - 1), strict=True)
             return np.array(times_s), np.array(rows)
         if self._chunk is None or len(self._chunk) != most:
-            self._chunk = np.empty((most, len(self.description.channels)), self._inlet.value_type)
+            self._chunk = np.empty((most, len(self.description.channels)), self._dtype)
         self._chunk[0] = first[0]
         stamps_s = self._inlet.pull_chunk(0.0, most - 1, self._chunk[1:])[1]
         time_s = np.empty(1 + len(stamps_s))
@@ -123,18 +123,3 @@ class Inlet:
         self._stranded += max(self.waiting() - 1, 0)
         self.uid = ""
         self.close()
-
-
-def _puller(inlet: pylsl.StreamInlet) -> Callable[[float], tuple]:
-    """`pull_sample` for numbers, with its C arguments made once. Making them each time is 7% of the service's CPU."""
-    timeout, error, pull, values = c_double(), c_int(), inlet.do_pull_sample, inlet.sample
-    arguments = inlet.obj, byref(values), inlet.channel_count, timeout, byref(error)
-
-    def pull_sample(timeout_s: float) -> tuple:
-        timeout.value = timeout_s
-        stamp_s = pull(*arguments)
-        if error.value:
-            handle_error(error)
-        return (values[:], stamp_s) if stamp_s else (None, None)
-
-    return pull_sample

@@ -11,8 +11,8 @@ import numpy as np
 import pylsl
 
 from streamgaze.commands import Marker, Note, SetParticipant
+from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError
-from streamgaze.gaze import Samples
 from streamgaze.live.inlets import END_OF_REPLAY
 from streamgaze.replay.faults import Faults
 from streamgaze.replay.timeline import Timed, shifted

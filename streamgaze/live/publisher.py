@@ -131,7 +131,7 @@ class Channel:
                 if subscriber.backlog and subscriber.backlog[0] is oldest:
                     subscriber.backlog.popleft()
 
-    def tell(self, message: protocol.Message, subscribers: list[Subscriber]) -> None:
+    def send(self, message: protocol.Message, subscribers: list[Subscriber]) -> None:
         """Send what the next message of its kind replaces, to those who are up to date."""
         frame = encode(message)
         for subscriber in subscribers:

@@ -8,7 +8,7 @@ import msgspec
 from pylsl import local_clock
 
 from streamgaze import commands, protocol
-from streamgaze.engine.answers import answer_to
+from streamgaze.engine.queries import answer_to
 from streamgaze.errors import ServiceError, StreamgazeError
 from streamgaze.live.intake import Intake
 from streamgaze.live.publisher import Publisher, Subscriber, encode
@@ -110,8 +110,8 @@ class Requests:
             raise ServiceError("A trial is running. Change the study's AOIs once it has ended.")
         if isinstance(command, commands.StartTrial):
             # A task that was restarted names the running trial again, and the participant is in the middle of it.
-            running, starter = station.engine.trial, self._starters.get(station.name)
-            if starter != client and running and running.name == command.trial and station.engine.trial_runs_at(time_s):
+            running, starter = station.engine.info.trial, self._starters.get(station.name)
+            if starter != client and running and running == command.trial and station.engine.trial_runs_at(time_s):
                 command.resumed = True
             self._starters[station.name] = client
         station.command(command)
@@ -126,7 +126,7 @@ class Requests:
 
 def health_of(intake: Intake) -> Health:
     station = intake.station
-    engine, trial = station.engine, station.engine.trial
+    engine, info = station.engine, station.engine.info
     return Health(
         station.name,
         perf_counter(),
@@ -139,7 +139,7 @@ def health_of(intake: Intake) -> Health:
         lag_s=intake.lag_s if intake.state == "connected" else None,
         recording=str(station.writer.path) if station.writer else None,
         recording_error=station.recording_error,
-        participant=engine.participant,
-        trial=trial.name if trial else None,
-        stimulus=trial.stimulus if trial else None,
+        participant=info.participant,
+        trial=info.trial,
+        stimulus=info.stimulus,
     )

@@ -16,7 +16,7 @@ from typing import Any
 from streamgaze.engine import Engine
 from streamgaze.engine.warm_up import warm_up
 from streamgaze.errors import StreamError, StreamgazeError, StudyError
-from streamgaze.formats.session import SessionWriter
+from streamgaze.formats.xdf.session_writer import SessionWriter
 from streamgaze.live.finder import Finder, Search
 from streamgaze.live.intake import Intake
 from streamgaze.live.lsl_out import LslOut
@@ -111,7 +111,7 @@ class Service:
                 intake.markers.read()
                 if beats:
                     intake.review()
-                    station.channel.tell(health_of(intake), station.channel.subscribers)
+                    station.channel.send(health_of(intake), station.channel.subscribers)
                 station.send_gaze(now_s)
                 if flushes:
                     station.flush()
@@ -171,6 +171,6 @@ class Service:
             station.finish()
             intake.state, intake.message = "stopped", f"Stopped after {station.samples:,} samples."
             station.status("stopped", intake.message)
-            station.channel.tell(health_of(intake), station.channel.subscribers)
+            station.channel.send(health_of(intake), station.channel.subscribers)
             intake.close()
         self._publisher.catch_up()

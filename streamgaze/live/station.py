@@ -8,12 +8,12 @@ import numpy as np
 from pylsl import local_clock
 
 from streamgaze.commands import Command, Finish
+from streamgaze.data import Floats
 from streamgaze.engine import Engine
 from streamgaze.errors import OutputError
 from streamgaze.events import Event, Status, TrialStarted
-from streamgaze.formats.session import SessionWriter
 from streamgaze.formats.streams.layout import Layout
-from streamgaze.gaze import Floats
+from streamgaze.formats.xdf.session_writer import SessionWriter
 from streamgaze.live.clock import StreamClock
 from streamgaze.live.lsl_out import LslOut
 from streamgaze.live.publisher import Channel
@@ -87,13 +87,13 @@ class Station:
 
     def send_gaze(self, clock_s: float) -> None:
         due = [subscriber for subscriber in self.channel.subscribers if subscriber.gaze_due_s <= clock_s]
-        latest = self.engine.detector.latest() if due and self.engine.detector else None
+        latest = self.engine.latest_gaze() if due else None
         if latest is None or latest[0] == self._gaze_sent_s:
             return
         self._gaze_sent_s, fixation = latest[0], self.engine.fixating()
         taken_s = clock_s - max(self.clock.age_s(latest[0], local_clock()), 0.0)
         fixating = (fixation.aoi, fixation.duration_s) if fixation else (None, None)
-        self.channel.tell(Gaze(self.name, taken_s, *latest, *fixating), due)
+        self.channel.send(Gaze(self.name, taken_s, *latest, *fixating), due)
         for subscriber in due:
             subscriber.gaze_due_s = max(subscriber.gaze_due_s + subscriber.gaze_every_s, clock_s)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from streamgaze.children import child, stop
+from streamgaze._util.subprocesses import child, stop
 from streamgaze.errors import DeviceError
 from streamgaze.settings.parsing import choices
 from streamgaze.settings.source import Source

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from msgspec import Meta, Struct
 
+from streamgaze.data import TrialFixation
 from streamgaze.events import Reason
-from streamgaze.looks import Look
 from streamgaze.settings.detector import DetectorSettings
 
 N_REASONS = 5
@@ -28,20 +28,20 @@ class Match(NamedTuple):
 
 
 class Scorer:
-    """One model following one trial. Its memory and its cost per look stay flat however long the trial runs."""
+    """One model following one trial. Its memory and its cost per fixation stay flat however long the trial runs."""
 
     #: The index of the label in use right now, for a method that can tell it from the whole trial's.
     current: int | None = None
 
-    def add(self, look: Look) -> Sequence[Match] | None:
-        """Take the next look, which may lie outside all AOIs. Returns the patterns that it completed, if any."""
+    def add(self, fixation: TrialFixation) -> None:
+        """Take the next fixation, which may lie outside all AOIs."""
         raise NotImplementedError
 
     def probabilities(self) -> list[float]:
-        """One plain float per label, under equal priors, also before any look. The caller must not change it."""
+        """One plain float per label, under equal priors, also before any fixation. The caller must not change it."""
         raise NotImplementedError
 
-    def lacking(self) -> str | None:
+    def missing_evidence(self) -> str | None:
         """Why no label may be chosen yet, whatever the probabilities say."""
         return None
 
@@ -50,11 +50,20 @@ class Scorer:
         return []
 
 
+class Watcher:
+    """One model looking for patterns in one trial."""
+
+    def add(self, fixation: TrialFixation) -> list[Match]:
+        """Take the next fixation, and return the patterns that it completed."""
+        raise NotImplementedError
+
+
 class Pool:
     """One model's verdict over a participant's trials: by default, the mean of the trials' log probabilities."""
 
     #: What the participant's next trial starts from, for a method that reads the earlier ones.
     carried: Any = None
+    takes_priors = True
 
     def __init__(self, n_labels: int) -> None:
         self.n_trials = 0
@@ -103,7 +112,7 @@ class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True
 
 
 class GazeModel(Model, kw_only=True):
-    """A model that follows looks. One of the kind "patterns" gives matches, and no score."""
+    """A model that scores a trial by its fixations."""
 
     def scorer(self, stimulus: str | None) -> Scorer:
         raise NotImplementedError
@@ -123,17 +132,31 @@ class GazeModel(Model, kw_only=True):
         roles: Sequence[str | None] = self.roles or [None]
         trials = []
         for length in (1, 4, 9):
-            looks = []
+            fixations = []
             for n in range(length):
                 role = roles[(n * n + length) % len(roles)]
-                looks.append([n / 2, 0.125 * (1 + n % 3), 3.0 * (n % 4) - 4, 2.0 * (n % 3) - 1, role, role])
-            trials.append({"stimulus": self.check_stimulus(), "looks": looks})
+                fixations.append([n / 2, 0.125 * (1 + n % 3), 3.0 * (n % 4) - 4, 2.0 * (n % 3) - 1, role, role])
+            trials.append({"stimulus": self.check_stimulus(), "looks": fixations})
         return trials
 
     def check_output(self, given: Any) -> list[float]:
         scorer = self.scorer(given["stimulus"])
-        matches = sum(len(scorer.add(Look(*look)) or ()) for look in given["looks"])
-        return [matches] if self.kind == "patterns" else scorer.probabilities()
+        for fixation in given["looks"]:
+            scorer.add(TrialFixation(*fixation))
+        return scorer.probabilities()
+
+
+class WatchingModel(Model, kw_only=True):
+    """A model that reports patterns in a trial's fixations, and gives no score."""
+
+    kind = "patterns"
+
+    def watcher(self, stimulus: str | None) -> Watcher:
+        raise NotImplementedError
+
+    def check_output(self, given: Any) -> list[float]:
+        watcher = self.watcher(given["stimulus"])
+        return [sum(len(watcher.add(TrialFixation(*fixation))) for fixation in given["looks"])]
 
 
 class ResponseModel(Model, kw_only=True):
@@ -145,7 +168,7 @@ class ResponseModel(Model, kw_only=True):
         """Under equal priors. A measure that can't be had yet is None."""
         raise NotImplementedError
 
-    def lacking(self, measures: dict[str, float | None], n_responses: int) -> str | None:
+    def missing_evidence(self, measures: dict[str, float | None], n_responses: int) -> str | None:
         return None
 
     def check_output(self, given: Any) -> list[float]:

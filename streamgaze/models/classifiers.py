@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct
 
-from streamgaze.gaze import Floats
+from streamgaze.data import Floats
 
 Kernel = Literal["linear", "rbf", "sigmoid"]
 

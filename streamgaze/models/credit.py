@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from streamgaze.gaze import Floats
+from streamgaze.data import Floats
 from streamgaze.models.expertise import Evidence
 
 

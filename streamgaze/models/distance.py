@@ -6,10 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
+from streamgaze.data import Floats, TrialFixation
 from streamgaze.features.graphs import Graphs, GraphSettings, Stop, Walk, stops_of
 from streamgaze.features.regions import stimulus_key
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
 from streamgaze.models.credit import CreditedEvidence
 from streamgaze.models.expertise import ExpertiseModel
 
@@ -80,9 +79,9 @@ class _DistanceEvidence(CreditedEvidence):
         self._walk = known and Walk(known.graphs)
         self._last: str | None = None
 
-    def add(self, look: Look) -> None:
+    def add(self, fixation: TrialFixation) -> None:
         if self._known and self._walk:
-            for node, dwell in stops_of([look], self._known.settings.match):
+            for node, dwell in stops_of([fixation], self._known.settings.match):
                 if self._walk.add(node, dwell):
                     self.step(f"starting at {node}" if self._last is None else f"{self._last} → {node}")
                     self._last = node
@@ -91,7 +90,7 @@ class _DistanceEvidence(CreditedEvidence):
         assert self._known and self._walk
         return self._known.nearness(self._walk)
 
-    def lacking(self) -> str | None:
+    def missing_evidence(self) -> str | None:
         if self._known is None:
             return "the model has no references for this stimulus"
         return None if self.n_steps else "no fixation has been in an AOI that the model knows"

@@ -10,13 +10,13 @@ from typing import Any
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
+from streamgaze.data import TrialFixation
 from streamgaze.events import Reason
 from streamgaze.features.regions import Region, RegionMap, stimulus_key, with_aoi
-from streamgaze.looks import Look
 from streamgaze.models.base import N_REASONS, GazeModel, Pool, Scorer, Validation, softmax
 
 
-class Figures(Struct, kw_only=True, frozen=True):
+class Metrics(Struct, kw_only=True, frozen=True):
     """How good held-out scores were, with equal weight for each group and for each participant within it."""
 
     auc: float = 0.5
@@ -37,13 +37,13 @@ class ExpertiseValidation(Validation, kw_only=True):
     participants: dict[str, int] = field(default_factory=dict)
     n_trials: int = 0
     n_folds: int = 0
-    trial: Figures = Figures()
+    trial: Metrics = Metrics()
     trial_auc_interval: tuple[float, float] = (0.0, 1.0)
-    participant: Figures = Figures()
+    participant: Metrics = Metrics()
     participant_auc_interval: tuple[float, float] = (0.0, 1.0)
     p_value: float = 1.0
     overconfident: bool = False  # held-out labels were wrong too often to be bad luck
-    by_seen: list[tuple[float, Figures]] = field(default_factory=list)
+    by_seen: list[tuple[float, Metrics]] = field(default_factory=list)
     calibration: list[tuple[float, float, float]] = field(default_factory=list)
     calibration_error: float = 1.0
 
@@ -63,9 +63,9 @@ class Calibration(Struct, kw_only=True):
 
 
 class Evidence:
-    """One method following one trial. Its memory and its cost per look stay flat."""
+    """One method following one trial. Its memory and its cost per fixation stay flat."""
 
-    def add(self, look: Look) -> None:
+    def add(self, fixation: TrialFixation) -> None:
         raise NotImplementedError
 
     def values(self) -> list[float]:
@@ -76,7 +76,7 @@ class Evidence:
         """What each feature, named in plain words, adds to `values`."""
         return {}
 
-    def lacking(self) -> str | None:
+    def missing_evidence(self) -> str | None:
         """Why the values mean nothing yet."""
         return None
 
@@ -152,14 +152,14 @@ class ExpertiseScorer(Scorer):
         self._map = model.region_maps.get(stimulus_key(stimulus))
         self._seen = 0.0
 
-    def add(self, look: Look) -> None:
+    def add(self, fixation: TrialFixation) -> None:
         if not self._timed:
             self._seen += 1
-        elif look.onset_s is not None and look.duration_s is not None:
-            self._seen = look.onset_s + look.duration_s
+        elif (end_s := fixation.end_s) is not None:
+            self._seen = end_s
         if self._has_regions:
-            look = self._map.place(look) if self._map else with_aoi(look, None)
-        self.evidence.add(look)
+            fixation = self._map.place(fixation) if self._map else with_aoi(fixation, None)
+        self.evidence.add(fixation)
 
     def probabilities(self) -> list[float]:
         seen = self._seen
@@ -170,12 +170,12 @@ class ExpertiseScorer(Scorer):
             logs[label] = scale * logs[label] + offset + growth * seen
         return softmax(logs)
 
-    def lacking(self) -> str | None:
+    def missing_evidence(self) -> str | None:
         if not self._seen and self._timed:
             return "the model needs fixations with times"
         if self._has_regions and self._map is None:
             return "the model has learnt no regions for this stimulus"
-        return self.evidence.lacking()
+        return self.evidence.missing_evidence()
 
     def reasons(self) -> list[Reason]:
         scale, slope, _ = self._stretches[bisect_left(self._cuts, self._seen)]

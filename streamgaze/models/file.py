@@ -9,34 +9,16 @@ from typing import Any
 
 import msgspec
 
+from streamgaze._util.output import written_whole
 from streamgaze.errors import ModelError, ModelMismatchError
-from streamgaze.files import written_whole
 from streamgaze.models.base import Model
-from streamgaze.models.distance import DistanceModel
-from streamgaze.models.kmeans import KMeansModel
-from streamgaze.models.learners import LearnersModel
-from streamgaze.models.logistic import LogisticModel
-from streamgaze.models.patterns import PatternsModel
-from streamgaze.models.region_use import KnnModel, SvmModel
-from streamgaze.models.scanpath import ScanpathModel
-from streamgaze.models.strategy import MarkovModel
+from streamgaze.models.registry import REGISTRY
 from streamgaze.settings.detector import DetectorSettings
 from streamgaze.settings.screen import Screen
 
 FORMAT = "streamgaze-model"
 VERSION = 1
 MAX_BYTES = 200_000_000
-METHODS: list[type[Model]] = [
-    MarkovModel,
-    KMeansModel,
-    LogisticModel,
-    SvmModel,
-    KnnModel,
-    ScanpathModel,
-    DistanceModel,
-    PatternsModel,
-    LearnersModel,
-]
 
 _LARGE_CHARS = 10_000_000  # decoding so large a file that is no model could fill the memory
 _WAY_OUT = "Restore it from a copy, or train it again."
@@ -55,12 +37,12 @@ def model_to_json(model: Model) -> str:
 def model_from_json(text: str, name: str) -> Model:
     """Read a model's file. `name` is what an error calls it."""
     fields = _opened(text, name)
-    method = next((known for known in METHODS if known.__struct_config__.tag == fields.get("method")), None)
+    method = REGISTRY.get(str(fields.get("method")))
     if method is None:
         raise ModelError(f"{name} uses the method {fields.get('method')!r}, which is unknown here. Upgrade streamgaze.")
     try:
         checks = fields.pop("checks")
-        model = msgspec.convert(fields, method)
+        model = msgspec.convert(fields, method.model_class())
         agrees = all(_close(model.check_output(check["input"]), check["output"]) for check in checks)
     except (ValueError, TypeError, LookupError, ArithmeticError, msgspec.ValidationError) as error:
         raise ModelError(f"{name} is damaged: {error}. {_WAY_OUT}") from error
@@ -70,6 +52,16 @@ def model_from_json(text: str, name: str) -> Model:
 
 
 def load_model(path: Path | str) -> Model:
+    """Read a model's file, and check that it still gives the scores that it gave when it was saved.
+
+    Args:
+        path: A JSON file that training wrote.
+
+    Example:
+        >>> import streamgaze as sg
+        >>> sorted(sg.load_model("strategy.json").labels)
+        ['constructive', 'elimination']
+    """
     path = Path(path)
     try:
         if path.stat().st_size > MAX_BYTES:

@@ -12,7 +12,7 @@ from streamgaze.models.strategy import ChainScorer, StrategyModel
 class KMeansModel(StrategyModel, tag="kmeans", kw_only=True):
     """The nearest of `centres` leads. The chains, fitted to the same clusters, serve only to notice a change.
 
-    The paper has no probabilities. Ours fall with the squared distance, by `sharpness * steps ** growth`.
+    The paper has no probabilities. Ours fall with the squared distance, by `sharpness * transitions ** growth`.
     """
 
     centres: list[list[float]]
@@ -21,8 +21,8 @@ class KMeansModel(StrategyModel, tag="kmeans", kw_only=True):
 
     def __post_init__(self) -> None:
         StrategyModel.__post_init__(self)
-        if [len(centre) for centre in self.centres] != [len(self.steps)] * len(self.labels):
-            raise ValueError("each label needs a centre with a value for each step")
+        if [len(centre) for centre in self.centres] != [len(self.transitions)] * len(self.labels):
+            raise ValueError("each label needs a centre with a value for each transition")
 
     def scorer(self, stimulus: str | None) -> "CentreScorer":
         return CentreScorer(self)
@@ -33,13 +33,15 @@ class KMeansModel(StrategyModel, tag="kmeans", kw_only=True):
 
 
 class CentreScorer(ChainScorer):
-    """`nearness` is minus the squared distance to each centre, up to a constant. A look changes one row's part."""
+    """`nearness` is minus the squared distance to each centre, up to a constant. A fixation changes one row's part."""
 
     _model: KMeansModel
 
     def __init__(self, model: KMeansModel) -> None:
         super().__init__(model)
-        self._rows: dict[str, tuple[int, list[float]]] = {}  # steps from a role, and the row's product with each centre
+        self._rows: dict[
+            str, tuple[int, list[float]]
+        ] = {}  # transitions from a role, and the row's product with each centre
         self.nearness = [-length for length in model.squared_lengths]
 
     def probabilities(self) -> list[float]:
@@ -47,7 +49,7 @@ class CentreScorer(ChainScorer):
         return softmax([scale * nearness for nearness in self.nearness])
 
     def _scale(self) -> float:
-        return self._model.sharpness * self.n_steps**self._model.growth if self._rows else 0.0
+        return self._model.sharpness * self.n_transitions**self._model.growth if self._rows else 0.0
 
     def _took(self, source: str | None, number: int | None) -> None:
         if source is None:
@@ -60,9 +62,13 @@ class CentreScorer(ChainScorer):
         self._rows[source] = count + 1, products
 
     def _parts(self, first: int, second: int) -> dict[int, float]:
-        ours, theirs, steps = self._model.centres[first], self._model.centres[second], self._model.named_steps
+        ours, theirs, transitions = (
+            self._model.centres[first],
+            self._model.centres[second],
+            self._model.named_transitions,
+        )
         return {
             n: 2 * self._scale() * count / self._rows[source][0] * (ours[n] - theirs[n])
             for n, count in self.taken.items()
-            if (source := steps[n][0]) is not None
+            if (source := transitions[n][0]) is not None
         }

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta
 
+from streamgaze.data import Floats
 from streamgaze.features.responses import COUNTS
-from streamgaze.gaze import Floats
 from streamgaze.models.base import ResponseModel, Validation
 from streamgaze.settings.base import Positive
 
@@ -70,7 +70,7 @@ class LearnersModel(ResponseModel, tag="learners", kw_only=True):
         likelihoods = self._mass(*(measures[name] or 0 for name in COUNTS)) / self._prior_mass
         return (likelihoods / likelihoods.sum()).tolist()
 
-    def lacking(self, measures: dict[str, float | None], n_responses: int) -> str | None:
+    def missing_evidence(self, measures: dict[str, float | None], n_responses: int) -> str | None:
         signals = (measures["hits"] or 0) + (measures["misses"] or 0)
         if min(signals, n_responses - signals) < _LEAST_OF_EACH:
             return f"it takes {_LEAST_OF_EACH} responses to signals and {_LEAST_OF_EACH} to lures"

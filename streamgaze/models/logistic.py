@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from streamgaze.data import Floats
 from streamgaze.features.regions import stimulus_key
 from streamgaze.features.trial import TrialFeatures, Vocabulary
-from streamgaze.gaze import Floats
 from streamgaze.models.expertise import Evidence, ExpertiseModel, strongest_parts
 
 
@@ -52,7 +52,7 @@ class _Linear(TrialFeatures, Evidence):
         self._z, self._sums = np.empty(table.shape[1]), np.empty(len(table) - 2)
         self._needs_aois, self._needs_positions = bool(model.roles), model.positions
 
-    def lacking(self) -> str | None:
+    def missing_evidence(self) -> str | None:
         if self._needs_aois and not self._visited:
             return "no fixation has been in an AOI"
         return "the model needs fixations with positions" if self._needs_positions and not self.placed else None

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
+from streamgaze.data import TrialFixation
 from streamgaze.features.graphs import Matching, stops_of
 from streamgaze.features.patterns import MAX_BINS, Matcher, bins_of, padded, pattern_name
 from streamgaze.features.regions import Region, RegionMap, stimulus_key
-from streamgaze.looks import Look
-from streamgaze.models.base import GazeModel, Match, Scorer
+from streamgaze.models.base import Match, Watcher, WatchingModel
 from streamgaze.settings.base import Positive
 
 ANY_STIMULUS = stimulus_key(None)
@@ -36,10 +36,8 @@ class _Watch:
         self.matches = [Match(pattern_name(pattern.aois), pattern.label) for pattern in patterns]
 
 
-class PatternsModel(GazeModel, tag="patterns", kw_only=True):
+class PatternsModel(WatchingModel, tag="patterns", kw_only=True):
     """`patterns` are by stimulus; those of no stimulus are watched for on all. `regions` stand in for AOIs."""
-
-    kind = "patterns"
 
     bin_s: Positive
     edits: Annotated[int, Meta(ge=0, lt=MAX_BINS)]
@@ -48,7 +46,7 @@ class PatternsModel(GazeModel, tag="patterns", kw_only=True):
     regions: dict[str, list[Region]]
 
     def __post_init__(self) -> None:
-        GazeModel.__post_init__(self)
+        WatchingModel.__post_init__(self)
         if any(pattern.label not in self.labels for patterns in self.patterns.values() for pattern in patterns):
             raise ValueError("a pattern has an unknown label")
 
@@ -63,7 +61,7 @@ class PatternsModel(GazeModel, tag="patterns", kw_only=True):
             for key, patterns in self.patterns.items()
         }
 
-    def scorer(self, stimulus: str | None) -> Scorer:
+    def watcher(self, stimulus: str | None) -> Watcher:
         found = self._watches.get(stimulus_key(stimulus)) or self._watches.get(ANY_STIMULUS)
         return _Watcher(self, *(found or (_Watch([], self.edits), None)))
 
@@ -73,27 +71,24 @@ class PatternsModel(GazeModel, tag="patterns", kw_only=True):
         for key, patterns in list(self.patterns.items())[:3]:
             places = {region.name: (region.x, region.y) for region in self.regions.get(key, [])}
             aois = [aoi for pattern in patterns[:1] for aoi in pattern.aois]
-            looks = [[None, None, *places.get(aoi, (None, None)), aoi, aoi] for aoi in aois]
-            trials.append({"stimulus": key, "looks": looks})
+            fixations = [[None, None, *places.get(aoi, (None, None)), aoi, aoi] for aoi in aois]
+            trials.append({"stimulus": key, "looks": fixations})
         return trials
 
 
-class _Watcher(Scorer):
+class _Watcher(Watcher):
     def __init__(self, model: PatternsModel, watch: _Watch, regions: RegionMap | None) -> None:
         self._model, self._watch, self._regions = model, watch, regions
         self._state = watch.matcher.begin()
         self._matching: np.ndarray = np.zeros(len(watch.matches), dtype=bool)
 
-    def add(self, look: Look) -> list[Match]:
-        """A pattern that goes on matching from one fixation to the next is told once."""
+    def add(self, fixation: TrialFixation) -> list[Match]:
+        """A pattern that goes on matching from one fixation to the next is reported once."""
         model, watch = self._model, self._watch
-        looks = self._regions.placed([look]) if self._regions else [look]
-        for aoi, dwell_s in stops_of(looks, model.match, model.bin_s):
+        fixations = self._regions.placed([fixation]) if self._regions else [fixation]
+        for aoi, dwell_s in stops_of(fixations, model.match, model.bin_s):
             symbol = watch.symbols.get(aoi, len(watch.symbols))
             symbols = np.full(bins_of(dwell_s, model.bin_s), symbol, dtype=np.int32)
             before, self._matching = self._matching, watch.matcher.completed(self._state, symbols)
             return [watch.matches[n] for n in np.flatnonzero(self._matching & ~before)]
         return []
-
-    def probabilities(self) -> list[float]:
-        return [1 / len(self._model.labels)] * len(self._model.labels)

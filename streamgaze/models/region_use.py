@@ -52,7 +52,7 @@ class _Classified(RegionUse, Evidence):
         names = [self._plan.names[column] for column in self._classifier.columns]
         return strongest_parts(names, *self._classifier.parts(self.vector())) if self.n_inside else {}
 
-    def lacking(self) -> str | None:
+    def missing_evidence(self) -> str | None:
         return None if self.n_inside else "no fixation has been in one of the model's AOIs"
 
 
@@ -60,13 +60,13 @@ class _Unknown(Evidence):
     def __init__(self, n_labels: int, earlier: Any) -> None:
         self._n_labels, self._earlier = n_labels, earlier
 
-    def add(self, look: Any) -> None:
+    def add(self, fixation: Any) -> None:
         pass
 
     def values(self) -> list[float]:
         return [0.0] * self._n_labels
 
-    def lacking(self) -> str:
+    def missing_evidence(self) -> str:
         return "the model has not seen every group view this stimulus"
 
     def carried(self) -> Any:

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
+from streamgaze.data import Floats, TrialFixation
 from streamgaze.features.regions import stimulus_key
 from streamgaze.features.scanpath import Aligner, Alignment, References
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
 from streamgaze.models.credit import CreditedEvidence
 from streamgaze.models.expertise import ExpertiseModel
 
@@ -80,12 +79,12 @@ class _ScanpathEvidence(CreditedEvidence):
         self._last: tuple[float, float] | None = None
         self._waiting: list[tuple[float, float]] = []
 
-    def add(self, look: Look) -> None:
-        if self._map is None or look.x is None or look.y is None:
+    def add(self, fixation: TrialFixation) -> None:
+        if self._map is None or fixation.x is None or fixation.y is None:
             return
         if self._last:
-            self.step(_kind(look.x - self._last[0], look.y - self._last[1], self._map.alignment.merge_length))
-        self._last = look.x, look.y
+            self.step(_kind(fixation.x - self._last[0], fixation.y - self._last[1], self._map.alignment.merge_length))
+        self._last = fixation.x, fixation.y
         self._waiting.append(self._last)
         if len(self._waiting) >= _MOST_WAITING:
             self.values()
@@ -96,7 +95,7 @@ class _ScanpathEvidence(CreditedEvidence):
         self._waiting.clear()
         return self._map.logits(self._aligner.prefix)
 
-    def lacking(self) -> str | None:
+    def missing_evidence(self) -> str | None:
         if self._map is None:
             return "the model has no reference scanpaths for this stimulus"
         return None if self.n_steps else "there is no saccade yet"

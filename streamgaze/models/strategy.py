@@ -7,12 +7,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
+from streamgaze.data import TrialFixation
 from streamgaze.events import Reason
-from streamgaze.looks import Look
 from streamgaze.models.base import N_REASONS, GazeModel, Model, Pool, Scorer, Validation, softmax
 
-START = -1  # the source of a trial's first step
-MIN_STEPS = 5  # one stray glance makes two steps, which must be outnumbered before a trial is decided
+START = -1  # the source of a trial's first transition
+MIN_TRANSITIONS = 5  # one stray glance makes two transitions, which must be outnumbered before a trial is decided
 
 _SETTLED = 0.95  # how probable a strategy must have been before a trial can be said to leave it
 _Probability = Annotated[float, Meta(gt=0, le=1)]
@@ -58,17 +58,17 @@ class StrategyValidation(Validation, kw_only=True):
 
 
 class StrategyModel(GazeModel, kw_only=True):
-    """A step is a pair of places in `roles`, and `chains` holds each label's probability of each step.
+    """A transition is a pair of places in `roles`, and `chains` holds each label's probability of each transition.
 
     Evidence counts at `weight`, since real fixations are less independent than a chain's.
-    `switching` is each label's probability of being given up at any one step.
+    `switching` is each label's probability of being given up at any one transition.
     """
 
     kind = "strategy"
 
     validation: StrategyValidation
     repeats: bool
-    steps: list[tuple[int, int]]
+    transitions: list[tuple[int, int]] = field(name="steps")
     chains: list[list[_Probability]]
     switching: list[Annotated[float, Meta(gt=0, lt=1)]]
     weight: _Probability = 1.0
@@ -77,12 +77,12 @@ class StrategyModel(GazeModel, kw_only=True):
         Model.__post_init__(self)
         if not 0 < len(self.labels) == len(self.chains) == len(self.switching):
             raise ValueError("each label needs a chain and a switching probability")
-        if any(len(chain) != len(self.steps) for chain in self.chains):
-            raise ValueError("a chain needs a probability for each step")
+        if any(len(chain) != len(self.transitions) for chain in self.chains):
+            raise ValueError("a chain needs a probability for each transition")
         if not all(
-            START <= source < len(self.roles) and 0 <= target < len(self.roles) for source, target in self.steps
+            START <= source < len(self.roles) and 0 <= target < len(self.roles) for source, target in self.transitions
         ):
-            raise ValueError("a step names no role")
+            raise ValueError("a transition names no role")
 
     def scorer(self, stimulus: str | None) -> "ChainScorer":
         return ChainScorer(self)
@@ -91,15 +91,17 @@ class StrategyModel(GazeModel, kw_only=True):
         return _Shares(len(self.labels))
 
     @cached_property
-    def named_steps(self) -> list[tuple[str | None, str]]:
-        return [(None if source == START else self.roles[source], self.roles[target]) for source, target in self.steps]
+    def named_transitions(self) -> list[tuple[str | None, str]]:
+        return [
+            (None if source == START else self.roles[source], self.roles[target]) for source, target in self.transitions
+        ]
 
     @cached_property
     def lookup(self) -> dict[tuple[str | None, str], tuple[int, list[float], list[float]]]:
-        """For each step: its number, and each label's likelihood of it, as a weighted logarithm and as it is."""
+        """For each transition: its number, and each label's likelihood of it, as a weighted logarithm and as it is."""
         return {
-            step: (number, [self.weight * math.log(p) for p in column], column)
-            for number, (step, *column) in enumerate(zip(self.named_steps, *self.chains, strict=True))
+            transition: (number, [self.weight * math.log(p) for p in column], column)
+            for number, (transition, *column) in enumerate(zip(self.named_transitions, *self.chains, strict=True))
         }
 
     @cached_property
@@ -112,19 +114,19 @@ class MarkovModel(StrategyModel, tag="markov", kw_only=True):
 
 
 class ChainScorer(Scorer):
-    """The posterior over the chains, in O(labels) a look. A step that no training trial took is no evidence."""
+    """The posterior over the chains. A transition that no training trial took is no evidence."""
 
     def __init__(self, model: StrategyModel) -> None:
         self._model = model
         self._last: str | None = None
         self._odds: list[float] = []
         self.taken: dict[int, int] = {}
-        self.n_steps = 0
+        self.n_transitions = 0
         self.logs = [0.0] * len(model.labels)
         self._posterior = softmax(self.logs)
 
-    def add(self, look: Look) -> None:
-        role, last, model = look.role, self._last, self._model
+    def add(self, fixation: TrialFixation) -> None:
+        role, last, model = fixation.role, self._last, self._model
         if role not in model.known_roles or (role == last and not model.repeats):
             return
         self._last = role
@@ -133,7 +135,7 @@ class ChainScorer(Scorer):
         if known:
             number, logs, likelihoods = known
             self.taken[number] = self.taken.get(number, 0) + 1
-            self.n_steps += 1
+            self.n_transitions += 1
             self.logs = list(map(add, self.logs, logs))
             self._posterior = softmax(self.logs)
             self._follow(likelihoods)
@@ -141,24 +143,28 @@ class ChainScorer(Scorer):
     def probabilities(self) -> list[float]:
         return self._posterior
 
-    def lacking(self) -> str | None:
-        return None if self.n_steps >= MIN_STEPS else "too few fixations were in the model's AOIs"
+    def missing_evidence(self) -> str | None:
+        return None if self.n_transitions >= MIN_TRANSITIONS else "too few fixations were in the model's AOIs"
 
     def reasons(self) -> list[Reason]:
-        """Each step's part in the log odds of the leading label against the next."""
+        """Each transition's part in the log odds of the leading label against the next."""
         probabilities, labels = self.probabilities(), self._model.labels
         if len(labels) < 2:
             return []
         first, second = sorted(range(len(labels)), key=lambda k: -probabilities[k])[:2]
         parts = sorted(self._parts(first, second).items(), key=lambda part: -abs(part[1]))[:N_REASONS]
         return [
-            Reason(step_name(*self._model.named_steps[number]), labels[first if part > 0 else second], abs(part))
+            Reason(
+                transition_name(*self._model.named_transitions[number]),
+                labels[first if part > 0 else second],
+                abs(part),
+            )
             for number, part in parts
             if part
         ]
 
     def _took(self, source: str | None, number: int | None) -> None:
-        """For a method that keeps more about each step than the chains need."""
+        """For a method that keeps more about each transition than the chains need."""
 
     def _parts(self, first: int, second: int) -> dict[int, float]:
         ours, theirs, weight = self._model.chains[first], self._model.chains[second], self._model.weight
@@ -171,7 +177,7 @@ class ChainScorer(Scorer):
         """
         current = self.current
         if current is None:
-            if self.n_steps >= MIN_STEPS and len(self._posterior) > 1 and max(self._posterior) >= _SETTLED:
+            if self.n_transitions >= MIN_TRANSITIONS and len(self._posterior) > 1 and max(self._posterior) >= _SETTLED:
                 self._settle(self._posterior)
             return
         switching = self._model.switching[current]
@@ -189,7 +195,9 @@ class ChainScorer(Scorer):
 
 
 class _Shares(Pool):
-    """The share of a participant's trials in each strategy. A trial in doubt is split between them."""
+    """The share of a participant's trials in each strategy. An uncertain trial is split between them."""
+
+    takes_priors = False  # shares of trials are counted, and a prior has no part in that
 
     def add(self, scorer: Scorer) -> None:
         self.n_trials += 1
@@ -199,5 +207,5 @@ class _Shares(Pool):
         return [sum_ / self.n_trials if self.n_trials else 1 / len(self.sums) for sum_ in self.sums]
 
 
-def step_name(source: str | None, target: str) -> str:
+def transition_name(source: str | None, target: str) -> str:
     return f"starts at {target}" if source is None else f"{source} → {target}"

@@ -38,7 +38,7 @@ class LiveReplay:
 
     def play(self, recording: _File, *options: object) -> None:
         """Start `streamgaze replay` with these options, such as `"--speed", 10`, and return at once."""
-        from streamgaze.children import child
+        from streamgaze._util.subprocesses import child
 
         self._player = self._stack.enter_context(
             child("replay", recording, "--study", self._study, *options, env=self.env)

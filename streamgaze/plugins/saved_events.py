@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from streamgaze import events as ev
-from streamgaze.files import written_whole
+from streamgaze._util.output import written_whole
 
 # What a task acts on. Add others, such as Score, to hold them too.
 DEFAULT_KINDS: tuple[type[ev.Event], ...] = (
@@ -24,6 +24,10 @@ _LEFT_OUT = {"detected_s", "lag_s", "participant"}
 _TIMES = {"time_s", "start_s"}
 _DIGITS, _TOLERANCE = 4, 2e-4
 _SHOWN = 12
+
+
+class _Fields(dict[str, Any]):
+    """The fields of an event or of a part of one, as opposed to a mapping by AOI or label."""
 
 
 def save_events(events: Iterable[ev.Event], path: Path, kinds: tuple[type[ev.Event], ...] = DEFAULT_KINDS) -> None:
@@ -60,7 +64,8 @@ def _changes(old: Any, new: Any, key: str) -> Iterable[str]:
     if isinstance(old, list) and isinstance(new, list):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):
-        for name in old | new:
+        # A field that a later release added is no change.
+        for name in old if isinstance(new, _Fields) else old | new:
             yield from _changes(old.get(name), new.get(name), f"{key}.{name}")
     elif old != new and not (
         isinstance(old, float) and isinstance(new, float) and isclose(old, new, abs_tol=_TOLERANCE)
@@ -84,10 +89,14 @@ def _comparable(events: Iterable[ev.Event], kinds: tuple[type[ev.Event], ...]) -
     origin_s = firsts[0].time_s if firsts else 0.0
 
     def plain(value: Any, key: str = "") -> Any:
+        if isinstance(value, msgspec.Struct):
+            tag = {"type": type(value).__name__} if isinstance(value, ev.Event) else {}
+            fields = (name for name in value.__struct_fields__ if name not in _LEFT_OUT)
+            return _Fields(tag | {name: plain(getattr(value, name), name) for name in fields})
         if isinstance(value, dict):
-            return {name: plain(inner, name) for name, inner in value.items() if name not in _LEFT_OUT}
+            return {name: plain(inner) for name, inner in value.items()}
         if isinstance(value, list | tuple):
             return [plain(inner) for inner in value]
         return round(value - origin_s * (key in _TIMES), _DIGITS) if isinstance(value, float) else value
 
-    return [plain(msgspec.to_builtins(event)) for event in events if isinstance(event, kinds)]
+    return [plain(event) for event in events if isinstance(event, kinds)]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from streamgaze.data import Samples
 from streamgaze.errors import InputError
-from streamgaze.gaze import Samples
 from streamgaze.replay.timeline import Timed, shifted
 
 _DROPOUT_S = 0.1

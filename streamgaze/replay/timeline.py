@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from streamgaze import commands
 from streamgaze.commands import Cut, EndTrial, Marker, SetAois, SetParticipant, StartTrial
-from streamgaze.formats.base import Item
-from streamgaze.gaze import Samples
+from streamgaze.data import Samples
+from streamgaze.formats.recording import Item
 
 Timed = Samples | Marker
 

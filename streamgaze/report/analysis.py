@@ -1,13 +1,15 @@
 """The page that `analyze` writes. The tables hold everything; the page sums up, and draws a few trials in full."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from streamgaze.analysis.tables import Tables
 from streamgaze.report import analysis_figures as figures
-from streamgaze.report.page import Block, Page, Section, Table, counted, percent, write_page
+from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
+
+if TYPE_CHECKING:
+    from streamgaze.analysis.tables import Analysis
 
 _MOST_NOTES = 5
 _MOST_MODELS = 6
@@ -20,7 +22,8 @@ _LEARNER_TITLES = {
 }
 
 
-def write_analysis_report(tables: Tables, study: Study, path: Path) -> None:
+def analysis_page(tables: "Analysis") -> Page:
+    study = tables.study
     trials, fixations = tables["trials"], tables["fixations"]
     verdicts = _verdicts(tables)
     models = verdicts["model"].unique(maintain_order=True).to_list()
@@ -35,7 +38,7 @@ def write_analysis_report(tables: Tables, study: Study, path: Path) -> None:
         found = f"Read {counted(int(trials['fixations'].sum()), 'fixation')} in {counted(len(trials), 'trial')}."
     headline, *details = findings or [found]
     facts = {
-        "participants": pl.concat([tables[name]["participant"] for name in tables.frames]).n_unique(),
+        "participants": pl.concat([tables[name]["participant"] for name in tables.tables]).n_unique(),
         "trials": len(trials),
         "fixations": max(len(fixations), int(trials["fixations"].sum())),
     }
@@ -57,10 +60,10 @@ def write_analysis_report(tables: Tables, study: Study, path: Path) -> None:
     page = Page("Analysis", headline, "neutral", [*details, *problems], dict(facts), sections)
     if problems or not (facts["fixations"] or len(tables["learners"])):
         page.tone = "warning"
-    write_page(page, path)
+    return page
 
 
-def _verdicts(tables: Tables) -> pl.DataFrame:
+def _verdicts(tables: "Analysis") -> pl.DataFrame:
     """A row for each trial and model, with its leading label."""
     keys = "participant", "trial", "model"
     return tables["trial_scores"].group_by(keys, maintain_order=True).agg(pl.all().get(pl.col("probability").arg_max()))
@@ -81,7 +84,7 @@ def _finding(model: str, verdicts: pl.DataFrame) -> str:
     return f"Of {len(verdicts):,} trials, the model “{model}” finds {listed}."
 
 
-def _problems(tables: Tables) -> list[str]:
+def _problems(tables: "Analysis") -> list[str]:
     notes = [*(f"Not read: {failure}" for failure in tables.failures), *tables.warnings]
     if len(notes) > _MOST_NOTES:
         notes = [*notes[:_MOST_NOTES], f"The command printed {len(notes) - _MOST_NOTES:,} more such notes."]
@@ -110,7 +113,7 @@ def _quality(trials: pl.DataFrame) -> list[Block]:
     ]
 
 
-def _scores(tables: Tables, model: str, verdicts: pl.DataFrame, examples: list[figures.Example]) -> list[Block]:
+def _scores(tables: "Analysis", model: str, verdicts: pl.DataFrame, examples: list[figures.Example]) -> list[Block]:
     rows = [
         [*cells, f"Undecided: {undecided}" if undecided else reasons and reasons.split("; ")[0]]
         for *cells, undecided, reasons in verdicts.select(
@@ -137,7 +140,7 @@ def _pooled(scores: pl.DataFrame) -> Table | None:
     return Table(["Participant", "Model", "Trials used", "Over these trials"], rows, caption, most_rows=12)
 
 
-def _learners(tables: Tables, study: Study) -> Table | None:
+def _learners(tables: "Analysis", study: Study) -> Table | None:
     measures = tables["learners"].filter(pl.col("measure").is_in(list(_LEARNER_TITLES)))
     if measures.is_empty():
         return None
@@ -153,7 +156,7 @@ def _learners(tables: Tables, study: Study) -> Table | None:
     return Table(header, rows, "Signal-detection measures after the last response.", most_rows=20)
 
 
-def _firings(tables: Tables) -> list[Block]:
+def _firings(tables: "Analysis") -> list[Block]:
     named = {
         "triggers": pl.format("trigger {}", "trigger"),
         "strategy_changes": pl.format("{}: from {} to {}", "model", "from_label", "to_label"),

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from matplotlib.ticker import PercentFormatter
 
-from streamgaze.analysis.tables import Tables
 from streamgaze.report.figures import (
     FAINT,
     INK,
@@ -24,6 +24,9 @@ from streamgaze.report.figures import (
 )
 from streamgaze.report.stimulus import Scene, scanpath_px
 from streamgaze.study import Study
+
+if TYPE_CHECKING:
+    from streamgaze.analysis.tables import Analysis
 
 _EXAMPLES = 6
 _MOST_POINTS = 400
@@ -43,7 +46,7 @@ class Example:
         )
 
 
-def examples(tables: Tables) -> list[Example]:
+def examples(tables: "Analysis") -> list[Example]:
     """Up to two trials with a change of strategy, and others evenly spread. Without trials, the gaze outside them."""
     keys = "participant", "trial", "stimulus"
     trials = tables["trials"].filter(pl.col("fixations") > 0)
@@ -80,7 +83,7 @@ def quality(trials: pl.DataFrame) -> Picture:
     return picture
 
 
-def scores_over_time(tables: Tables, model: str, examples: list[Example]) -> Picture | None:
+def scores_over_time(tables: "Analysis", model: str, examples: list[Example]) -> Picture | None:
     scores = tables["scores"].filter(model=model)
     if scores.is_empty() or not examples:
         return None
@@ -129,7 +132,7 @@ def decisions(scores: pl.DataFrame) -> Picture | None:
     return picture
 
 
-def transition_maps(tables: Tables, verdicts: pl.DataFrame) -> Picture | None:
+def transition_maps(tables: "Analysis", verdicts: pl.DataFrame) -> Picture | None:
     """Over all trials, and over those of each label that the first model chose."""
     transitions = tables["transitions"]
     if transitions.is_empty():

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from streamgaze.report.comparison_figures import (
     maps_picture,
     patterns_picture,
 )
-from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
+from streamgaze.report.page import Page, Section, Table, counted, percent
 from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
 
@@ -52,12 +51,12 @@ def finding(fitted: GroupComparison) -> list[str]:
     return [*lines, *_on_patterns(fitted, n_patterns), *fitted.notes_]
 
 
-def write_comparison_report(fitted: GroupComparison, study: Study, notes: Sequence[str], path: Path) -> None:
+def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str]) -> Page:
     headline, *details = finding(fitted)
     n_clear = int((fitted.patterns_["p_adjusted"] <= LEVEL).sum())
     facts: dict[str, object] = {
         **{f"people in {label}": int(n) for label, n in zip(fitted.labels_, np.bincount(fitted.groups_), strict=True)},
-        "trials": len(fitted.viewings_),
+        "trials": len(fitted.trials_),
         "patterns beyond chance": n_clear,
     }
     reading = (
@@ -74,8 +73,7 @@ def write_comparison_report(fitted: GroupComparison, study: Study, notes: Sequen
         Section("Mann–Whitney tests", [_ranks(fitted)]),
     ]
     differ = n_clear or (_overall(fitted)["p_adjusted"] <= LEVEL).any()
-    page = Page("Group comparison", headline, "good" if differ else "neutral", [*details, *notes], facts, sections)
-    write_page(page, path)
+    return Page("Group comparison", headline, "good" if differ else "neutral", [*details, *notes], facts, sections)
 
 
 def _overall(fitted: GroupComparison) -> pl.DataFrame:
@@ -107,8 +105,8 @@ def _on_patterns(fitted: GroupComparison, n_clear: int) -> list[str]:
         found += " None is stronger than those that shuffled labels give, so take them as chance."
     lines = [f"{found} The patterns model watches for {n_watched or 'none'}."]
     group_of = dict(zip(fitted.participants_, fitted.groups_, strict=True))
-    groups = [group_of[viewing.participant] for viewing in fitted.viewings_]
-    lengths = np.bincount(groups, [len(viewing.looks) for viewing in fitted.viewings_]) / np.bincount(groups)
+    groups = [group_of[trial.participant] for trial in fitted.trials_]
+    lengths = np.bincount(groups, [len(trial.looks) for trial in fitted.trials_]) / np.bincount(groups)
     if n_clear and (ratio := lengths.max() / lengths.min()) >= _LONGER:
         lines.append(
             f"The trials of {fitted.labels_[lengths.argmax()]} have {ratio:.1f} times as many fixations as those of "
@@ -150,7 +148,7 @@ def _table(
     fitted: GroupComparison, header: list[str], rows: list[list[object]], caption: str, most_rows: int
 ) -> Table | None:
     """With a first column of stimuli, unless there is only one."""
-    first = 0 if len({viewing.stimulus for viewing in fitted.viewings_}) > 1 else 1
+    first = 0 if len({trial.stimulus for trial in fitted.trials_}) > 1 else 1
     return Table(["Stimulus", *header][first:], [row[first:] for row in rows], caption, most_rows) if rows else None
 
 

@@ -7,13 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from rapidfuzz.distance import Levenshtein
 
-from streamgaze.analysis.group_distances import pair_distances
-from streamgaze.analysis.mining import Found, chance_of
+from streamgaze.data import TrialData, TrialFixation
 from streamgaze.features.graphs import stops_of
 from streamgaze.features.patterns import bins_of, pattern_name
 from streamgaze.features.regions import Region, stimulus_key
 from streamgaze.features.scanpath import points_of
-from streamgaze.looks import Look, Viewing
 from streamgaze.report.figures import (
     FAINT,
     INK,
@@ -30,11 +28,13 @@ from streamgaze.report.page import percent
 from streamgaze.report.stimulus import Scene
 from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
+from streamgaze.training.comparison.distances import pair_distances
+from streamgaze.training.comparison.mining import Found, chance_of
 
 LEVEL = 0.05
 _MOST_GROUPS = 4  # whose every pair is drawn
 _MOST_EXAMPLES = 40
-_CONTEXT = 20  # looks drawn before and after a pattern
+_CONTEXT = 20  # fixations drawn before and after a pattern
 
 
 def distances_picture(fitted: GroupComparison) -> Picture:
@@ -111,33 +111,37 @@ def patterns_picture(fitted: GroupComparison, study: Study) -> Picture | None:
     with drawing(caption, panels=len(chosen), columns=2, height_in=3.2, legend=legend) as picture:
         for axes, (stimulus, found) in zip(picture.axes, chosen, strict=True):
             colour = legend[fitted.labels_[found.group or 0]]
-            looks, span = _example(fitted, stimulus, found)
+            fixations, span = _example(fitted, stimulus, found)
             verdict = "beyond chance" if chance_of(found.z, fitted.strongest_) <= LEVEL else "could be chance"
             heading = f"{short(stimulus, 40)}: {verdict}" if stimulus else verdict.capitalize()
             axes.set_title(f"{heading}\n{short(pattern_name(found.aois), 62)}", size=8.5)
-            if all(look.x is not None for look in looks):
+            if all(fixation.x is not None for fixation in fixations):
                 _over_scene(
-                    axes, Scene(study, stimulus or None), fitted.regions_.get(stimulus, []), looks, span, colour
+                    axes, Scene(study, stimulus or None), fitted.regions_.get(stimulus, []), fixations, span, colour
                 )
             else:
-                _in_sequence(axes, looks, span, colour)
+                _in_sequence(axes, fixations, span, colour)
     return picture
 
 
-def _over_scene(axes: Axes, scene: Scene, regions: list[Region], looks: list[Look], span: slice, colour: str) -> None:
+def _over_scene(
+    axes: Axes, scene: Scene, regions: list[Region], fixations: list[TrialFixation], span: slice, colour: str
+) -> None:
     """Cropped to the pattern's surroundings."""
     scene.draw(axes)
-    names = {look.aoi for look in looks[span]}
+    names = {fixation.aoi for fixation in fixations[span]}
     for region in regions:
         if region.name in names:
             covariance = [[region.xx, region.xy], [region.xy, region.yy]]
             scene.region(axes, (region.x, region.y), covariance, region.name, FAINT)
-    points_px = scene.to_px(points_of(looks))
+    points_px = scene.to_px(points_of(fixations))
     axes.plot(*points_px[max(span.start - _CONTEXT, 0) : span.stop + _CONTEXT].T, color=FAINT, lw=0.6, zorder=1)
     axes.plot(*points_px[span].T, color=colour, lw=1.8)
-    scene.scanpath(axes, looks[span], colour)
+    scene.scanpath(axes, fixations[span], colour)
     if not regions:
-        for name, point in {look.aoi: point for look, point in zip(looks[span], points_px[span], strict=True)}.items():
+        for name, point in {
+            fixation.aoi: point for fixation, point in zip(fixations[span], points_px[span], strict=True)
+        }.items():
             axes.annotate(short(name or ""), point, (6, 4), textcoords="offset points", size=7)
         low, high = points_px[span].min(axis=0), points_px[span].max(axis=0)
         shape = np.array([0.8, 0.5])
@@ -146,31 +150,31 @@ def _over_scene(axes: Axes, scene: Scene, regions: list[Region], looks: list[Loo
         axes.set(xlim=(left, right), ylim=(bottom, top), adjustable="box")
 
 
-def _in_sequence(axes: Axes, looks: list[Look], span: slice, colour: str) -> None:
-    """For looks without positions: the pattern with those just before and after it."""
+def _in_sequence(axes: Axes, fixations: list[TrialFixation], span: slice, colour: str) -> None:
+    """For fixations without positions: the pattern with those just before and after it."""
     first = max(span.start - _CONTEXT, 0)
-    roles = [look.role for look in looks[first : span.stop + _CONTEXT]]
+    roles = [fixation.role for fixation in fixations[first : span.stop + _CONTEXT]]
     names = most_used(Counter(roles), 30)
     sequence_plot(axes, roles, names, FAINT)
-    sequence_line(axes, [None] * (span.start - first) + [look.role for look in looks[span]], names, colour)
+    sequence_line(axes, [None] * (span.start - first) + [fixation.role for fixation in fixations[span]], names, colour)
     axes.set(xlabel="Fixations in order", xticks=[])
 
 
-def _example(fitted: GroupComparison, stimulus: str, found: Found) -> tuple[list[Look], slice]:
-    """The looks in AOIs of a trial of the pattern's group, and those among them that come closest to it."""
+def _example(fitted: GroupComparison, stimulus: str, found: Found) -> tuple[list[TrialFixation], slice]:
+    """The fixations in AOIs of a trial of the pattern's group, and those among them that come closest to it."""
     members = {person for person, n in zip(fitted.participants_, fitted.groups_, strict=True) if n == found.group}
-    trials = [v for v in fitted.viewings_ if v.participant in members and stimulus_key(v.stimulus) == stimulus]
+    trials = [v for v in fitted.trials_ if v.participant in members and stimulus_key(v.stimulus) == stimulus]
     candidates = (_closest(fitted, trial, found.aois) for trial in trials[:: len(trials) // _MOST_EXAMPLES + 1])
     return min(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def _closest(fitted: GroupComparison, trial: Viewing, pattern: list[str]) -> tuple[int, list[Look], slice]:
-    looks, bin_s = [look for look in trial.looks if look.role is not None], fitted.mining.bin_s
-    stops = enumerate(stops_of(looks, fitted.graph.match, bin_s))
+def _closest(fitted: GroupComparison, trial: TrialData, pattern: list[str]) -> tuple[int, list[TrialFixation], slice]:
+    fixations, bin_s = [fixation for fixation in trial.looks if fixation.role is not None], fitted.mining.bin_s
+    stops = enumerate(stops_of(fixations, fitted.graph.match, bin_s))
     owners = [(n, aoi) for n, (aoi, dwell_s) in stops for _ in range(bins_of(dwell_s, bin_s))]
     if not owners:
-        return len(pattern) + 1, looks, slice(0, 0)
+        return len(pattern) + 1, fixations, slice(0, 0)
     aois = [aoi for _, aoi in owners]
     edits, start = min((Levenshtein.distance(pattern, aois[n : n + len(pattern)]), n) for n in range(len(aois)))
     within = owners[start : start + len(pattern)]
-    return edits, looks, slice(within[0][0], within[-1][0] + 1)
+    return edits, fixations, slice(within[0][0], within[-1][0] + 1)

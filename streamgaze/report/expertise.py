@@ -1,20 +1,17 @@
 """The report of `train expertise`: the verdict, and how the model did on participants it had not seen."""
 
-from pathlib import Path
-
 import numpy as np
 
-from streamgaze.models.expertise import Figures
+from streamgaze.models.decision import DEFAULT_THRESHOLD
+from streamgaze.models.expertise import Metrics
 from streamgaze.report.expertise_groups import group_sections
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing, short
-from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
-from streamgaze.settings.decisions import Decisions
+from streamgaze.report.page import Page, Section, Table, counted, percent
 from streamgaze.study import Study
-from streamgaze.training.expertise.figures import N_RESAMPLES, figures
-from streamgaze.training.expertise.folds import balanced_weights, labels_of_people
+from streamgaze.training.expertise.metrics import N_RESAMPLES, metrics
 from streamgaze.training.expertise.validation import Trained
+from streamgaze.training.folds import balanced_weights, labels_of_people
 
-_THRESHOLD = Decisions().threshold
 _ENOUGH_DECIDED = 20  # participants; with fewer, one of them is more than the error that the threshold allows
 
 
@@ -45,9 +42,9 @@ def finding(trained: Trained) -> list[str]:
     return lines + [f"Skipped {name}: {why}" for name, why in trained.skipped.items()]
 
 
-def _labels_given(trial: Figures) -> str:
+def _labels_given(trial: Metrics) -> str:
     if not trial.participants_decided:
-        return f"No single trial ended sure enough for a label, which takes {percent(_THRESHOLD)}."
+        return f"No single trial ended sure enough for a label, which takes {percent(DEFAULT_THRESHOLD)}."
     share = percent(trial.decided) if trial.decided >= 0.01 else "Under 1%"
     said = f"{share} of trials end sure enough for a label, and {percent(trial.right_when_decided)} of those are right"
     if trial.participants_decided < _ENOUGH_DECIDED:
@@ -55,7 +52,7 @@ def _labels_given(trial: Figures) -> str:
     return f"{said}."
 
 
-def write_expertise_report(trained: Trained, study: Study, notes: list[str], path: Path) -> None:
+def expertise_page(trained: Trained, study: Study, notes: list[str]) -> Page:
     model, validation = trained.model, trained.model.validation
     headline, *details = finding(trained)
     sizes = ", ".join(f"{count} {label}" for label, count in validation.participants.items())
@@ -79,10 +76,9 @@ def write_expertise_report(trained: Trained, study: Study, notes: list[str], pat
         "AUC, one trial": validation.trial.auc,
         "AUC, all of a person's": validation.participant.auc,
     }
-    page = Page(
+    return Page(
         "Expertise model", headline, "good" if validation.reliable else "warning", details + notes, facts, sections
     )
-    write_page(page, path)
 
 
 def _results(trained: Trained) -> Table:
@@ -108,7 +104,7 @@ def _results(trained: Trained) -> Table:
         "95% interval",
         "Accuracy",
         "Brier score",
-        f"Reach {percent(_THRESHOLD)}",
+        f"Reach {percent(DEFAULT_THRESHOLD)}",
         "Of those, right",
     ]
     return Table(header, rows)
@@ -238,11 +234,11 @@ def _ranking(trained: Trained) -> Table | None:
 
 
 def _by_stimulus(trained: Trained) -> Table | None:
-    stimuli, rows = np.array([viewing.stimulus or "" for viewing in trained.viewings]), []
+    stimuli, rows = np.array([trial.stimulus or "" for trial in trained.trials]), []
     for stimulus in np.unique(stimuli).tolist():
         own = stimuli == stimulus
         if len(set(trained.y[own])) == len(trained.model.labels):
-            found = figures(trained.over_time[own, -1], trained.y[own], trained.people[own])
+            found = metrics(trained.over_time[own, -1], trained.y[own], trained.people[own])
             rows.append((stimulus or "(none)", int(own.sum()), found.auc, percent(found.accuracy)))
     rows.sort(key=lambda row: -row[2])
     caption = "Held-out whole trials. With few trials each, much of this order is luck."

@@ -13,11 +13,11 @@ from streamgaze.report.page import Section, Table
 from streamgaze.report.stimulus import Scene
 from streamgaze.study import Study
 from streamgaze.training.expertise.estimator import common_roles
-from streamgaze.training.expertise.folds import balanced_weights
 from streamgaze.training.expertise.region_use import followed
 from streamgaze.training.expertise.regions import in_regions
 from streamgaze.training.expertise.selection import separations
 from streamgaze.training.expertise.validation import Trained
+from streamgaze.training.folds import balanced_weights
 
 _MOST_STIMULI = 6
 _MOST_ROWS = 12
@@ -37,10 +37,10 @@ def _reasons(trained: Trained) -> Picture | None:
     rows = np.random.default_rng(0).permutation(len(trained.y))[:200]
     sizes = np.bincount(trained.y[rows])
     for row in rows:
-        viewing, label = trained.viewings[row], trained.y[row]
-        scorer = model.scorer(viewing.stimulus)
-        for look in viewing.looks:
-            scorer.add(look)
+        trial, label = trained.trials[row], trained.y[row]
+        scorer = model.scorer(trial.stimulus)
+        for fixation in trial.looks:
+            scorer.add(fixation)
         for reason in scorer.reasons():
             if reason.label == model.labels[label]:
                 totals[reason.feature, reason.label] += reason.weight / sizes[label]
@@ -60,7 +60,7 @@ def _reasons(trained: Trained) -> Picture | None:
 
 def _regions(trained: Trained, study: Study) -> list[str | Picture]:
     regions, curves = trained.model.regions, trained.estimator.bic_
-    viewed = Counter(stimulus_key(viewing.stimulus) for viewing in trained.viewings)
+    viewed = Counter(stimulus_key(trial.stimulus) for trial in trained.trials)
     shown = [stimulus for stimulus, _ in viewed.most_common() if stimulus in regions][:_MOST_STIMULI]
     caption = "Each region out to two standard deviations, numbered from the most viewed, over a sample of fixations."
     alone = len(shown) == 1
@@ -68,8 +68,14 @@ def _regions(trained: Trained, study: Study) -> list[str | Picture]:
         for axes, stimulus in zip(places.axes, shown, strict=True):
             scene = Scene(study, stimulus or None)
             scene.draw(axes)
-            looks = [look for v in trained.viewings if stimulus_key(v.stimulus) == stimulus for look in v.looks]
-            points = [(look.x, look.y) for look in looks[:: 1 + len(looks) // 1500] if look.x is not None]
+            fixations = [
+                fixation for v in trained.trials if stimulus_key(v.stimulus) == stimulus for fixation in v.looks
+            ]
+            points = [
+                (fixation.x, fixation.y)
+                for fixation in fixations[:: 1 + len(fixations) // 1500]
+                if fixation.x is not None
+            ]
             x_px, y_px = scene.to_px(np.array(points)).T
             axes.scatter(x_px, y_px, 2, SOFT, alpha=0.35, lw=0, rasterized=True)
             for n, region in enumerate(regions[stimulus]):
@@ -108,15 +114,15 @@ def _map(model: ScanpathModel) -> Picture:
 def _differences(trained: Trained) -> Table | None:
     """Like Table 10 of Kołodziej et al. (2018), over the most viewed stimuli."""
     model, rows = trained.model, []
-    stimuli, n_labels = np.array([stimulus_key(v.stimulus) for v in trained.viewings]), len(model.labels)
+    stimuli, n_labels = np.array([stimulus_key(v.stimulus) for v in trained.trials]), len(model.labels)
     for stimulus, _ in Counter(stimuli.tolist()).most_common(20):
         own = np.flatnonzero(stimuli == stimulus)
-        viewings, y, people = [trained.viewings[row] for row in own], trained.y[own], trained.people[own]
-        viewings = in_regions(viewings, model.regions) if model.regions else viewings
-        plan = RegionPlan(common_roles(viewings), model.calibration.timed, "z0", [])
+        trials, y, people = [trained.trials[row] for row in own], trained.y[own], trained.people[own]
+        trials = in_regions(trials, model.regions) if model.regions else trials
+        plan = RegionPlan(common_roles(trials), model.calibration.timed, "z0", [])
         if not plan.roles or len(set(y)) < n_labels or (spare := len(set(people)) - n_labels) < 2:
             continue
-        X, weights = np.array([followed(viewing, plan).vector() for viewing in viewings]), balanced_weights(y, people)
+        X, weights = np.array([followed(trial, plan).vector() for trial in trials]), balanced_weights(y, people)
         means = np.array([np.average(X[y == label], 0, weights[y == label]) for label in range(n_labels)])
         rate = "fixations per second" if plan.timed else "share of looks"
         for column, ratio in enumerate(separations(X, y, people)[: None if plan.timed else len(plan.roles)]):

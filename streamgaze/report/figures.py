@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 INK, SOFT, FAINT = "#1c2430", "#5b6675", "#c9cfd8"
@@ -50,14 +50,13 @@ _STYLE = {
 }
 
 
-@dataclass
-class Picture:
+class Picture(Struct, tag=True):
     """`legend` maps names to colours, and is set above the picture as ordinary text."""
 
     caption: str
     half: bool = False
-    legend: dict[str, str] = field(default_factory=dict)
-    axes: list[Axes] = field(default_factory=list)
+    legend: dict[str, str] = {}
+    axes: list[Any] = []
     svg: str = ""
 
 

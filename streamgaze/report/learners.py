@@ -1,19 +1,20 @@
 """The report of `train learners`."""
 
 from collections.abc import Mapping
+from copy import copy
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from msgspec.structs import replace
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.cluster.hierarchy import dendrogram
 
+from streamgaze.data import Floats
 from streamgaze.features.partitions import agreement
 from streamgaze.features.responses import WINDOW
-from streamgaze.gaze import Floats
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing
-from streamgaze.report.page import Page, Section, Table, counted, percent, write_page
+from streamgaze.report.page import Page, Section, Table, counted, name_slots, percent
 from streamgaze.training.learners import LearnerProfiles, Learners
 
 _SPACES = {"characteristics": "A: eight characteristics", "components": "B: two components", "roc": "C: ROC space"}
@@ -49,10 +50,10 @@ def descriptions(fitted: LearnerProfiles) -> list[str]:
     ]
 
 
-def write_learners_report(
-    fitted: LearnerProfiles, learners: Learners, others: Mapping[str, Mapping[str, str]], path: Path
-) -> None:
+def learners_page(fitted: LearnerProfiles, learners: Learners, others: Mapping[str, Mapping[str, str]]) -> Page:
     """`others` are further partitions of the participants, by name, to compare the clusterings with."""
+    names, fitted = fitted.model_.labels, copy(fitted)
+    fitted.model_ = replace(fitted.model_, labels=name_slots(len(names)))
     (headline, *details), model, table = finding(fitted), fitted.model_, fitted.table_
     curves = [_moving_average(learners, participant) for participant in table["participant"]]
     sections = [
@@ -70,7 +71,7 @@ def write_learners_report(
         "silhouette of one Gaussian": "{:.2f}–{:.2f}".format(*model.validation.baseline),
     }
     distinct = model.validation.p_value <= 0.05
-    write_page(Page("Learner profiles", headline, "good" if distinct else "warning", details, facts, sections), path)
+    return Page("Learner profiles", headline, "good" if distinct else "warning", details, facts, sections, names)
 
 
 def _lean(criterion: float) -> str:

@@ -1,26 +1,30 @@
 """A report as one HTML file that needs nothing else. Every string given here is plain text, and is escaped."""
 
+import base64
 import math
 import re
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from msgspec import DecodeError, Struct, json
+from msgspec.structs import replace
 
-from streamgaze.files import written_whole
+from streamgaze._util.output import written_whole
 from streamgaze.report.figures import Picture
 
+_SOURCE = '<template data-page="'
 
-@dataclass
-class Table:
+
+class Table(Struct, tag=True):
     """Numbers are formatted and set to the right. Rows past `most_rows` are counted, and not shown."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    rows: Sequence[Sequence[Any]]
     caption: str = ""
     most_rows: int = 40
 
@@ -28,30 +32,41 @@ class Table:
 Block = str | Table | Picture | None
 
 
-@dataclass
-class Section:
+class Section(Struct):
     """A block is a paragraph, a table or a picture. None is skipped, and so is a section with nothing in it."""
 
     title: str
     blocks: Sequence[Block]
 
 
-@dataclass
-class Page:
-    """`finding` is the headline: one plain sentence. `details` follow it, then `facts` as large figures."""
+class Page(Struct):
+    """`finding` is the headline: one plain sentence. `details` follow it, then `facts` as large figures.
+
+    Clusters can be renamed later, so a page's text has their `name_slots`, and `names` fills those in.
+    """
 
     kind: str
     finding: str
     tone: Literal["good", "warning", "neutral"] = "neutral"
     details: Sequence[str] = ()
-    facts: dict[str, object] = field(default_factory=dict)
+    facts: dict[str, Any] = {}
     sections: Sequence[Section] = ()
+    names: Sequence[str] = ()
 
 
-def write_page(page: Page, path: Path) -> None:
+def name_slots(count: int) -> list[str]:
+    """Characters from Unicode's private plane, which stand for the first `count` of a page's `names`."""
+    return [chr(0xF0000 + n) for n in range(count)]
+
+
+def render(page: Page) -> str:
+    """A page with names holds its own source, from which `rename_in_report` renders it again."""
+    names = str.maketrans(dict(zip(name_slots(len(page.names)), page.names, strict=True)))
+    source = base64.b64encode(zlib.compress(json.encode(page, enc_hook=lambda n: n.item()))).decode() if names else ""
     templates = Environment(
         loader=PackageLoader("streamgaze.report", "."),
         autoescape=True,
+        finalize=lambda value: value.translate(names) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -59,9 +74,25 @@ def write_page(page: Page, path: Path) -> None:
     templates.filters["shown"] = shown
     templates.tests |= {"table": lambda block: isinstance(block, Table), "figures": _is_figures}
     sections = [section for section in page.sections if any(section.blocks)]
-    html = templates.get_template("page.html").render(page=page, sections=sections, version=version("streamgaze"))
+    template = templates.get_template("page.html")
+    return template.render(page=page, sections=sections, source=source, version=version("streamgaze"))
+
+
+def write_page(page: Page, path: Path) -> None:
     with written_whole(path) as draft:
-        draft.write_text(html, encoding="utf-8")
+        draft.write_text(render(page), encoding="utf-8")
+
+
+def rename_in_report(path: Path, old: list[str], new: list[str]) -> bool:
+    """Whether `path` was the report of a model with the `old` labels, and now has the `new` ones."""
+    try:
+        source = path.read_text("utf-8").partition(_SOURCE)[2].partition('"')[0]
+        page = json.decode(zlib.decompress(base64.b64decode(source)), type=Page)
+    except (OSError, ValueError, zlib.error, DecodeError):
+        return False
+    if page.names == old:
+        write_page(replace(page, names=new), path)
+    return page.names == old
 
 
 def shown(value: object) -> str:
@@ -88,4 +119,6 @@ def counted(count: int, noun: str) -> str:
 
 def _is_figures(value: object) -> bool:
     """Whether a cell has no words in it, other than a unit or the "to" of an interval."""
-    return not re.search(r"[^\W\d_]{3}", shown(value)) and not shown(value)[:1].isalpha()
+    return (
+        not re.search(r"[^\W\d_]{3}", shown(value)) and not shown(value)[:1].isalpha() and value not in name_slots(10)
+    )

@@ -11,9 +11,8 @@ from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from streamgaze.data import Floats, TrialFixation
 from streamgaze.detection.geometry import Geometry
-from streamgaze.gaze import Floats
-from streamgaze.looks import Look
 from streamgaze.report.figures import FAINT, INK, MOST_DRAWN, PALETTE, SOFT, short, vector_image
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
@@ -58,18 +57,18 @@ class Scene:
         axes.spines[:].set_visible(True)
 
     def to_px(self, points: ArrayLike) -> Floats:
-        """(n, 2) positions in the unit of a look, as pixels."""
+        """(n, 2) positions in the unit of a fixation, as pixels."""
         rows = np.asarray(points, dtype=float).reshape(-1, 2)
         return np.array([self._geometry.to_px(x, y) for x, y in rows]).reshape(-1, 2) if self._geometry else rows
 
-    def scanpath(self, axes: Axes, looks: Sequence[Look], colour: str = PALETTE[0]) -> None:
-        """The looks that have a position."""
-        placed = [look for look in looks if look.x is not None and look.y is not None]
-        points_px = self.to_px(np.array([(look.x, look.y) for look in placed]))
-        scanpath_px(axes, points_px, [look.duration_s or 0.2 for look in placed], colour)
+    def scanpath(self, axes: Axes, fixations: Sequence[TrialFixation], colour: str = PALETTE[0]) -> None:
+        """The fixations that have a position."""
+        placed = [fixation for fixation in fixations if fixation.x is not None and fixation.y is not None]
+        points_px = self.to_px(np.array([(fixation.x, fixation.y) for fixation in placed]))
+        scanpath_px(axes, points_px, [fixation.duration_s or 0.2 for fixation in placed], colour)
 
     def region(self, axes: Axes, mean: ArrayLike, covariance: ArrayLike, name: str, colour: str = PALETTE[0]) -> None:
-        """A Gaussian region in the unit of a look, out to two standard deviations."""
+        """A Gaussian region in the unit of a fixation, out to two standard deviations."""
         edge_px = self.to_px(np.asarray(mean) + 2 * _CIRCLE @ np.linalg.cholesky(np.asarray(covariance)).T)
         axes.fill(*edge_px.T, fc=to_rgba(colour, 0.15), ec=colour, lw=1.2)
         x, y = self.to_px(mean)[0]

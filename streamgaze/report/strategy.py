@@ -1,18 +1,18 @@
 """The report of `train strategy`: what the clusters are, whether they are real, and how soon a trial shows its own."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
+from msgspec.structs import replace
 
-from streamgaze.looks import Viewing
+from streamgaze.data import TrialData
 from streamgaze.models.strategy import Estimate, StrategyModel
 from streamgaze.report import strategy_figures as figures
-from streamgaze.report.page import Block, Page, Section, Table, counted, percent, shown, write_page
+from streamgaze.report.page import Block, Page, Section, Table, counted, name_slots, percent, shown
 from streamgaze.study import Study
 from streamgaze.training.strategy import Strategies
-from streamgaze.training.strategy_profiles import MEASURES, mean_of
-from streamgaze.training.strategy_validation import MIN_STABILITY
+from streamgaze.training.strategy.profiles import MEASURES, mean_of
+from streamgaze.training.strategy.validation import MIN_STABILITY
 
 _DISTINCT = 0.5  # the share of trials that must reach a decision
 _TITLES = {
@@ -43,13 +43,13 @@ def finding(model: StrategyModel) -> list[str]:
     return [headline, found.summary, live + "."]
 
 
-def write_strategy_report(
-    fitted: Strategies, viewings: Sequence[Viewing], trials: pl.DataFrame, study: Study, path: Path
-) -> None:
-    """`trials` is the `trial_table` of the same viewings, with any outcomes."""
-    model = fitted.model_
+def strategy_page(fitted: Strategies, given: Sequence[TrialData], trials: pl.DataFrame, study: Study) -> Page:
+    """`trials` is the `trial_table` of the `given` trials, with any outcomes."""
+    names = fitted.model_.labels
+    model = replace(fitted.model_, labels=name_slots(len(names)))
+    trials = trials.with_columns(pl.col("cluster").replace(names, model.labels))
     headline, *details = finding(model)
-    if left_out := len(viewings) - len(trials):
+    if left_out := len(given) - len(trials):
         details.append(f"Left out for having hardly a fixation in any AOI: {counted(left_out, 'trial')}.")
     members = {label: trials.filter(cluster=label) for label in model.labels}
     facts: dict[str, object] = {
@@ -58,35 +58,24 @@ def write_strategy_report(
         "AOI roles": len(model.roles),
         "method": model.__struct_config__.tag,
     }
-    naming = (
-        "A cluster is a pattern of transitions. What it means is for you to say, from the pictures below. "
-        "Name it with: streamgaze train rename MODEL cluster_1=NAME"
-    )
     sections = [
-        Section(
-            "The clusters",
-            [
-                _marks(model, members, len(trials)),
-                figures.transition_maps(model, viewings, members),
-                naming if model.labels[0] == "cluster_1" else None,
-            ],
-        ),
-        Section("Typical trials", figures.typical_trials(viewings, members, study)),
+        Section("The clusters", [_marks(model, members, len(trials)), *figures.transition_maps(model, given, members)]),
+        Section("Typical trials", figures.typical_trials(given, members, study)),
         Section("Measures and outcomes", _measures(trials, members)),
         Section("Participants", [figures.shares(model, trials)]),
         Section("How many clusters", [figures.number_of_clusters(fitted)]),
         Section("Validation", _validation(model)),
     ]
     distinct = model.validation.reliable and (model.validation.decided or 0) >= _DISTINCT
-    write_page(Page("Strategy model", headline, "good" if distinct else "warning", details, facts, sections), path)
+    return Page("Strategy model", headline, "good" if distinct else "warning", details, facts, sections, names)
 
 
 def _marks(model: StrategyModel, members: dict[str, pl.DataFrame], n_trials: int) -> Table:
     rows = [
         [label, len(own), percent(len(own) / n_trials), own["participant"].n_unique(), ", ".join(marks) or None]
-        for (label, own), marks in zip(members.items(), figures.telling_steps(model), strict=True)
+        for (label, own), marks in zip(members.items(), figures.telling_transitions(model), strict=True)
     ]
-    return Table(["Cluster", "Trials", "Share", "Participants", "Steps that mark it"], rows)
+    return Table(["Cluster", "Trials", "Share", "Participants", "Transitions that mark it"], rows)
 
 
 def _measures(trials: pl.DataFrame, members: dict[str, pl.DataFrame]) -> list[Block]:
@@ -106,7 +95,11 @@ def _validation(model: StrategyModel) -> list[Block]:
     if found.gain_bits is None:
         return []
     rows: list[list[str | None]] = [
-        ["Gain over a single pattern, in bits a move", _interval(found.gain_bits, 3), "Above 0 if there are clusters"],
+        [
+            "Gain over a single pattern, in bits a transition",
+            _interval(found.gain_bits, 3),
+            "Above 0 if there are clusters",
+        ],
         ["p of that gain, by flipping participants' signs", f"{found.p_value:.4f}", "Must be under .05"],
         ["Same cluster without the participant (kappa)", _interval(found.stability), f"Must reach {MIN_STABILITY}"],
         ["Cluster explained by the stimulus", percent(found.explained_by_stimulus), "Must not pass 50%"],

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from matplotlib.ticker import PercentFormatter
 
-from streamgaze.looks import Viewing
-from streamgaze.models.strategy import START, StrategyModel, StrategyValidation, step_name
+from streamgaze.data import TrialData
+from streamgaze.models.strategy import START, StrategyModel, StrategyValidation, transition_name
 from streamgaze.report.figures import (
     FAINT,
     INK,
@@ -26,9 +26,9 @@ from streamgaze.report.figures import (
 )
 from streamgaze.report.stimulus import Scene
 from streamgaze.study import Study
-from streamgaze.training.clusters import centres
-from streamgaze.training.steps import Steps
 from streamgaze.training.strategy import Strategies
+from streamgaze.training.strategy.clusters import centres
+from streamgaze.training.strategy.transition_counts import TransitionCounts
 
 Members = dict[str, pl.DataFrame]  # the trial table's rows of each cluster
 
@@ -36,65 +36,68 @@ _EXAMPLES = 3
 _MOST_PARTICIPANTS = 120
 
 
-def telling_steps(model: StrategyModel, most: int = 4) -> list[list[str]]:
-    """For each cluster, the moves that it takes far more readily than the other clusters do."""
+def telling_transitions(model: StrategyModel, most: int = 4) -> list[list[str]]:
+    """For each cluster, the transitions that it takes far more readily than the other clusters do."""
     chains = np.array(model.chains)
     if len(chains) == 1:
         return [[]]
     others = (chains.sum(axis=0) - chains) / (len(chains) - 1)
-    moves = np.array([source not in (START, target) for source, target in model.steps])
-    telling = moves * chains * np.log(chains / others)
-    return [[step_name(*model.named_steps[n]) for n in np.argsort(-row)[:most] if row[n] > 0] for row in telling]
+    between = np.array([source not in (START, target) for source, target in model.transitions])
+    telling = between * chains * np.log(chains / others)
+    return [
+        [transition_name(*model.named_transitions[n]) for n in np.argsort(-row)[:most] if row[n] > 0] for row in telling
+    ]
 
 
-def transition_maps(model: StrategyModel, viewings: Sequence[Viewing], members: Members) -> Picture:
-    roles = most_used(Counter(look.role for viewing in viewings for look in viewing.looks), 25)
+def transition_maps(model: StrategyModel, trials: Sequence[TrialData], members: Members) -> list[Picture]:
+    roles = most_used(Counter(fixation.role for trial in trials for fixation in trial.looks), 25)
     place = {role: n for n, role in enumerate(roles)}
     matrices = np.zeros((len(members), len(roles), len(roles)))
     for matrix, own in zip(matrices, members.values(), strict=True):
         if len(own):
-            steps = Steps.of([viewings[n] for n in own["number"]], model.repeats)
-            centre = centres(steps, np.ones((len(steps), 1)))[:, 0]
-            rows = np.array([place.get(role, -1) for role in steps.roles] + [-1])  # the last is for START
-            source, target = rows[steps.source], rows[steps.target]
+            counts = TransitionCounts.of([trials[n] for n in own["number"]], model.repeats)
+            centre = centres(counts, np.ones((len(counts), 1)))[:, 0]
+            rows = np.array([place.get(role, -1) for role in counts.roles] + [-1])  # the last is for START
+            source, target = rows[counts.source], rows[counts.target]
             kept = (source >= 0) & (target >= 0)
             matrix[source[kept], target[kept]] = centre[kept]
-    caption = "Each cluster's mean transition matrix: from the AOI of a row, the share of steps to that of a column."
+    caption = (
+        "Each cluster's mean transition matrix: from the AOI of a row, the share of transitions to that of a column."
+    )
     if len(roles) < len(model.roles):
         caption += f" The {len(roles)} most visited of {len(model.roles):,} AOIs are shown."
-    columns = 2 if len(members) in (2, 4) or len(roles) > 12 else 3
-    height_in, half = 4.2 if columns == 2 or len(members) == 1 else 3.2, len(members) == 1
-    with drawing(caption, panels=len(members), columns=columns, height_in=height_in, half=half) as picture:
-        for axes, matrix, (label, colour) in zip(picture.axes, matrices, colours(members).items(), strict=True):
-            heat_map(axes, matrix, roles, roles, colour, top=matrices.max())
-            axes.set_title(short(label, 30))
-    return picture
+    pictures: list[Picture] = []
+    for matrix, (label, colour) in zip(matrices, colours(members).items(), strict=True):
+        with drawing("" if pictures else caption, height_in=4.2, half=True, legend={label: colour}) as picture:
+            heat_map(picture.axes[0], matrix, roles, roles, colour, top=matrices.max())
+        pictures.append(picture)
+    return pictures
 
 
-def typical_trials(viewings: Sequence[Viewing], members: Members, study: Study) -> list[Picture | None]:
+def typical_trials(trials: Sequence[TrialData], members: Members, study: Study) -> list[Picture | None]:
     """Sequence plots and, where there are positions, scanpaths of the trials nearest to each centre."""
     legend = colours(members)
     examples = [
-        (row * _EXAMPLES + column, viewings[number], legend[label])
+        (row * _EXAMPLES + column, trials[number], legend[label])
         for row, (label, own) in enumerate(members.items())
         for column, number in enumerate(own.sort("relative_distance")["number"][:_EXAMPLES])
     ]
-    roles = most_used(Counter(look.role for _, viewing, _ in examples for look in viewing.looks[:MOST_DRAWN]))
+    roles = most_used(Counter(fixation.role for _, trial, _ in examples for fixation in trial.looks[:MOST_DRAWN]))
     shape: dict[str, Any] = {"panels": _EXAMPLES * len(members), "columns": _EXAMPLES, "legend": legend}
     caption = "The AOI of each fixation in turn, in each cluster's trials of the smallest relative distance."
     with drawing(caption, **shape, height_in=0.9 + 0.11 * min(len(roles), 20), sharey=True) as sequences:
-        for panel, viewing, colour in examples:
-            sequence_plot(sequences.axes[panel], [look.role for look in viewing.looks], roles, colour)
-            sequences.axes[panel].set_title(_title(viewing), size=8, color=SOFT)
-    if not any(look.x is not None for _, viewing, _ in examples for look in viewing.looks):
+        for panel, trial, colour in examples:
+            sequence_plot(sequences.axes[panel], [fixation.role for fixation in trial.looks], roles, colour)
+            sequences.axes[panel].set_title(_title(trial), size=8, color=SOFT)
+    if not any(fixation.x is not None for _, trial, _ in examples for fixation in trial.looks):
         return [sequences]
-    scenes = {stimulus: Scene(study, stimulus) for stimulus in {viewing.stimulus for _, viewing, _ in examples}}
+    scenes = {stimulus: Scene(study, stimulus) for stimulus in {trial.stimulus for _, trial, _ in examples}}
     caption = "The same trials as scanpaths. A dot's area is the fixation's duration, and a ring marks the first."
     with drawing(caption, **shape, height_in=2.15) as paths:
-        for panel, viewing, colour in examples:
-            scenes[viewing.stimulus].draw(paths.axes[panel])
-            scenes[viewing.stimulus].scanpath(paths.axes[panel], viewing.looks, colour)
-            paths.axes[panel].set_title(_title(viewing), size=8, color=SOFT)
+        for panel, trial, colour in examples:
+            scenes[trial.stimulus].draw(paths.axes[panel])
+            scenes[trial.stimulus].scanpath(paths.axes[panel], trial.looks, colour)
+            paths.axes[panel].set_title(_title(trial), size=8, color=SOFT)
     return [sequences, paths]
 
 
@@ -138,7 +141,7 @@ def number_of_clusters(fitted: Strategies) -> Picture:
     candidates = fitted.candidates_
     numbers = [candidate.n_clusters for candidate in candidates]
     curves = {
-        "Held-out gain (bits a move)": [candidate.gain_bits for candidate in candidates],
+        "Held-out gain (bits a transition)": [candidate.gain_bits for candidate in candidates],
         "BIC (lower is better)": [candidate.bic for candidate in candidates],
         "Scree: within-cluster sum of squares": [candidate.inertia for candidate in candidates],
     }
@@ -160,8 +163,9 @@ def number_of_clusters(fitted: Strategies) -> Picture:
 
 
 def running_scores(found: StrategyValidation) -> list[Picture]:
-    timed = all(point.seconds is not None for point in found.evidence)
-    seen = [(point.seconds or 0) if timed else point.fixations for point in found.evidence]
+    seconds = [point.seconds for point in found.evidence if point.seconds is not None]
+    timed = len(seconds) == len(found.evidence)
+    seen = seconds if timed else [point.fixations for point in found.evidence]
     legend = colours(["leads with its final cluster", "decided"])
     with drawing("Trials still running, by how much was seen.", half=True, legend=legend) as growth:
         axes = growth.axes[0]
@@ -180,5 +184,5 @@ def running_scores(found: StrategyValidation) -> list[Picture]:
     return [growth, calibration]
 
 
-def _title(viewing: Viewing) -> str:
-    return f"{short(viewing.participant, 26)}, trial {short(viewing.trial, 12)}"
+def _title(trial: TrialData) -> str:
+    return f"{short(trial.participant, 26)}, trial {short(str(trial.info.trial), 12)}"

@@ -46,7 +46,7 @@ def read_settings(path: Path) -> StudySettings:
     try:
         return msgspec.convert(data, StudySettings, str_keys=True)
     except msgspec.ValidationError as error:
-        raise StudyError(f"{path}: {_fault(data, StudySettings, '') or error}") from error
+        raise StudyError(f"{path}: {fault(data, StudySettings, '') or error}") from error
 
 
 def choices(wrong: str, valid: list[str]) -> str:
@@ -61,7 +61,7 @@ def _nesting(value: Any) -> int:
     return 1 + max(map(_nesting, children), default=0)
 
 
-def _fault(value: Any, expected: Any, key: str) -> str | None:
+def fault(value: Any, expected: Any, key: str) -> str | None:
     """Describe the innermost wrong value. msgspec's own path leaves out the keys of mappings, and the valid names."""
     try:
         msgspec.convert(value, expected, str_keys=True)
@@ -79,7 +79,7 @@ def _fault(value: Any, expected: Any, key: str) -> str | None:
         children = [(child, get_args(bare)[1], f"{key}.{name}") for name, child in value.items()]
     elif isinstance(value, list) and get_origin(bare) is list:
         children = [(child, get_args(bare)[0], f"{key}[{number}]") for number, child in enumerate(value, 1)]
-    if inner := next(filter(None, (_fault(*child) for child in children)), None):
+    if inner := next(filter(None, (fault(*child) for child in children)), None):
         return inner
     if get_origin(bare) is Literal:
         return f"{key[1:]} can't be {value!r:.80}. {choices(str(value), list(get_args(bare)))}"

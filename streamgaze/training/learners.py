@@ -1,7 +1,7 @@
 """Learner profiles from yes/no responses: the three clusterings of doi:10.3758/s13428-023-02208-z."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import polars as pl
@@ -10,12 +10,12 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
+from streamgaze._util.parallel import in_parallel
 from streamgaze.commands import Respond
+from streamgaze.data import Floats
 from streamgaze.errors import TrainingError
 from streamgaze.features.responses import CHARACTERISTICS, COUNTS, MEASURES, Responses, signal_detection
-from streamgaze.gaze import Floats
 from streamgaze.models.learners import LearnersModel, LearnersValidation, Space, cell_rates
-from streamgaze.progress import in_parallel
 from streamgaze.training.ward import separation, varimax_components, ward_kmeans
 
 LEAST_PARTICIPANTS = 8
@@ -48,6 +48,7 @@ class Clustering:
         return float(low), float(high)
 
 
+@dataclass(eq=False, repr=False)
 class LearnerProfiles(ClusterMixin, BaseEstimator):
     """`X` maps each participant to their responses, in order.
 
@@ -57,24 +58,14 @@ class LearnerProfiles(ClusterMixin, BaseEstimator):
     `as_bands` accepts them as mere bands of one crowd.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        space: Space = "characteristics",
-        max_clusters: int = 6,
-        names: Sequence[str] | None = None,
-        as_bands: bool = False,
-        n_baselines: int = 199,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.space = space
-        self.max_clusters = max_clusters
-        self.names = names
-        self.as_bands = as_bands
-        self.n_baselines = n_baselines
-        self.random_state = random_state
+    n_clusters: int | None = None
+    _: KW_ONLY
+    space: Space = "characteristics"
+    max_clusters: int = 6
+    names: Sequence[str] | None = None
+    as_bands: bool = False
+    n_baselines: int = 199
+    random_state: int | None = 0
 
     def fit(self, X: Learners, y: None = None) -> "LearnerProfiles":
         table = measure_learners(X)

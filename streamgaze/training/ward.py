@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn import config_context
 from sklearn.cluster import KMeans
 
-from streamgaze.gaze import Floats
+from streamgaze.data import Floats
 
 _MOST_FOR_WARD = 2000
 _MOST_FOR_BASELINE = 300

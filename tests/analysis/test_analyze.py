@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from support.scripted import SCREEN_TOML, gaze, study
 
 from streamgaze import Engine
-from streamgaze.analysis.rows import Rows
+from streamgaze.analysis.event_tables import EventTables
 from streamgaze.cli import main
 from streamgaze.fixtures import MATRICES
 
@@ -78,11 +78,12 @@ def test_samples_without_a_screen_ask_for_one_and_write_nothing(folder):
 
 
 def test_neighbouring_trials_with_one_name_keep_their_own_stimuli():
-    engine, rows = Engine(study()), Rows(study(), "p", timed=True)
+    rows = EventTables(study(), "p", timed=True)
+    engine = Engine(study(), on_event=rows.add)
     engine.start_trial(0.0, "easy", "first")
     engine.start_trial(1.0, "easy", "second")
-    for event in engine.push(*gaze(("a", 1.5), ("b", 0.5)).T) + engine.finish():
-        rows.add(event)
+    engine.push(*gaze(("a", 1.5), ("b", 0.5)).T)
+    engine.finish()
     frames = rows.frames()
     assert frames["trials"]["stimulus"].to_list() == ["first", "second"]
     assert frames["saccades"].select("trial", "stimulus").rows() == [("easy", "second")]

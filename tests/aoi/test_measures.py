@@ -10,8 +10,8 @@ from support.scripted import POINTS, gaze, one_trial, only, study
 
 from streamgaze import Engine
 from streamgaze import events as ev
+from streamgaze.data import Fixations
 from streamgaze.detection.geometry import Geometry
-from streamgaze.gaze import Fixations
 
 
 def fed(stays, **sections):

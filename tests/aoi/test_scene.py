@@ -6,7 +6,7 @@ from support.scripted import gaze, one_trial, only, study
 
 from streamgaze import Engine, commands
 from streamgaze import events as ev
-from streamgaze.aoi.naming import completed
+from streamgaze.aoi.roles import completed
 from streamgaze.aoi.scene import Scene, StimulusAois
 from streamgaze.settings.aois import Aoi, AoiSettings
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamgaze.data import TrialFixation
 from streamgaze.features.graphs import SMOOTHING, Graphs, GraphSettings, Walk, graph_distances, stops_of
-from streamgaze.looks import Look
 
 FIRST = [("A", 1.0), ("B", 2.0), ("A", 1.0), ("C", 4.0)]
 SECOND = [("A", 3.0), ("B", 1.0)]
@@ -80,9 +80,13 @@ def test_only_a_higher_order_sees_which_move_follows_which():
 
 
 def test_aois_match_by_role_or_by_name_and_looks_outside_are_left_out():
-    looks = [Look(0, 0.2, 0, 0, "rib3", "rib"), Look(1, 0.3, 0, 0, None, None), Look(None, None, 0, 0, "rib4", "rib")]
-    assert stops_of(looks, "role") == [("rib", 0.2), ("rib", 1)]
-    assert stops_of(looks, "name") == [("rib3", 0.2), ("rib4", 1)]
+    fixations = [
+        TrialFixation(0, 0.2, 0, 0, "rib3", "rib"),
+        TrialFixation(1, 0.3, 0, 0, None, None),
+        TrialFixation(None, None, 0, 0, "rib4", "rib"),
+    ]
+    assert stops_of(fixations, "role") == [("rib", 0.2), ("rib", 1)]
+    assert stops_of(fixations, "name") == [("rib3", 0.2), ("rib4", 1)]
 
 
 @given(st.lists(sequences, min_size=2, max_size=4), st.integers(1, 5))

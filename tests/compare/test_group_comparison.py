@@ -4,21 +4,23 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 from scipy.spatial.distance import cdist
+from support.cohorts import on_stimulus
 from support.group_gaze import PLANTED, looks_at, planted_groups, styled_groups, write_groups
 
 from streamgaze import Study
-from streamgaze.analysis import group_distances
-from streamgaze.analysis.group_distances import holm, mann_whitney_tests, permutation_test
 from streamgaze.analysis.running import events_of
 from streamgaze.cli import main
+from streamgaze.data import TrialData, TrialFixation, TrialInfo
 from streamgaze.errors import TrainingError
 from streamgaze.events import PatternMatched
 from streamgaze.features.sampling import spread_over_participants
-from streamgaze.looks import Look, Viewing
 from streamgaze.models.file import load_model, model_from_json, model_to_json
-from streamgaze.report.comparison import finding, write_comparison_report
+from streamgaze.report.comparison import comparison_page, finding
+from streamgaze.report.page import write_page
 from streamgaze.training import comparison
 from streamgaze.training.comparison import GroupComparison
+from streamgaze.training.comparison import distances as group_distances
+from streamgaze.training.comparison.distances import holm, mann_whitney_tests, permutation_test
 
 NAME = " > ".join(PLANTED)
 
@@ -39,8 +41,13 @@ def run(folder, *options):
 
 
 def matches(model, names, stimulus="scan"):
-    scorer = model.scorer(stimulus)
-    return [(n, match) for n, look in enumerate(looks_at(names)) for match in scorer.add(look) if match.pattern == NAME]
+    scorer = model.watcher(stimulus)
+    return [
+        (n, match)
+        for n, fixation in enumerate(looks_at(names))
+        for match in scorer.add(fixation)
+        if match.pattern == NAME
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -114,10 +121,10 @@ def test_the_command_writes_tables_and_a_page(compared):
 
 def test_a_study_that_loads_the_model_tells_who_runs_through_the_pattern(compared, tmp_path):
     (compared / "study.toml").write_text('[models]\ntells = "out/patterns.json"\n')
-    viewings, y = planted_groups(2, seed=5)
-    for viewing in viewings:
-        viewing.trial = viewing.participant
-    events = events_of(write_groups(tmp_path, viewings, y)[0], Study.load(compared / "study.toml"))
+    trials, y = planted_groups(2, seed=5)
+    for trial in trials:
+        trial.info.trial = trial.participant
+    events = events_of(write_groups(tmp_path, trials, y)[0], Study.load(compared / "study.toml"))
     told = [(e.model, e.trial, e.label) for e in events if isinstance(e, PatternMatched) and e.pattern == NAME]
     assert told == [("tells", "p00", "expert"), ("tells", "p01", "expert")]
 
@@ -130,34 +137,35 @@ def test_a_pattern_is_told_once_a_pass_and_only_on_its_stimulus(compared):
 
 
 def test_stimuli_that_nobody_shares_must_be_pooled_and_then_patterns_hold_on_any():
-    viewings, y = planted_groups()
-    viewings = [replace(viewing, stimulus=viewing.participant) for viewing in viewings]
+    trials, y = planted_groups()
+    trials = [on_stimulus(trial, trial.participant) for trial in trials]
     with pytest.raises(TrainingError, match="--pool-stimuli"):
-        quick().fit(viewings, y)
-    assert matches(quick(pool_stimuli=True).fit(viewings, y).model_, PLANTED, "new")
+        quick().fit(trials, y)
+    assert matches(quick(pool_stimuli=True).fit(trials, y).model_, PLANTED, "new")
 
 
 def test_without_aois_regions_are_learnt_and_serve_live():
-    viewings, y = styled_groups(stimuli=["one"])
-    for look in (look for viewing in viewings for look in viewing.looks):
-        look.aoi = look.role = None
-    model = model_from_json(model_to_json(quick().fit(viewings, y).model_), "regions")
-    scorer = model.scorer("one")
-    assert {match.label for look in viewings[-1].looks for match in scorer.add(look)} == {"jumper"}
+    trials, y = styled_groups(stimuli=["one"])
+    for fixation in (fixation for trial in trials for fixation in trial.looks):
+        fixation.aoi = fixation.role = None
+    model = model_from_json(model_to_json(quick().fit(trials, y).model_), "regions")
+    scorer = model.watcher("one")
+    assert {match.label for fixation in trials[-1].looks for match in scorer.add(fixation)} == {"jumper"}
 
 
 def test_three_groups_of_bare_sequences_with_gaps_give_a_report(tmp_path):
-    viewings, y = styled_groups(6, stimuli=["one", "two", None])
-    viewings, y = (
-        viewings[1:],
-        ["<b>third" if v.participant < "p03" else label for v, label in zip(viewings, y, strict=True)][1:],
+    trials, y = styled_groups(6, stimuli=["one", "two", None])
+    trials, y = (
+        trials[1:],
+        ["<b>third" if v.participant < "p03" else label for v, label in zip(trials, y, strict=True)][1:],
     )
-    viewings = [
-        replace(v, looks=[Look(None, None, None, None, look.aoi, look.role) for look in v.looks]) for v in viewings
+    trials = [
+        replace(v, looks=[TrialFixation(None, None, None, None, fixation.aoi, fixation.role) for fixation in v.looks])
+        for v in trials
     ]
-    viewings.append(Viewing("lost", "1", "one", [Look(None, None, None, None, None, None)]))
-    fitted = quick().fit(viewings, [*y, "jumper"])
-    write_comparison_report(fitted, Study(), [], tmp_path / "report.html")
+    trials.append(TrialData(TrialInfo("lost", "1", "one"), [TrialFixation(None, None, None, None, None, None)]))
+    fitted = quick().fit(trials, [*y, "jumper"])
+    write_page(comparison_page(fitted, Study(), []), tmp_path / "report.html")
     assert list(fitted.matrices_) == ["spatial", "temporal"]
     assert len(fitted.tests_.filter(pl.col("stimulus").is_null())) == 6
     assert "<b>third" not in (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -174,8 +182,8 @@ def test_many_trials_and_participants_are_sampled_and_the_report_says_so(monkeyp
 
 
 def test_a_sample_takes_everyones_first_trial_before_anyones_second():
-    viewings = [Viewing(name, "1", None, []) for name in "aaaaaabc"]
-    assert [viewings[row].participant for row in spread_over_participants(viewings, range(8), 4)] == list("aabc")
+    trials = [TrialData(TrialInfo(name, "1", None), []) for name in "aaaaaabc"]
+    assert [trials[row].participant for row in spread_over_participants(trials, range(8), 4)] == list("aabc")
 
 
 @pytest.mark.parametrize(

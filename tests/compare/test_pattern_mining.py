@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 from support.group_gaze import PLANTED, planted_groups
 
-from streamgaze.analysis import mining
-from streamgaze.analysis.mining import Found, MiningSettings, chance_of, mine
-from streamgaze.analysis.pattern_tables import pattern_statistics
 from streamgaze.errors import TrainingError
 from streamgaze.features.graphs import stops_of
 from streamgaze.features.patterns import Matcher, bins_of, padded, pattern_name
+from streamgaze.training.comparison import mining
+from streamgaze.training.comparison.mining import Found, MiningSettings, chance_of, mine
+from streamgaze.training.comparison.pattern_tables import pattern_statistics
 
 EXACT = MiningSettings(edits=0)
 
@@ -90,11 +90,11 @@ def test_a_planted_pattern_comes_first_and_beats_chance(seed):
 
 
 def test_a_planted_pattern_is_found_though_every_copy_has_a_stray_look():
-    viewings, _ = planted_groups(planted="AJBICHDGEF")
-    for n, viewing in enumerate(viewings[:12]):
-        at = "".join(look.role for look in viewing.looks).index("AJBICHDGEF") + n % 10
-        viewing.looks[at].role = "stray"
-    result = shuffled(viewings, MiningSettings())
+    trials, _ = planted_groups(planted="AJBICHDGEF")
+    for n, trial in enumerate(trials[:12]):
+        at = "".join(fixation.role for fixation in trial.looks).index("AJBICHDGEF") + n % 10
+        trial.looks[at].role = "stray"
+    result = shuffled(trials, MiningSettings())
     best = max(result.patterns, key=lambda pattern: pattern.z)
     assert len(best.aois) >= 7 and "".join(best.aois) in "AJBICHDGEF"
     assert best.supports == [1, 0]

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from sklearn.base import clone
 from support.group_gaze import AOIS, looks_at, styled_groups
 
+from streamgaze.data import TrialData, TrialFixation, TrialInfo
 from streamgaze.errors import TrainingError
-from streamgaze.looks import Look, Viewing
 from streamgaze.models.file import load_model, save_model
-from streamgaze.training.expertise.references import DistanceEstimator, ScanpathEstimator
+from streamgaze.training.expertise.distance import DistanceEstimator
+from streamgaze.training.expertise.scanpath import ScanpathEstimator
 
 ESTIMATORS = {
     "length": ScanpathEstimator(),
@@ -28,8 +29,8 @@ def fitted(request):
 
 def followed(model, looks, stimulus="one"):
     scorer = model.scorer(stimulus)
-    for look in looks:
-        scorer.add(look)
+    for fixation in looks:
+        scorer.add(fixation)
         scorer.probabilities()
     return scorer
 
@@ -39,10 +40,10 @@ def test_new_participants_are_told_apart(fitted):
 
 
 def test_the_saved_model_scores_live_as_the_estimator_does(fitted, tmp_path):
-    viewing = styled_groups(seed=1)[0][0]
+    trial = styled_groups(seed=1)[0][0]
     save_model(fitted.model_, tmp_path / "model.json")
-    live = followed(load_model(tmp_path / "model.json"), viewing.looks).probabilities()
-    assert live == pytest.approx(fitted.predict_proba([viewing])[0])
+    live = followed(load_model(tmp_path / "model.json"), trial.looks).probabilities()
+    assert live == pytest.approx(fitted.predict_proba([trial])[0])
 
 
 def test_the_reasons_name_the_moves_of_the_group_and_add_up_to_the_evidence(fitted):
@@ -60,17 +61,17 @@ def test_memory_stays_flat_in_an_endless_trial(fitted):
 
 
 def test_a_look_with_no_position_or_aoi_is_no_evidence(fitted):
-    scorer = followed(fitted.model_, [Look(0.0, 0.2, None, None, None, None)])
-    assert scorer.lacking()
+    scorer = followed(fitted.model_, [TrialFixation(0.0, 0.2, None, None, None, None)])
+    assert scorer.missing_evidence()
     assert scorer.evidence.values() == [0, 0]
 
 
 def test_scanpaths_belong_to_one_stimulus_but_roles_serve_a_new_one(fitted):
     scorer = followed(fitted.model_, looks_at("AB" * 15), "new")
     if isinstance(fitted, ScanpathEstimator):
-        assert "no reference scanpaths" in scorer.lacking()
+        assert "no reference scanpaths" in scorer.missing_evidence()
     else:
-        assert scorer.lacking() is None
+        assert scorer.missing_evidence() is None
         assert scorer.probabilities()[1] > 0.7
 
 
@@ -83,16 +84,21 @@ def test_scoring_needs_no_scikit_learn(tmp_path):
 
 
 def test_three_groups_and_few_references():
-    viewings, y = styled_groups(6)
-    extra = [Viewing(f"q{n}", "1", s, looks_at("CHCH" * (5 + n))) for n in range(6) for s in ("one", "two")]
+    trials, y = styled_groups(6)
+    extra = [
+        TrialData(TrialInfo(f"q{n}", "1", s), looks_at("CHCH" * (5 + n))) for n in range(6) for s in ("one", "two")
+    ]
     for estimator in (ScanpathEstimator(metric="direction", n_references=12), DistanceEstimator(n_references=12)):
-        assert estimator.fit(viewings + extra, y + ["nodder"] * 12).predict(extra[:1]).tolist() == ["nodder"]
+        assert estimator.fit(trials + extra, y + ["nodder"] * 12).predict(extra[:1]).tolist() == ["nodder"]
     assert len(estimator.model_.pooled.sequences) == 12
 
 
 def test_bare_sequences_serve_the_distance_method_only():
-    viewings, y = styled_groups(4)
-    bare = [replace(v, looks=[Look(None, None, None, None, look.aoi, look.role) for look in v.looks]) for v in viewings]
+    trials, y = styled_groups(4)
+    bare = [
+        replace(v, looks=[TrialFixation(None, None, None, None, fixation.aoi, fixation.role) for fixation in v.looks])
+        for v in trials
+    ]
     assert DistanceEstimator().fit(bare, y).score(bare, y) == 1
     with pytest.raises(TrainingError, match="use the distance method"):
         ScanpathEstimator().fit(bare, y)

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from streamgaze.data import TrialFixation
 from streamgaze.features.mds import fit_map
 from streamgaze.features.scanpath import (
     Aligner,
@@ -17,7 +18,6 @@ from streamgaze.features.scanpath import (
     scanpath_distances,
     short_length,
 )
-from streamgaze.looks import Look
 
 UNMERGED = Alignment(merge_angle_deg=0)
 paths = st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=2, max_size=14).map(np.array)
@@ -25,7 +25,7 @@ alignments = st.builds(Alignment, st.sampled_from(["length", "direction"]), st.s
 
 
 def looks(*points):
-    return [Look(None, None, x, y, None, None) for x, y in points]
+    return [TrialFixation(None, None, x, y, None, None) for x, y in points]
 
 
 def plain_simplify(points, alignment):

@@ -11,7 +11,7 @@ from streamgaze.client.launch import free_address, serve
 from streamgaze.dashboard import editing
 from streamgaze.dashboard.sources import LiveSource
 from streamgaze.errors import InputError, ModelMismatchError, OutputError, ServiceError, StudyError
-from streamgaze.formats.aoi_files import read_aois, write_aois
+from streamgaze.formats.aois.files import read_aois, write_aois
 from streamgaze.settings.aois import Aoi
 
 SCREEN = "[screen]\nsize_px = [1920, 1080]\nsize_mm = [528, 297]\ndistance_mm = 600\n"

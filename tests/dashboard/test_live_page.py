@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 from support.dashboard_runs import append, dashboard, eventually, rows_of
 
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 from streamgaze.client import Client
 from streamgaze.client.launch import free_address
 from streamgaze.events import Noted, TrialResult, Trigger

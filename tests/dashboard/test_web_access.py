@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from support.dashboard_runs import append, dashboard
 
 from streamgaze import protocol
-from streamgaze.children import stop
+from streamgaze._util.subprocesses import stop
 from streamgaze.cli import main
 from streamgaze.client.launch import free_address, serve
 from streamgaze.fixtures import MATRICES

@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 from support.detector_gaze import detect, looking, new_detector, only, push_all
 
+from streamgaze.data import Samples
 from streamgaze.detection.kernel import compiled
 from streamgaze.events import Blink, ClockJumped, Fixation, Quality, Saccade, TrackingLost, TrackingResumed
-from streamgaze.gaze import Samples
 from streamgaze.settings.screen import Screen
 
 THREE = [(-10, 0), (0, 0), (10, 0)]

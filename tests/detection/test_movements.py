@@ -5,10 +5,10 @@ import pytest
 from pytest import approx
 from support.detector_gaze import GEOMETRY, PRESETS, PX_PER_DEG, SCREEN, detect, looking, new_detector, only
 
+from streamgaze.data import Samples
 from streamgaze.detection.geometry import Geometry
 from streamgaze.errors import StudyError
 from streamgaze.events import Fixation, FixationStarted, Saccade
-from streamgaze.gaze import Samples
 from streamgaze.settings.detector import DetectorSettings
 from streamgaze.settings.screen import Screen
 from streamgaze.study import Study

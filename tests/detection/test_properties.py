@@ -11,8 +11,8 @@ from msgspec import structs
 from support.detector_gaze import PRESETS, SCREEN, detect, new_detector, only, push_all, wandering
 from support.plain_detector import PlainDetector
 
+from streamgaze.data import Samples
 from streamgaze.events import Fixation, FixationStarted, Quality
-from streamgaze.gaze import Samples
 from streamgaze.settings.detector import DetectorSettings
 
 seeds = st.integers(0, 10**6)

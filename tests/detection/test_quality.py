@@ -6,8 +6,8 @@ from pytest import approx
 from support.detector_gaze import PX_PER_DEG, detect, looking, new_detector, only, push_all
 
 from streamgaze.commands import CheckDrift
+from streamgaze.data import Samples
 from streamgaze.events import Fixation, Quality
-from streamgaze.gaze import Samples
 from streamgaze.settings.detector import QualitySettings
 
 
@@ -75,8 +75,8 @@ def test_totals_are_the_same_whether_a_marker_came_early_or_a_second_late(rate_h
     assert early.samples == row
 
 
-def drifted(off_deg, **looks):
-    time_s, x, y = looking([(0, 0)], 120, each_s=1, noise_deg=0.05, **looks)
+def drifted(off_deg, **fixations):
+    time_s, x, y = looking([(0, 0)], 120, each_s=1, noise_deg=0.05, **fixations)
     return Samples(time_s, x + off_deg * PX_PER_DEG, y)
 
 

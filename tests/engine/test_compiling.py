@@ -1,6 +1,12 @@
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+from numba import njit
+
+from streamgaze.detection.jit import OPTIONS
+
 # numba finds no folder for its cache, as in a read-only install for a user without a home.
 SCRIPT = """
 import numba.core.caching
@@ -15,3 +21,10 @@ def test_kernels_compile_and_say_so_where_no_folder_is_writable():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert (done.returncode, done.stdout.strip()) == (0, "26"), done.stderr
     assert done.stderr.count("Compiling") == 1 and "NUMBA_CACHE_DIR" in done.stderr
+
+
+def test_numbas_private_option_still_turns_reference_counting_off():
+    first = njit(**OPTIONS)(lambda values: values[:1][0])
+    assert first(np.ones(2)) == 1
+    with pytest.raises(Exception, match="NRT"):
+        njit(**OPTIONS)(lambda: np.ones(2).sum())()

@@ -6,9 +6,9 @@ from support.scripted import gaze, one_trial, only, study
 
 from streamgaze import Engine, Study, commands
 from streamgaze import events as ev
+from streamgaze.data import Fixations
 from streamgaze.errors import InputError, StudyError
 from streamgaze.fixtures import MATRICES
-from streamgaze.gaze import Fixations
 from streamgaze.settings.aois import Aoi
 from streamgaze_drivers.simulator import Solver
 
@@ -170,7 +170,7 @@ def test_a_participant_who_waits_for_samples_is_known_to_end_the_trial(before, n
     engine.feed(commands.SetParticipant(0.6, named))
     assert (engine.trial_runs_at(0.55), engine.trial_runs_at(0.65)) == (True, runs)
     engine.push(*rows[50:].T)
-    assert (engine.trial is not None) == runs
+    assert (engine.info.trial is not None) == runs
 
 
 def test_a_new_participant_starts_from_nothing():

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
+from streamgaze.data import TrialData, TrialFixation, TrialInfo
 from streamgaze.features.region_use import RegionPlan, RegionUse
 from streamgaze.features.regions import Region, RegionMap
 from streamgaze.features.trial import TrialFeatures, Vocabulary, standardised
-from streamgaze.looks import Look, Viewing
-from streamgaze.training.expertise.prefixes import Cuts, Prefixes
+from streamgaze.training.prefixes import Cuts, Prefixes
 
-VOCABULARY = Vocabulary(timed=True, step=2.0, roles=["a", "b"], moves=[("a", "b"), ("b", "b"), ("c", "a")])
+VOCABULARY = Vocabulary(timed=True, step=2.0, roles=["a", "b"], transitions=[("a", "b"), ("b", "b"), ("c", "a")])
 ROLES = {"a": "a", "b1": "b", "b2": "b", "c": "c", None: None}
 STEPS = st.lists(
     st.tuples(
@@ -24,16 +24,16 @@ STEPS = st.lists(
 
 
 def looks_of(steps):
-    looks, now_s = [], 0.0
+    fixations, now_s = [], 0.0
     for gap_s, duration_s, x, y, aoi in steps:
-        looks.append(Look(now_s + gap_s, duration_s, float(x), float(y), aoi, ROLES[aoi]))
+        fixations.append(TrialFixation(now_s + gap_s, duration_s, float(x), float(y), aoi, ROLES[aoi]))
         now_s += gap_s + duration_s
-    return looks
+    return fixations
 
 
 def after(features, looks):
-    for look in looks:
-        features.add(look)
+    for fixation in looks:
+        features.add(fixation)
     return features
 
 
@@ -49,18 +49,18 @@ def plain_features(looks):
     def root_share(part, whole):
         return math.sqrt(part / whole) if whole else math.nan
 
-    durations = np.array([look.duration_s for look in looks])
+    durations = np.array([fixation.duration_s for fixation in looks])
     viewed_s = durations.sum() + sum(min(b.onset_s - a.onset_s - a.duration_s, 0.1) for a, b in pairwise(looks))
-    points = np.array([(look.x, look.y) for look in looks]).reshape(-1, 2) / VOCABULARY.step
+    points = np.array([(fixation.x, fixation.y) for fixation in looks]).reshape(-1, 2) / VOCABULARY.step
     jumps = np.diff(points, axis=0)
     (dx, dy), lengths = jumps.T, np.hypot(*jumps.T)
     level = abs(dx) >= abs(dy)
     right, left, down, up = level & (dx > 0), level & (dx <= 0), ~level & (dy > 0), ~level & (dy <= 0)
     strays = np.array([abs(points[n] - points[: n + 1].mean(axis=0)) for n in range(1, len(points))]).reshape(-1, 2)
-    inside = [look for look in looks if look.aoi]
-    visits = [look for n, look in enumerate(inside) if not n or look.aoi != inside[n - 1].aoi]
-    names, moves = [look.aoi for look in visits], [(a.role, b.role) for a, b in pairwise(visits)]
-    dwell_s = sum(look.duration_s for look in inside)
+    inside = [fixation for fixation in looks if fixation.aoi]
+    visits = [fixation for n, fixation in enumerate(inside) if not n or fixation.aoi != inside[n - 1].aoi]
+    names, moves = [fixation.aoi for fixation in visits], [(a.role, b.role) for a, b in pairwise(visits)]
+    dwell_s = sum(fixation.duration_s for fixation in inside)
     return [
         *(mean(np.log(durations)), sd(np.log(durations)), mean(durations > 0.4)),
         len(looks) / viewed_s if looks else math.nan,
@@ -74,15 +74,15 @@ def plain_features(looks):
         mean([names[n] in names[:n] for n in range(1, len(names))]),
         mean([n > 1 and names[n] == names[n - 2] for n in range(1, len(names))]),
         *(root_share(sum(k.duration_s for k in inside if k.role == role), dwell_s) for role in VOCABULARY.roles),
-        *(root_share(moves.count(move), len(moves)) for move in VOCABULARY.moves),
+        *(root_share(moves.count(move), len(moves)) for move in VOCABULARY.transitions),
     ]
 
 
 @given(STEPS)
 def test_the_incremental_features_equal_their_plain_twin(steps):
-    looks = looks_of(steps)
-    found = after(TrialFeatures(VOCABULARY), looks).vector()
-    assert found == pytest.approx(plain_features(looks), nan_ok=True, abs=1e-6)
+    fixations = looks_of(steps)
+    found = after(TrialFeatures(VOCABULARY), fixations).vector()
+    assert found == pytest.approx(plain_features(fixations), nan_ok=True, abs=1e-6)
 
 
 @given(STEPS)
@@ -141,13 +141,17 @@ def test_a_fixation_belongs_to_the_region_of_greatest_density(x, y):
 
 
 def test_prefixes_end_at_fixed_times_and_a_finished_trial_gives_no_more_rows():
-    viewings = [Viewing("p", "1", None, looks_of([(0, 0.7, n, 0, "a") for n in range(count)])) for count in (2, 6)]
-    cuts = Cuts.of(viewings)
-    prefixes = Prefixes.of(viewings, cuts, (TrialFeatures(VOCABULARY) for _ in viewings))
+    trials = [
+        TrialData(TrialInfo("p", "1", None), looks_of([(0, 0.7, n, 0, "a") for n in range(count)])) for count in (2, 6)
+    ]
+    cuts = Cuts.of(trials)
+    prefixes = Prefixes.of(trials, cuts, (TrialFeatures(VOCABULARY) for _ in trials))
     assert cuts == Cuts(True, (0.5, 1, 2, 3, 5))
-    assert prefixes.n_looks.tolist() == [1, 2, 1, 2, 4, 6]
-    assert prefixes.by_cut(prefixes.n_looks[:, None])[..., 0].tolist() == [[0, 1, 2, 2, 2], [0, 1, 2, 4, 6]]
+    assert prefixes.n_fixations.tolist() == [1, 2, 1, 2, 4, 6]
+    assert prefixes.by_cut(prefixes.n_fixations[:, None])[..., 0].tolist() == [[0, 1, 2, 2, 2], [0, 1, 2, 4, 6]]
 
 
 def test_bare_sequences_are_cut_at_numbers_of_fixations():
-    assert Cuts.of([Viewing("p", "1", None, [Look(None, None, None, None, "a", "a")] * 7)]) == Cuts(False, (2, 3, 5, 8))
+    assert Cuts.of(
+        [TrialData(TrialInfo("p", "1", None), [TrialFixation(None, None, None, None, "a", "a")] * 7)]
+    ) == Cuts(False, (2, 3, 5, 8))

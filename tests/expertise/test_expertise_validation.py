@@ -10,20 +10,20 @@ from sklearn.metrics import roc_auc_score
 from support.cohorts import cohort
 
 from streamgaze.errors import TrainingError
+from streamgaze.training.calibration_bins import calibration_bins
 from streamgaze.training.expertise.calibration import error_correlation, fit_scale
-from streamgaze.training.expertise.figures import (
-    auc_interval,
-    auc_of,
-    calibration_bins,
-    chance_aucs,
-    figures,
-    is_overconfident,
-)
-from streamgaze.training.expertise.folds import balanced_weights, participant_folds
 from streamgaze.training.expertise.labels import labelled
 from streamgaze.training.expertise.logistic import LogisticEstimator
+from streamgaze.training.expertise.metrics import (
+    auc_interval,
+    auc_of,
+    chance_aucs,
+    is_overconfident,
+    metrics,
+)
 from streamgaze.training.expertise.region_use import KnnEstimator, SvmEstimator
 from streamgaze.training.expertise.validation import train, train_best
+from streamgaze.training.folds import balanced_weights, participant_folds
 
 
 def both(second):
@@ -46,10 +46,10 @@ def test_groups_weigh_the_same_and_so_do_the_participants_within_them():
 
 
 def test_figures_have_their_worked_values():
-    found = figures(both([0.02, 0.6, 0.5, 0.96]), np.array([0, 0, 1, 1]), np.arange(4))
+    found = metrics(both([0.02, 0.6, 0.5, 0.96]), np.array([0, 0, 1, 1]), np.arange(4))
     assert (found.auc, found.accuracy, found.decided, found.right_when_decided) == (0.75, 0.625, 0.5, 1)
     assert found.brier == pytest.approx((0.02**2 + 0.6**2 + 0.5**2 + 0.04**2) / 4)
-    bins = calibration_bins(both([0.75] * 4), np.array([1, 1, 0, 0]), np.ones(4))
+    bins = calibration_bins(both([0.75] * 4).ravel(), np.eye(2)[[1, 1, 0, 0]].ravel(), [0.5], 1 / 8)
     assert bins == [(0.25, 0.5, 0.5), (0.75, 0.5, 0.5)]
 
 
@@ -57,7 +57,7 @@ def test_figures_have_their_worked_values():
 def test_sure_labels_that_are_wrong_for_many_people_are_overconfident(n_people, n_wrong, expected):
     people = np.arange(n_people).repeat(10)
     y = people % 2
-    found = figures(both(np.where((people < n_wrong) == y, 0.01, 0.99)), y, people)
+    found = metrics(both(np.where((people < n_wrong) == y, 0.01, 0.99)), y, people)
     assert (found.participants_decided, is_overconfident(found)) == (n_people, expected)
 
 
@@ -123,11 +123,11 @@ def test_nothing_is_fitted_on_the_participants_under_test():
         tested: ClassVar = []
 
         def fit(self, X, y):
-            self.known_ = {viewing.participant for viewing in X}
+            self.known_ = {trial.participant for trial in X}
             return super().fit(X, y)
 
         def predict_over_time(self, X, cuts):
-            self.tested.extend(viewing.participant in self.known_ for viewing in X)
+            self.tested.extend(trial.participant in self.known_ for trial in X)
             return super().predict_over_time(X, cuts)
 
     with parallel_config("sequential"):
@@ -156,18 +156,18 @@ def test_the_best_of_several_methods_pays_for_the_choice():
 def test_too_few_people_or_two_labels_for_one_are_refused():
     with pytest.raises(TrainingError, match="at least 4 participants with data, but expert has 3, novice has 3"):
         train(LogisticEstimator(), *cohort(3))
-    viewings, y = cohort(4)
+    trials, y = cohort(4)
     y[0] = "novice"
     with pytest.raises(TrainingError, match="expert0 has two labels"):
-        train(LogisticEstimator(), viewings, y)
+        train(LogisticEstimator(), trials, y)
 
 
 def test_participants_without_a_label_or_a_recording_are_named():
-    viewings, _ = cohort(1)
-    kept, y, notes = labelled(viewings, {"expert0": "x", "absent": "y"})
-    assert (kept, y) == (viewings[:2], ["x", "x"])
+    trials, _ = cohort(1)
+    kept, y, notes = labelled(trials, {"expert0": "x", "absent": "y"})
+    assert (kept, y) == (trials[:2], ["x", "x"])
     assert [note.split(": ")[1] for note in notes] == ["novice0.", "absent."]
     with pytest.raises(TrainingError, match="recordings have expert0, novice0, and the labels name p1"):
-        labelled(viewings, {"p1": "x"})
+        labelled(trials, {"p1": "x"})
     with pytest.raises(TrainingError, match="have 'novice0', but the labels have 'Novice0'"):
-        labelled(viewings, {"expert0": "x", "Novice0": "y"})
+        labelled(trials, {"expert0": "x", "Novice0": "y"})

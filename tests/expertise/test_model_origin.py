@@ -17,7 +17,7 @@ STUDY = Study.load(MATRICES / "study.toml").changed(aois=[], models={}, triggers
 
 def test_viewings_say_how_they_were_made(tmp_path):
     def origins(path, study):
-        return {(viewing.detector, viewing.geometry) for viewing in collect([path], study).viewings}
+        return {(trial.detector, trial.geometry) for trial in collect([path], study).viewings}
 
     fixations, _ = write_cohort(tmp_path, *cohort(people=1))
     assert origins(MATRICES / "constructive.xdf", STUDY) == {(TOBII, True)}
@@ -31,8 +31,8 @@ def test_viewings_say_how_they_were_made(tmp_path):
     ids=["strategy", "expertise", "patterns"],
 )
 def test_a_model_fitted_in_python_serves_only_the_detector_of_its_viewings(estimator):
-    viewings, y = cohort(people=4, trials=1)
-    model = estimator.fit([replace(viewing, detector=TOBII, geometry=True) for viewing in viewings], y).model_
+    trials, y = cohort(people=4, trials=1)
+    model = estimator.fit([replace(trial, detector=TOBII, geometry=True) for trial in trials], y).model_
     assert STUDY.changed(models={"m": model}).models["m"].geometry
     with pytest.raises(ModelMismatchError, match="detected with"):
         STUDY.changed(models={"m": model}, detector=DetectorSettings())
@@ -42,7 +42,7 @@ def test_a_model_fitted_in_python_serves_only_the_detector_of_its_viewings(estim
     ("other", "said"), [({"detector": DetectorSettings()}, "detector"), ({"geometry": True}, "units")]
 )
 def test_viewings_made_in_different_ways_are_refused(other, said):
-    viewings, y = cohort(people=4, trials=1)
-    viewings = [replace(viewing, detector=TOBII) for viewing in viewings]
+    trials, y = cohort(people=4, trials=1)
+    trials = [replace(trial, detector=TOBII) for trial in trials]
     with pytest.raises(TrainingError, match=said):
-        LogisticEstimator().fit([replace(viewings[0], **other), *viewings[1:]], y)
+        LogisticEstimator().fit([replace(trials[0], **other), *trials[1:]], y)

@@ -8,7 +8,7 @@ from support.cohorts import cohort, write_cohort
 
 from streamgaze.analysis.collect import collect
 from streamgaze.cli import main
-from streamgaze.formats.aoi_files import read_aois
+from streamgaze.formats.aois.files import read_aois
 from streamgaze.models.file import load_model
 from streamgaze.study import Study
 from streamgaze.training.expertise.regions import in_regions
@@ -31,8 +31,8 @@ def scores(folder):
 
 
 def test_a_reliable_model_gets_a_report_and_chooses_right_labels(tmp_path):
-    viewings, y = cohort(12)
-    result = trained(tmp_path, (viewings, np.where(y == "expert", "<b>x</b>", y)))
+    trials, y = cohort(12)
+    result = trained(tmp_path, (trials, np.where(y == "expert", "<b>x</b>", y)))
     report = (tmp_path / "model.html").read_text(encoding="utf-8")
     assert result.output.startswith("Gaze tells <b>x</b> and novice apart.")
     assert "<b>x</b>" not in report
@@ -61,7 +61,7 @@ def test_exported_regions_serve_as_the_aois_of_a_study(tmp_path):
     study.write_text(SCREEN + '[aois]\nfile = "regions.csv"\n')
     as_aois = collect([tmp_path / "fixations.csv"], Study.load(study)).viewings
     as_regions = in_regions(as_aois, load_model(tmp_path / "model.json").regions)
-    names = [[look.aoi for viewing in viewings for look in viewing.looks] for viewings in (as_aois, as_regions)]
+    names = [[fixation.aoi for trial in trials for fixation in trial.looks] for trials in (as_aois, as_regions)]
     assert np.mean(np.equal(*np.array(names, dtype=object))) > 0.96
 
 

@@ -16,8 +16,8 @@ from support.lsl_rig import DWELL, PATIENCE_S, frozen, posix, samples_in
 from support.scripted import only
 
 from streamgaze import events as ev
+from streamgaze._util.subprocesses import child
 from streamgaze.analysis.running import events_of
-from streamgaze.children import child
 from streamgaze.client.launch import free_address
 from streamgaze.fixtures import MATRICES
 

@@ -7,11 +7,11 @@ import pyxdf
 from support.lsl_rig import PATIENCE_S
 from support.read_items import flat, items
 
+from streamgaze._util.output import written_whole
 from streamgaze.errors import OutputError, ServiceError
-from streamgaze.files import written_whole
 from streamgaze.fixtures import MATRICES
-from streamgaze.formats.session import SessionWriter
 from streamgaze.formats.streams.layout import layout_for
+from streamgaze.formats.xdf.session_writer import SessionWriter
 from streamgaze.live import finder, inlets
 from streamgaze.live.publisher import Publisher
 from streamgaze.live.survey import survey

@@ -9,8 +9,8 @@ from support.exports import write
 from support.read_items import SCREEN
 
 from streamgaze.errors import FileFormatError, StudyError
-from streamgaze.formats import aoi_files
-from streamgaze.formats.aoi_files import open_aois, read_aoi_files, read_aois, write_aois
+from streamgaze.formats.aois import files as aoi_files
+from streamgaze.formats.aois.files import open_aois, read_aoi_files, read_aois, write_aois
 from streamgaze.formats.summary import summarise
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.study import StudySettings
@@ -32,9 +32,8 @@ def test_our_table_holds_every_field(tmp_path):
 
 
 def test_reading_aois_loads_no_polars(tmp_path):
-    script = (
-        "import sys; from streamgaze.formats.aoi_files import *; read_aois(sys.argv[1]); print('polars' in sys.modules)"
-    )
+    script = "import sys; from streamgaze.formats.aois.files import *; read_aois(sys.argv[1]);"
+    script += "print('polars' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script, write(tmp_path, TABLE)], text=True).strip() == "False"
 
 

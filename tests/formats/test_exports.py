@@ -11,9 +11,9 @@ from support.read_items import SCREEN, column, flat, items, opened, points, tria
 
 from streamgaze.cli import main
 from streamgaze.commands import EndTrial, Finish, StartTrial
+from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError, StudyError
 from streamgaze.formats import text
-from streamgaze.gaze import Samples
 
 
 def either_eye(read):

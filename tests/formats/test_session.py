@@ -15,11 +15,12 @@ from support.xdf_files import stream_xml
 
 from streamgaze.commands import EndTrial, Finish, Idle, Lag, Note, Respond, SetAois, SetParticipant, StartTrial
 from streamgaze.errors import FileFormatError, OutputError, StudyError
-from streamgaze.formats import session, xdf
 from streamgaze.formats.recording import open_recording
-from streamgaze.formats.session import SessionWriter
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import Eye, Layout
+from streamgaze.formats.xdf import container as xdf
+from streamgaze.formats.xdf import session_writer as session
+from streamgaze.formats.xdf.session_writer import SessionWriter
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
 

@@ -9,7 +9,8 @@ from support.read_items import SCREEN, column, flat, items, opened, points, tria
 
 from streamgaze.commands import EndTrial, Finish, Respond, SetParticipant, StartTrial
 from streamgaze.errors import FileFormatError, OutputError, StudyError
-from streamgaze.formats import rows, text
+from streamgaze.formats import text
+from streamgaze.formats.tables import blocks as rows
 from streamgaze.formats.tables import read_labels, read_outcomes, write_table
 from streamgaze.settings.reading import FileSettings
 

@@ -12,10 +12,10 @@ from support.exports import FIXATIONS, SAMPLES, write
 from support.read_items import SCREEN, flat, opened
 from support.xdf_files import header, samples, stream_xml, write_xdf
 
-from streamgaze.formats.aoi_files import MAX_CHARS
-from streamgaze.formats.labrecorder import MAX_STREAMS
+from streamgaze.formats.aois.files import MAX_CHARS
 from streamgaze.formats.text import BLOCK_CHARS, MAX_HEADER_LINE, MAX_LINE_CHARS
-from streamgaze.formats.xdf import MAX_CHUNK_BYTES
+from streamgaze.formats.xdf.container import MAX_CHUNK_BYTES
+from streamgaze.formats.xdf.labrecorder import MAX_STREAMS
 from streamgaze.settings.aois import MAX_AOIS
 
 HEAD, AOI_HEAD = "time_ms,x_px,y_px\n", "name,x,y,width,height\n"

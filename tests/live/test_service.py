@@ -13,8 +13,8 @@ from support.lsl_rig import DWELL, PATIENCE_S, frozen, posix, samples_in
 from support.scripted import only
 
 from streamgaze import events as ev
+from streamgaze._util.subprocesses import child, stop
 from streamgaze.analysis.running import events_of
-from streamgaze.children import child, stop
 from streamgaze.client import Client
 from streamgaze.client.launch import free_address
 from streamgaze.errors import ServiceError

@@ -7,7 +7,7 @@ import pytest
 from support.scripted import only
 
 from streamgaze import events as ev
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 
 EXAMPLE = Path(__file__).parents[2] / "examples/print_events.py"
 

@@ -18,13 +18,13 @@ from support import exports
 from support.dashboard_runs import eventually
 
 from streamgaze import Study, protocol
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 from streamgaze.cli import main
 from streamgaze.client import Client
 from streamgaze.client.launch import LISTENING, free_address
 from streamgaze.commands import Command
 from streamgaze.fixtures import MATRICES
-from streamgaze.formats.aoi_files import read_aoi_files
+from streamgaze.formats.aois.files import read_aoi_files
 from streamgaze.live.private_lsl import private_lsl
 from streamgaze.settings.study import StudySettings
 

@@ -5,7 +5,7 @@ import time
 import pytest
 from support.psychopy_desktop import next_event
 
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 from streamgaze.client import Client, serve
 from streamgaze.client.launch import free_address
 from streamgaze.errors import InputError

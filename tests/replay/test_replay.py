@@ -7,10 +7,10 @@ from streamgaze import Engine, Study
 from streamgaze import events as ev
 from streamgaze.analysis.running import events_of
 from streamgaze.commands import EndTrial, SetAois, StartTrial
+from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError
 from streamgaze.fixtures import MATRICES
 from streamgaze.formats.recording import open_recording
-from streamgaze.gaze import Samples
 from streamgaze.plugins.saved_events import difference, save_events
 from streamgaze.replay.faults import Faults
 from streamgaze.replay.plan import Plan

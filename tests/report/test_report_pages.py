@@ -8,14 +8,13 @@ import pytest
 from PIL import Image
 from support.strategy_trials import worked_model
 
-from streamgaze import progress
+from streamgaze._util import parallel
 from streamgaze.analysis.tables import analyze
-from streamgaze.looks import Look
-from streamgaze.report.analysis import write_analysis_report
+from streamgaze.data import TrialFixation
 from streamgaze.report.figures import colours, drawing, heat_map, most_used
-from streamgaze.report.naming import report_path
 from streamgaze.report.page import Page, Section, Table, shown, write_page
 from streamgaze.report.stimulus import Scene
+from streamgaze.results import report_path
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
@@ -30,7 +29,7 @@ AWKWARD = "<b>$a^$ & {{x}}"
 def report_of(table, folder, **settings):
     table.write_csv(folder / "data.csv")
     study = Study(StudySettings(screen=SCREEN, **settings), AOIS, {"m": worked_model()})
-    write_analysis_report(analyze([folder / "data.csv"], study), study, folder / "report.html")
+    write_page(analyze([folder / "data.csv"], study).report, folder / "report.html")
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
@@ -73,7 +72,9 @@ def test_a_scanpath_lies_over_its_image_and_a_broken_image_is_left_out(tmp_path)
     with drawing("", panels=2) as picture:
         for axes, scene in zip(picture.axes, (Scene(study, "good"), Scene(study, "bad")), strict=True):
             scene.draw(axes, names=True)
-            scene.scanpath(axes, [Look(0.0, 0.2, 0.0, 0.0, None, None), Look(None, None, None, None, "a", "a")])
+            scene.scanpath(
+                axes, [TrialFixation(0.0, 0.2, 0.0, 0.0, None, None), TrialFixation(None, None, None, None, "a", "a")]
+            )
             assert axes.lines[0].get_xydata().tolist() == [[500, 250]] and axes.get_ylim() == (500, 0)
         assert [[list(image.get_extent()) for image in axes.images] for axes in picture.axes] == [
             [[0, 1000, 500, 0]],
@@ -108,6 +109,6 @@ def test_lost_gaze_gives_a_page_that_says_so(tmp_path):
 
 @pytest.mark.parametrize("worth_s", [1e9, -1], ids=["here", "in workers"])
 def test_parallel_work_keeps_its_order(monkeypatch, worth_s):
-    monkeypatch.setattr(progress, "_WORTH_WORKERS_S", worth_s)
-    assert progress.in_parallel(pow, [(n, 2) for n in range(5)], "Squares") == [0, 1, 4, 9, 16]
-    assert progress.in_parallel(pow, [], "Nothing") == []
+    monkeypatch.setattr(parallel, "_WORTH_WORKERS_S", worth_s)
+    assert parallel.in_parallel(pow, [(n, 2) for n in range(5)], "Squares") == [0, 1, 4, 9, 16]
+    assert parallel.in_parallel(pow, [], "Nothing") == []

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from support.strategy_trials import looks_at, scorer_after, worked_model
 
 from streamgaze.commands import Respond
-from streamgaze.engine.scoring import UNRELIABLE, UNSURE, Scoring
+from streamgaze.data import TrialInfo
+from streamgaze.engine.scoring import Scoring
 from streamgaze.errors import StudyError
 from streamgaze.events import LearnerMeasured, Reason, Score, StrategyChanged
+from streamgaze.models.decision import UNRELIABLE, UNSURE
 from streamgaze.models.strategy import StrategyValidation
 from streamgaze.settings.decisions import Decisions
 
@@ -23,7 +25,9 @@ def scoring(model=None, **decisions):
 
 def played(roles, kind=Score, model=None, doubted=(), **decisions):
     trial = scoring(model, **decisions).begin_trial("1", None)
-    events = [trial.add(look, n, n, "poor" if n in doubted else None) for n, look in enumerate(looks_at(roles), 1)]
+    events = [
+        trial.add(fixation, n, n, "poor" if n in doubted else None) for n, fixation in enumerate(looks_at(roles), 1)
+    ]
     return [event for some in events for event in some if isinstance(event, kind)]
 
 
@@ -118,17 +122,20 @@ def test_shares_count_a_participants_sound_trials():
     study = scoring()
     for roles, doubt in [("a" * 20, None)] * 3 + [("ab" * 10, "poor"), ("ab", None), ("ab" * 10, None)]:
         trial = study.begin_trial("1", None)
-        for look in looks_at(roles):
-            trial.add(look, 0.0, 0.0, None)
-        (pooled,) = study.end_trial(trial.scores(1.0, 1.0, doubt), trial, 1.0, 1.0)
+        for fixation in looks_at(roles):
+            trial.add(fixation, 0.0, 0.0, None)
+        if not doubt:
+            study.pool(trial)
+        (pooled,) = study.pooled_scores(None, 1.0, 1.0)
     assert (pooled.n_trials, pooled.label) == (4, None)
     assert pooled.probabilities == pytest.approx({"stayer": 0.75, "mover": 0.25})
-    study.new_participant("next")
+    study = scoring()
     trial = study.begin_trial("1", None)
-    (pooled,) = study.end_trial(trial.scores(1.0, 1.0, None), trial, 1.0, 1.0)
+    study.pool(trial)
+    (pooled,) = study.pooled_scores("next", 1.0, 1.0)
     assert (pooled.participant, pooled.n_trials, pooled.label) == ("next", 0, None)
 
 
 def test_responses_are_measured_without_a_model():
-    (measured,) = Scoring({}, Decisions()).respond(Respond(2.0, True, True), None)
+    (measured,) = Scoring({}, Decisions()).respond(Respond(2.0, True, True), TrialInfo())
     assert isinstance(measured, LearnerMeasured) and (measured.time_s, measured.n_responses) == (2.0, 1)

@@ -61,7 +61,7 @@ def test_an_editor_may_reformat_the_file(tmp_path):
         (edited(validation={"reliable": False}), "altered"),
         (edited(sealed=True, method="later"), "'later'.*Upgrade"),
         (edited(sealed=True, chains=[[0.5], [0.5]]), "damaged: a chain needs"),
-        (edited(sealed=True, roles=["a"]), "damaged: a step names no role"),
+        (edited(sealed=True, roles=["a"]), "damaged: a transition names no role"),
         (edited(sealed=True, weight=0.5), "no longer gives the scores"),
     ],
     ids=range(12),

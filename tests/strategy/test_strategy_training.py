@@ -7,41 +7,42 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from support.strategy_trials import looks_at, scorer_after, walk, walkers, worked_model
 
+from streamgaze.data import TrialData, TrialInfo
 from streamgaze.errors import TrainingError
-from streamgaze.looks import Viewing
 from streamgaze.models.file import model_to_json
 from streamgaze.settings.aois import AoiSettings
 from streamgaze.settings.study import StudySettings
 from streamgaze.study import Study
-from streamgaze.training import clusters
-from streamgaze.training import strategy_validation as validation
-from streamgaze.training.steps import Steps
-from streamgaze.training.strategy import KMeansStrategies, MarkovStrategies
-from streamgaze.training.strategy_calibration import Prefixes, switching
-from streamgaze.training.strategy_profiles import mean_of, trial_table, with_outcomes
+from streamgaze.training.strategy import MarkovStrategies, clusters, validation
+from streamgaze.training.strategy.calibration import EarlyScores, switching
+from streamgaze.training.strategy.kmeans import KMeansStrategies
+from streamgaze.training.strategy.profiles import mean_of, trial_table, with_outcomes
+from streamgaze.training.strategy.transition_counts import TransitionCounts
 
 METHODS = pytest.mark.parametrize("method", [MarkovStrategies, KMeansStrategies])
 STRIDES = [1] * 12 + [3] * 8
 
 
 def trials(*sequences):
-    return [Viewing(f"p{n}", "1", None, looks_at(roles)) for n, roles in enumerate(sequences)]
+    return [TrialData(TrialInfo(f"p{n}", "1", None), looks_at(roles)) for n, roles in enumerate(sequences)]
 
 
 def test_a_transition_matrix_is_row_normalised_with_or_without_repeats():
     # The steps are: start to a, then a a, a b, b a.
-    assert Steps.of(trials("aa.bab")).matrices().toarray() == pytest.approx(np.array([[0, 1 / 3, 2 / 3, 1]]))
-    assert Steps.of(trials("aa.bab"), repeats=False).counts.toarray().tolist() == [[1, 2, 1]]
+    assert TransitionCounts.of(trials("aa.bab")).matrices().toarray() == pytest.approx(np.array([[0, 1 / 3, 2 / 3, 1]]))
+    assert TransitionCounts.of(trials("aa.bab"), repeats=False).table.toarray().tolist() == [[1, 2, 1]]
 
 
 def test_a_chain_is_smoothed_by_three_steps_a_row():
-    chain = Steps.of(trials("aabab")).chains(np.ones((1, 1)))[:, 0]
+    chain = TransitionCounts.of(trials("aabab")).chains(np.ones((1, 1)))[:, 0]
     assert chain == pytest.approx([2.5 / 4, 2.5 / 6, 3.5 / 6, 2.5 / 4])
 
 
 def test_bic_has_a_worked_value():
     likelihood = (3.5 / 5) ** 2 * (2.5 / 5) ** 2  # twice start to a, then a to a and a to b: one free parameter
-    assert clusters.bic(Steps.of(trials("aa", "ab")), np.ones((2, 1))) == pytest.approx(math.log(2 / likelihood**2))
+    assert clusters.bic(TransitionCounts.of(trials("aa", "ab")), np.ones((2, 1))) == pytest.approx(
+        math.log(2 / likelihood**2)
+    )
 
 
 def test_the_validation_figures_have_worked_values():
@@ -58,7 +59,7 @@ def test_overconfident_evidence_is_scaled_down():
     # Odds of 81 to 1 that are right 9 times in 10 count half.
     values = np.log([[81, 1]] * 10 + [[1, 81]] * 10)
     ended_in = np.array([0] * 9 + [1] * 10 + [0])
-    assert Prefixes(values, np.ones(20), ended_in).scale(most=1.0)[0] == pytest.approx(0.5, abs=1e-3)
+    assert EarlyScores(values, np.ones(20), ended_in).scale(most=1.0)[0] == pytest.approx(0.5, abs=1e-3)
 
 
 def test_passing_lapses_make_the_change_filter_stricter_and_real_changes_do_not():
@@ -89,17 +90,17 @@ def test_one_strategy_is_an_answer_and_forced_clusters_are_unreliable(method):
 
 
 def test_people_are_not_sorted_by_how_often_they_refixate():
-    viewings = walkers(STRIDES)
-    for viewing in viewings[::2]:
-        viewing.looks = [look for look in viewing.looks for _ in range(4)]
-    assert MarkovStrategies(2, max_clusters=1).fit(viewings).labels_.tolist() == [0] * 24 + [1] * 16
+    trials = walkers(STRIDES)
+    for trial in trials[::2]:
+        trial.looks = [fixation for fixation in trial.looks for _ in range(4)]
+    assert MarkovStrategies(2, max_clusters=1).fit(trials).labels_.tolist() == [0] * 24 + [1] * 16
 
 
 def test_clusters_that_are_the_stimuli_or_rest_on_few_people_are_unreliable():
-    viewings = walkers(STRIDES)
-    for n, viewing in enumerate(viewings):
-        viewing.stimulus = "first" if n < 24 else "second"
-    for given, reason in [(viewings, "stimuli apart"), (walkers([1, 3], trials=10), "5 participants")]:
+    trials = walkers(STRIDES)
+    for n, trial in enumerate(trials):
+        trial.info.stimulus = "first" if n < 24 else "second"
+    for given, reason in [(trials, "stimuli apart"), (walkers([1, 3], trials=10), "5 participants")]:
         found = MarkovStrategies(2, max_clusters=1).fit(given).model_.validation
         assert not found.reliable and reason in found.summary
 
@@ -147,7 +148,7 @@ def test_a_model_of_2000_aois_grows_with_the_steps_taken(method):
     words = [f"word{n}" for n in range(2000)]
     viewings = trials(*[words, words[::-1]] * 3)
     model = method(2, max_clusters=1, n_starts=2).fit(viewings).model_
-    assert len(model.roles) == 2000 and len(model.steps) == 4000 and len(model_to_json(model)) < 500_000
+    assert len(model.roles) == 2000 and len(model.transitions) == 4000 and len(model_to_json(model)) < 500_000
 
 
 def test_readers_and_skimmers_are_told_apart_among_many_words():

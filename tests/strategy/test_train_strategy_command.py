@@ -65,7 +65,16 @@ def test_renaming_brings_the_report_up_to_date(data, tmp_path):
     assert run("train", "strategy", data, "--clusters", 2, "--max-clusters", 1, "--out", "m.json").exit_code == 0
     assert run("train", "rename", "m.json", "cluster_1=<ahead>", "cluster_2=a").exit_code == 0
     page = (tmp_path / "m.html").read_text(encoding="utf-8")
-    assert "cluster_" not in page and "<td>&lt;ahead&gt;</td>" in page and ">&lt;ahead&gt;</text>" in page
+    assert (
+        "cluster_" not in page
+        and "train rename" not in page
+        and "<td>&lt;ahead&gt;</td>" in page
+        and "</i>&lt;ahead&gt;</li>" in page
+    )
     assert run("train", "rename", "m.json", "a=back").exit_code == 0  # an AOI has that name too
     again = (tmp_path / "m.html").read_text(encoding="utf-8")
-    assert again.replace("  <p>Renamed since: “a” is now “back”.</p>\n", "") == page != again
+    assert (
+        "</i>back</li>" in again
+        and "</i>a</li>" not in again
+        and again.count(">a</text>") == page.count(">a</text>") > 0
+    )

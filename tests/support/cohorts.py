@@ -2,8 +2,9 @@
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
-from streamgaze.looks import Look, Viewing
+from streamgaze.data import TrialData, TrialFixation, TrialInfo
 
 PLACES = {"a": (-8.0, 0.0), "b": (8.0, 0.0), "c": (0.0, 8.0)}
 FAVOURITES = {"expert": "a", "novice": "b", "middling": "c"}
@@ -22,9 +23,13 @@ def cohort(people=8, trials=2, effect=1.0, groups=("expert", "novice"), looks=24
                     duration_s = float(typical_s * rng.lognormal(0, 0.3))
                     x, y = rng.normal(PLACES[name], 1).tolist()
                     aoi = name if aois else None
-                    found.append(Look(onset_s, duration_s, x, y, aoi, aoi) if timed else Look(*[None] * 4, aoi, aoi))
+                    found.append(
+                        TrialFixation(onset_s, duration_s, x, y, aoi, aoi)
+                        if timed
+                        else TrialFixation(*[None] * 4, aoi, aoi)
+                    )
                     onset_s += duration_s + 0.03
-                viewings.append(Viewing(f"{group}{person}", str(trial + 1), f"item{trial % 2}", found))
+                viewings.append(TrialData(TrialInfo(f"{group}{person}", str(trial + 1), f"item{trial % 2}"), found))
                 labels.append(group)
     return viewings, np.array(labels)
 
@@ -32,21 +37,34 @@ def cohort(people=8, trials=2, effect=1.0, groups=("expert", "novice"), looks=24
 def scored(model, viewing):
     """The model's live scorer at the end of a viewing."""
     scorer = model.scorer(viewing.stimulus)
-    for look in viewing.looks:
-        scorer.add(look)
+    for fixation in viewing.looks:
+        scorer.add(fixation)
     return scorer
 
 
 def write_cohort(folder, viewings, labels):
     """A table of fixations, in pixels of no particular screen, and a table of labels."""
     rows = [
-        (v.participant, v.trial, v.stimulus, 1e3 * k.onset_s, 1e3 * k.duration_s, 500 + 30 * k.x, 300 + 30 * k.y, k.aoi)
+        (
+            v.participant,
+            v.info.trial,
+            v.stimulus,
+            1e3 * k.onset_s,
+            1e3 * k.duration_s,
+            500 + 30 * k.x,
+            300 + 30 * k.y,
+            k.aoi,
+        )
         for v in viewings
         for k in v.looks
     ]
     columns = ["participant", "trial", "stimulus", "onset_ms", "duration_ms", "x_px", "y_px", "aoi"]
     table = pl.DataFrame(rows, columns, orient="row")
     (table.drop("aoi") if rows[0][-1] is None else table).write_csv(folder / "fixations.csv")
-    people = pl.DataFrame({"participant": [viewing.participant for viewing in viewings], "label": labels})
+    people = pl.DataFrame({"participant": [trial.participant for trial in viewings], "label": labels})
     people.unique(maintain_order=True).write_csv(folder / "labels.csv")
     return folder / "fixations.csv", folder / "labels.csv"
+
+
+def on_stimulus(trial, stimulus):
+    return replace(trial, info=replace(trial.info, stimulus=stimulus))

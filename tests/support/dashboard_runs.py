@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
-from streamgaze.children import child
+from streamgaze._util.subprocesses import child
 
 # Chromium would otherwise look for its maker's hosts.
 _OFFLINE = [

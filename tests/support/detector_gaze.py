@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from streamgaze.data import Samples
 from streamgaze.detection.detector import Detector
 from streamgaze.detection.geometry import Geometry
-from streamgaze.gaze import Samples
 from streamgaze.settings.detector import DetectorSettings, QualitySettings
 from streamgaze.settings.screen import Screen
 

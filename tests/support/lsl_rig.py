@@ -12,13 +12,13 @@ import pylsl
 import pytest
 from support.scripted import SCREEN_TOML, gaze
 
+from streamgaze._util.subprocesses import child, stop
 from streamgaze.analysis.running import events_of
-from streamgaze.children import child, stop
 from streamgaze.client import Client
 from streamgaze.client.launch import free_address
+from streamgaze.data import Samples
 from streamgaze.events import Status
 from streamgaze.formats.recording import open_recording
-from streamgaze.gaze import Samples
 from streamgaze_drivers.outlet import GazeOutlet
 
 AOIS_TOML = '[[aois.area]]\nname = "a"\nx_px = 100\ny_px = 100\nwidth_px = 400\nheight_px = 400\n'

@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 
 from streamgaze.commands import EndTrial, SetParticipant, StartTrial
+from streamgaze.data import Fixations, Samples
 from streamgaze.formats.recording import open_recording
-from streamgaze.gaze import Fixations, Samples
 from streamgaze.settings.study import StudySettings
 
 SCREEN = {"size_px": [1920, 1080], "size_mm": [528, 297], "distance_mm": 600}

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from streamgaze.looks import Look, Viewing
+from streamgaze.data import TrialData, TrialFixation, TrialInfo
 from streamgaze.models.kmeans import KMeansModel
 from streamgaze.models.strategy import MarkovModel, StrategyValidation
 
@@ -12,7 +12,7 @@ ROLES = "abcd"
 
 def looks_at(roles):
     """A look at each role; a dot lies outside all AOIs."""
-    return [Look(None, None, None, None, *[None if role == "." else role] * 2) for role in roles]
+    return [TrialFixation(None, None, None, None, *[None if role == "." else role] * 2) for role in roles]
 
 
 def walk(random, stride, length=30, roles=ROLES):
@@ -25,7 +25,7 @@ def walkers(strides, trials=2, seed=0, **shape):
     """A participant for each stride."""
     random = np.random.default_rng(seed)
     return [
-        Viewing(f"p{person}", str(trial), None, looks_at(walk(random, stride, **shape)))
+        TrialData(TrialInfo(f"p{person}", str(trial), None), looks_at(walk(random, stride, **shape)))
         for person, stride in enumerate(strides)
         for trial in range(trials)
     ]
@@ -38,7 +38,7 @@ def worked_model(**changes):
         "validation": StrategyValidation(reliable=True),
         "roles": ["a", "b"],
         "repeats": True,
-        "steps": [(-1, 0), (-1, 1), (0, 0), (0, 1), (1, 0), (1, 1)],
+        "transitions": [(-1, 0), (-1, 1), (0, 0), (0, 1), (1, 0), (1, 1)],
         "chains": [[0.5, 0.5, 0.8, 0.2, 0.2, 0.8], [0.5, 0.5, 0.2, 0.8, 0.8, 0.2]],
         "switching": [0.01, 0.01],
     }
@@ -47,12 +47,12 @@ def worked_model(**changes):
 
 def scorer_after(model, roles):
     scorer = model.scorer(None)
-    for look in looks_at(roles):
-        scorer.add(look)
+    for fixation in looks_at(roles):
+        scorer.add(fixation)
     return scorer
 
 
 def write_sequences(path, viewings):
-    rows = [(v.participant, v.trial, look.aoi) for v in viewings for look in v.looks]
+    rows = [(v.participant, v.info.trial, fixation.aoi) for v in viewings for fixation in v.looks]
     pl.DataFrame(rows, ["participant", "trial", "aoi"], orient="row").write_csv(path)
     return path

@@ -6,7 +6,7 @@ const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16, 64];
 const SEEK_STEP_S = 2;
 const INTO_CHAPTER_S = 0.2; // a trial starts once the samples have reached its marker
 const MAX_CHAPTER_MARKS = 100;
-const tell = (error) => toast(error.message);
+const showError = (error) => toast(error.message);
 
 /** Returns the function that brings the controls up to date. */
 export function connectCommands(client, stimuli) {
@@ -14,7 +14,7 @@ export function connectCommands(client, stimuli) {
   const onSubmit = (form, action) =>
     ($(form).onsubmit = (event) => {
       event.preventDefault();
-      action()?.catch(tell);
+      action()?.catch(showError);
     });
   const endsTrial = (action) =>
     client.health.trial === null || confirm(`${action} ends trial ${client.health.trial}. Go on?`);
@@ -30,7 +30,7 @@ export function connectCommands(client, stimuli) {
   onSubmit("#trial-form", () =>
     endsTrial("Starting another trial") ? client.startTrial(null, $("#stimulus").value || null) : null,
   );
-  $("#end-trial").onclick = () => client.endTrial().catch(tell);
+  $("#end-trial").onclick = () => client.endTrial().catch(showError);
   onSubmit("#note-form", () => {
     const text = note.value;
     return client.note(text).then(() => note.value === text && (note.value = ""));
@@ -51,7 +51,7 @@ export function connectCommands(client, stimuli) {
 /** Returns the function that gives the state of play. */
 export function connectPlayback(client, { duration_s: durationS, chapters }) {
   const slider = Object.assign($("#position"), { max: durationS, value: 0 });
-  const play = (change) => client.request({ type: "Play", ...change }).catch(tell);
+  const play = (change) => client.request({ type: "Play", ...change }).catch(showError);
   let state = { playing: true, speed: 1, position_s: 0 };
   let wantedS = null;
 

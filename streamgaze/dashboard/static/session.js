@@ -139,7 +139,7 @@ export class Session {
   }
 
   #takeScore(score) {
-    const isOfResponses = score.n_fixations === 0;
+    const isOfResponses = score.basis === "responses";
     if (!isOfResponses && this.trial.name !== null && (score.trial !== this.trial.name || !this.trial.holds(score)))
       return;
     const series = isOfResponses ? this.responseScores : this.trial.scores;

@@ -7,7 +7,7 @@ const MAX_REQUEST_BYTES = 2_000_000;
 
 /**
  * It connects at once, and again whenever it must. Its `owner` has these functions:
- * `message(message, ageS)` for all but events, `events(events, clockS)`, `tell(type, fields)` for an event of its own,
+ * `message(message, ageS)` for all but events, `events(events, clockS)`, `emit(type, fields)` for an event of its own,
  * `requested(request)`, `replied(request, reply)`, `silent()`, and `restarted()`, which gives the commands to repeat.
  */
 export class Link {
@@ -103,7 +103,7 @@ export class Link {
       this.health = message;
       this.connected = message.state !== "stopped";
       if (this.connected && !wasConnected)
-        this.#owner.tell("Status", { state: "recovered", message: "The service is back." });
+        this.#owner.emit("Status", { state: "recovered", message: "The service is back." });
     }
     this.#owner.message(message, this.ageMs(message.clock_s) / 1000);
   }
@@ -139,7 +139,7 @@ export class Link {
     for (const entry of this.#pending.values()) this.#send(entry);
     this.#owner.message({ ...welcome, restarted });
     if (restarted)
-      this.#owner.tell("Missed", { count: null, message: "The service restarted. Gaze in between was not seen." });
+      this.#owner.emit("Missed", { count: null, message: "The service restarted. Gaze in between was not seen." });
     if (sameRun) this.#noticeGap(welcome.first);
     this.#nextEvent = welcome.first;
   }
@@ -152,7 +152,7 @@ export class Link {
     const again = kept.map((was, index) => {
       const command = was.type === "StartTrial" ? { ...was, resumed: true } : was;
       const request = { type: "Do", command, id: index - kept.length };
-      const reject = (error) => this.#owner.tell("Status", { state: "error", message: error.message });
+      const reject = (error) => this.#owner.emit("Status", { state: "error", message: error.message });
       return [request.id, { request, atMs, resolve() {}, reject }];
     });
     this.#pending = new Map([...again, ...[...this.#pending].filter(([id]) => id > 0)]);
@@ -161,7 +161,7 @@ export class Link {
   #takeReply(reply) {
     if (reply.id === null) {
       if (Array.isArray(reply.value)) this.stations = reply.value;
-      if (this.#welcomed) return this.#owner.tell("Status", { state: "error", message: reply.error });
+      if (this.#welcomed) return this.#owner.emit("Status", { state: "error", message: reply.error });
       return this.#owner.message({ ...reply, type: "Refused" });
     }
     const entry = this.#welcomed && this.#pending.get(reply.id);
@@ -183,7 +183,7 @@ export class Link {
   #noticeGap(first) {
     const count = first - this.#nextEvent;
     const message = `${count} events were missed. The recording has them all.`;
-    if (count) this.#owner.tell("Missed", { count, message });
+    if (count) this.#owner.emit("Missed", { count, message });
   }
 
   #noticeSilence() {
@@ -194,7 +194,7 @@ export class Link {
       if (!this.connected || this.#heardMs !== heardMs) return;
       this.connected = false;
       this.#owner.silent();
-      this.#owner.tell("Status", { state: "error", message: "The service is silent. Commands wait for its return." });
+      this.#owner.emit("Status", { state: "error", message: "The service is silent. Commands wait for its return." });
     }, 50);
   }
 }

@@ -35,7 +35,8 @@ export class TrialState {
 
   /** The service has restarted. Returns what it has to be told again. */
   restart() {
-    this.#forgetTrial();
+    this.#restartClock();
+    this.#forgetGazeScores();
     return ["SetParticipant", "StartTrial", "SetAois"].flatMap((type) => this.#restorable.get(type) ?? []);
   }
 
@@ -74,7 +75,7 @@ export class TrialState {
   #follow(event) {
     if (event.type === "Quality") this.quality = event;
     if (event.type === "Status" && event.state === "stalled") this.quality = null;
-    if (event.type === "Score" && (event.time_s > this.#boundaryS || event.n_fixations === 0)) {
+    if (event.type === "Score" && (event.time_s > this.#boundaryS || event.basis === "responses")) {
       this.scores.set(event.model, event);
     }
     if (event.type === "TrialStarted") {
@@ -82,17 +83,17 @@ export class TrialState {
       this.#unclaimed.clear();
     }
     if (["TrialStarted", "TrialResult"].includes(event.type)) this.#boundaryS = Math.max(this.#boundaryS, event.time_s);
-    if (event.type === "ClockJumped" || event.state === "restarted") this.#forgetTrial();
+    if (event.type === "ClockJumped" || event.state === "restarted") this.#restartClock();
   }
 
   #forgetGazeScores() {
-    for (const [model, score] of this.scores) if (score.n_fixations > 0) this.scores.delete(model);
+    for (const [model, score] of this.scores) if (score.basis !== "responses") this.scores.delete(model);
   }
 
-  #forgetTrial() {
+  /** The clock of the events starts again. The trial goes on, and keeps its scores. */
+  #restartClock() {
     this.#boundaryS = -Infinity;
     this.#unclaimed.clear();
-    this.#forgetGazeScores();
   }
 
   #isFresh(trigger, clockS) {

@@ -27,7 +27,7 @@ export class Client {
       events: (events, clockS) => {
         for (const event of trial.take(events, clockS)) this.#emit(event, this.#link.ageMs(clockS) / 1000);
       },
-      tell: (type, fields) => this.#tell(type, fields),
+      emit: (type, fields) => this.#emitOwn(type, fields),
       requested: (request) => trial.requested(request),
       replied: (request, reply) => trial.replied(request, reply),
       silent: () => (trial.quality = null),
@@ -176,7 +176,7 @@ export class Client {
     );
   }
 
-  #tell(type, fields) {
+  #emitOwn(type, fields) {
     const timeS = this.health?.time_s ?? 0;
     this.#emit({ type, time_s: timeS, detected_s: timeS, ...fields });
   }

@@ -5,10 +5,10 @@ from math import nan
 import numpy as np
 from msgspec import Struct
 
+from streamgaze.data import Floats, Samples
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.mapping import channel_numbers, mapping_for, profiles
-from streamgaze.gaze import Floats, Samples
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.source import Channels, Source
 

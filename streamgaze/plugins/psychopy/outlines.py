@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from streamgaze.data import Floats
 from streamgaze.errors import InputError
-from streamgaze.gaze import Floats
 from streamgaze.settings.aois import Aoi
 
 _SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from streamgaze.gaze import Floats
+from streamgaze.data import Floats
 from streamgaze.models.expertise import Calibration
-from streamgaze.training.expertise.folds import Ints, balanced_weights, labels_of_people
-from streamgaze.training.expertise.prefixes import Cuts
+from streamgaze.training.folds import Ints, balanced_weights, labels_of_people
+from streamgaze.training.prefixes import Cuts
 
 _OFFSET_PENALTY = 0.5
 _LEAST_CORRELATION = 0.1
@@ -39,7 +39,7 @@ def fit_scale(evidence: Floats, y: Ints, people: Ints) -> tuple[float, Floats, f
 
 
 def calibrate(evidence: Floats, y: Ints, people: Ints, cuts: Cuts) -> Calibration:
-    """From (n_viewings, n_cuts, n_labels) evidence, each row of it from a model that had not seen its participant."""
+    """From (n_trials, n_cuts, n_labels) evidence, each row of it from a model that had not seen its participant."""
     lines = [fit_scale(evidence[:, cut], y, people) for cut in range(len(cuts.at))]
     return Calibration(
         timed=cuts.timed,

@@ -1,6 +1,7 @@
-"""The three classifiers on a plain feature matrix. The methods that take viewings are built on them."""
+"""The three classifiers on a plain feature matrix. The methods that take trials are built on them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -11,12 +12,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
+from streamgaze.data import Floats
 from streamgaze.errors import TrainingError
 from streamgaze.features.trial import standardised
-from streamgaze.gaze import Floats
 from streamgaze.models.classifiers import Classifier, Kernel, Neighbours, Svm
 from streamgaze.training.expertise.calibration import fit_scale
-from streamgaze.training.expertise.folds import (
+from streamgaze.training.expertise.selection import by_t_statistic, forward
+from streamgaze.training.folds import (
     INNER_FOLDS,
     Fold,
     Ints,
@@ -25,7 +27,6 @@ from streamgaze.training.expertise.folds import (
     codes,
     participant_folds,
 )
-from streamgaze.training.expertise.selection import by_t_statistic, forward
 
 Selection = Literal["t", "forward"]
 _MOST_POINTS = 1500
@@ -75,12 +76,12 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
 
+@dataclass(eq=False, repr=False)
 class LogisticClassifier(MatrixClassifier):
     """Ridge logistic regression, averaged over the strengths `Cs` by how well each does on held-out participants."""
 
-    def __init__(self, Cs: Sequence[float] = (0.01, 0.1, 1.0), random_state: int | None = 0) -> None:
-        self.Cs = Cs
-        self.random_state = random_state
+    Cs: Sequence[float] = (0.01, 0.1, 1.0)
+    random_state: int | None = 0
 
     def learn_and_hold_out(
         self, X: Floats, y: Ints, people: Ints, folds: list[Fold]
@@ -138,20 +139,13 @@ class SelectingClassifier(MatrixClassifier):
         return held_out
 
 
+@dataclass(eq=False, repr=False)
 class SvmClassifier(SelectingClassifier):
-    def __init__(
-        self,
-        kernel: Kernel = "linear",
-        C: float = 1.0,
-        selection: Selection = "t",
-        n_features: int = 10,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.selection = selection
-        self.n_features = n_features
-        self.random_state = random_state
+    kernel: Kernel = "linear"
+    C: float = 1.0
+    selection: Selection = "t"
+    n_features: int = 10
+    random_state: int | None = 0
 
     def _on_points(self, points: Floats, y: Ints, weights: Floats, **selected: Any) -> Svm:
         check_choice("kernel", self.kernel, Kernel)
@@ -165,14 +159,12 @@ class SvmClassifier(SelectingClassifier):
         return Svm(kernel=self.kernel, gamma=gamma, intercepts=intercepts.tolist(), **arrays, **selected)
 
 
+@dataclass(eq=False, repr=False)
 class KnnClassifier(SelectingClassifier):
-    def __init__(
-        self, n_neighbors: int = 3, selection: Selection = "t", n_features: int = 10, random_state: int | None = 0
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.selection = selection
-        self.n_features = n_features
-        self.random_state = random_state
+    n_neighbors: int = 3
+    selection: Selection = "t"
+    n_features: int = 10
+    random_state: int | None = 0
 
     def _on_points(self, points: Floats, y: Ints, weights: Floats, **selected: Any) -> Neighbours:
         if self.n_neighbors < 1:

@@ -1,14 +1,14 @@
-"""Matching viewings with the labels of their participants."""
+"""Matching trials with the labels of their participants."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from streamgaze.data import TrialData
 from streamgaze.errors import TrainingError
-from streamgaze.looks import Viewing
 
 
-def labelled(viewings: Sequence[Viewing], labels: Mapping[str, str]) -> tuple[list[Viewing], list[str], list[str]]:
-    """The viewings that have looks and a label, the label of each, and notes on who was left out."""
-    recorded = {viewing.participant for viewing in viewings if viewing.looks}
+def labelled(trials: Sequence[TrialData], labels: Mapping[str, str]) -> tuple[list[TrialData], list[str], list[str]]:
+    """The trials that have fixations and a label, the label of each, and notes on who was left out."""
+    recorded = {trial.participant for trial in trials if trial.looks}
     if not recorded:
         raise TrainingError("No trial has a fixation. See what the files hold with `streamgaze inspect`.")
     if not recorded & labels.keys():
@@ -27,8 +27,8 @@ def labelled(viewings: Sequence[Viewing], labels: Mapping[str, str]) -> tuple[li
         notes.append(f"Left out for want of a label: {_some(unlabelled)}.")
     if unrecorded:
         notes.append(f"Labelled, but without any fixation in these files: {_some(unrecorded)}.")
-    kept = [viewing for viewing in viewings if viewing.looks and viewing.participant in labels]
-    return kept, [labels[viewing.participant] for viewing in kept], notes
+    kept = [trial for trial in trials if trial.looks and trial.participant in labels]
+    return kept, [labels[trial.participant] for trial in kept], notes
 
 
 def _plain(name: str) -> str:

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from streamgaze.data import Floats
 from streamgaze.detection.geometry import Geometry
 from streamgaze.errors import TrainingError
 from streamgaze.features.regions import Region, RegionMap
-from streamgaze.formats.aoi_files import write_aois
-from streamgaze.gaze import Floats
+from streamgaze.formats.aois.files import write_aois
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.screen import Screen
 from streamgaze.training.expertise.regions import NO_REGIONS

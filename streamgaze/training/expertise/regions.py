@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
+from streamgaze.data import Floats, TrialData
 from streamgaze.features.regions import Region, RegionMap, stimulus_key, with_aoi
-from streamgaze.gaze import Floats
-from streamgaze.looks import Viewing
 
 SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20)
 _MOST_POINTS = 2000
@@ -22,15 +21,15 @@ NO_REGIONS = "Regions need a stimulus that three participants viewed, with ten f
 
 
 def learn_regions(
-    viewings: Sequence[Viewing], n_regions: int | None = None, seed: int | None = 0
+    trials: Sequence[TrialData], n_regions: int | None = None, seed: int | None = 0
 ) -> tuple[dict[str, list[Region]], dict[str, dict[int, float]]]:
     """Each stimulus's regions, the most viewed first, and the BIC of each number of them that was tried."""
     points: dict[str, list[tuple[float, float]]] = defaultdict(list)
     viewers: dict[str, set[str]] = defaultdict(set)
-    for viewing in viewings:
-        viewers[stimulus_key(viewing.stimulus)].add(viewing.participant)
-        points[stimulus_key(viewing.stimulus)] += [
-            (look.x, look.y) for look in viewing.looks if look.x is not None and look.y is not None
+    for trial in trials:
+        viewers[stimulus_key(trial.stimulus)].add(trial.participant)
+        points[stimulus_key(trial.stimulus)] += [
+            (fixation.x, fixation.y) for fixation in trial.looks if fixation.x is not None and fixation.y is not None
         ]
     regions, curves = {}, {}
     for stimulus, found in sorted(points.items()):
@@ -39,14 +38,14 @@ def learn_regions(
     return regions, curves
 
 
-def in_regions(viewings: Sequence[Viewing], regions: dict[str, list[Region]]) -> list[Viewing]:
-    """The viewings, with the regions in place of any AOIs."""
+def in_regions(trials: Sequence[TrialData], regions: dict[str, list[Region]]) -> list[TrialData]:
+    """The trials, with the regions in place of any AOIs."""
     maps = {stimulus: RegionMap(found) for stimulus, found in regions.items()}
     placed = []
-    for viewing in viewings:
-        known = maps.get(stimulus_key(viewing.stimulus))
-        looks = known.placed(viewing.looks) if known else [with_aoi(look, None) for look in viewing.looks]
-        placed.append(replace(viewing, looks=looks))
+    for trial in trials:
+        known = maps.get(stimulus_key(trial.stimulus))
+        fixations = known.placed(trial.looks) if known else [with_aoi(fixation, None) for fixation in trial.looks]
+        placed.append(replace(trial, looks=fixations))
     return placed
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from sklearn import config_context
 
-from streamgaze.gaze import Floats
+from streamgaze.data import Floats
 from streamgaze.models.classifiers import Classifier
-from streamgaze.training.expertise.folds import Ints, balanced_weights, codes, labels_of_people, participant_folds
+from streamgaze.training.folds import Ints, balanced_weights, codes, labels_of_people, participant_folds
 
 _FORWARD_CANDIDATES = 20
 _FORWARD_ROWS = 300

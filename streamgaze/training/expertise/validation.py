@@ -5,18 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from streamgaze._util.parallel import in_parallel
+from streamgaze.data import Floats, TrialData
 from streamgaze.errors import TrainingError
-from streamgaze.gaze import Floats
-from streamgaze.looks import Viewing
 from streamgaze.models.expertise import ExpertiseModel, ExpertiseValidation
-from streamgaze.progress import in_parallel
-from streamgaze.training.expertise.estimator import ExpertiseEstimator, with_looks
-from streamgaze.training.expertise.figures import auc_interval, calibration_bins, chance_aucs, figures, is_overconfident
-from streamgaze.training.expertise.folds import (
+from streamgaze.training.calibration_bins import calibration_bins
+from streamgaze.training.expertise.estimator import ExpertiseEstimator, with_fixations
+from streamgaze.training.expertise.metrics import auc_interval, chance_aucs, is_overconfident, metrics
+from streamgaze.training.folds import (
     Ints,
     balanced_weights,
     check_groups,
@@ -24,11 +25,12 @@ from streamgaze.training.expertise.folds import (
     labels_of_people,
     participant_folds,
 )
-from streamgaze.training.expertise.prefixes import Cuts
+from streamgaze.training.prefixes import Cuts
 
 LEAST_PER_GROUP = 4
 ALPHA = 0.05
 LEAST_AUC = 0.55  # the interval must clear this: in a large study, even a difference too small to use is significant
+_TENTHS = [n / 10 for n in range(1, 10)]
 
 # Scores over time and pooled scores of the rows under test or, if there are none, the estimator.
 _Tested = tuple[Floats, dict[str, Floats], ExpertiseEstimator | None]
@@ -38,12 +40,12 @@ _Tested = tuple[Floats, dict[str, Floats], ExpertiseEstimator | None]
 class Trained:
     """An estimator fitted on everyone, whose `model` carries the verdict, and the held-out scores behind it.
 
-    `over_time` is (n_viewings, n_cuts + 1, n_labels), with the whole trial last; `pooled` has a row per participant.
+    `over_time` is (n_trials, n_cuts + 1, n_labels), with the whole trial last; `pooled` has a row per participant.
     `ranking` holds the validation of each method that was tried, the best first, and `skipped` why others failed.
     """
 
     estimator: ExpertiseEstimator
-    viewings: list[Viewing]
+    trials: list[TrialData]
     y: Ints
     people: Ints
     over_time: Floats
@@ -56,10 +58,17 @@ class Trained:
     def model(self) -> ExpertiseModel:
         return self.estimator.model_
 
+    def participant_table(self) -> pl.DataFrame:
+        """Each participant's label, and the probability of each label from a model that had not seen them."""
+        labels = self.model.labels
+        table = {"participant": sorted({trial.participant for trial in self.trials})}
+        table["label"] = [labels[n] for n in labels_of_people(self.y, self.people)]
+        return pl.DataFrame(table).hstack(pl.DataFrame(self.pooled, [f"p_{name}" for name in labels], orient="row"))
+
 
 def train(
     estimator: ExpertiseEstimator,
-    viewings: Sequence[Viewing],
+    trials: Sequence[TrialData],
     y: ArrayLike,
     n_folds: int = 5,
     n_permutations: int = 0,
@@ -69,17 +78,17 @@ def train(
 
     With `n_permutations`, the whole validation is repeated that often on shuffled labels, for an exact test.
     """
-    viewings, given = with_looks(viewings, y)
+    trials, given = with_fixations(trials, y)
     classes, y = np.unique(given, return_inverse=True)
-    names = [viewing.participant for viewing in viewings]
+    names = [trial.participant for trial in trials]
     check_groups(names, y, [str(label) for label in classes], LEAST_PER_GROUP)
     if n_folds < 2 or 0 < n_permutations < 1 / ALPHA - 1:
         raise TrainingError(f"Validation needs 2 folds or more, and a test at {ALPHA} needs 19 permutations or more.")
-    people, steps = codes(names), Cuts.of(viewings)
+    people, steps = codes(names), Cuts.of(trials)
     cuts = Cuts(steps.timed, (*steps.at, math.inf))
 
     folds = participant_folds(y, people, n_folds, seed)
-    jobs = [(estimator, viewings, given, *fold, cuts) for fold in [*folds, (np.arange(len(y)), np.arange(0))]]
+    jobs = [(estimator, trials, given, *fold, cuts) for fold in [*folds, (np.arange(len(y)), np.arange(0))]]
     *results, (_, _, fitted) = in_parallel(_fit_and_test, jobs, "Validating")
     assert fitted is not None
     over_time = np.zeros((len(y), len(cuts.at), len(classes)))
@@ -90,20 +99,18 @@ def train(
     labels = labels_of_people(y, people)
     if n_permutations:
         rng = np.random.default_rng(seed)
-        shuffles = [
-            (estimator, viewings, rng.permutation(labels), people, n_folds, seed) for _ in range(n_permutations)
-        ]
+        shuffles = [(estimator, trials, rng.permutation(labels), people, n_folds, seed) for _ in range(n_permutations)]
         chance = np.array(in_parallel(_pooled_auc, shuffles, "Shuffling labels"))
     else:
         chance = chance_aucs(by_person, labels, seed)
-    trained = Trained(fitted, viewings, y, people, over_time, by_person, chance)
+    trained = Trained(fitted, trials, y, people, over_time, by_person, chance)
     fitted.model_ = replace(fitted.model_, validation=_validation(trained, steps, len(folds), seed))
     return trained
 
 
 def train_best(
     estimators: Mapping[str, ExpertiseEstimator],
-    viewings: Sequence[Viewing],
+    trials: Sequence[TrialData],
     y: ArrayLike,
     n_folds: int = 5,
     n_permutations: int = 0,
@@ -116,7 +123,7 @@ def train_best(
     tried, skipped = {}, {}
     for name, estimator in estimators.items():
         try:
-            tried[name] = train(estimator, viewings, y, n_folds, n_permutations, seed)
+            tried[name] = train(estimator, trials, y, n_folds, n_permutations, seed)
         except TrainingError as error:
             skipped[name] = str(error)
     if not tried:
@@ -130,10 +137,10 @@ def train_best(
 
 
 def _fit_and_test(
-    estimator: ExpertiseEstimator, viewings: list[Viewing], y: np.ndarray, known: Ints, test: Ints, cuts: Cuts
+    estimator: ExpertiseEstimator, trials: list[TrialData], y: np.ndarray, known: Ints, test: Ints, cuts: Cuts
 ) -> _Tested:
-    fitted = clone(estimator).fit([viewings[row] for row in known], y[known])
-    over_time, pooled = fitted.predict_over_time([viewings[row] for row in test], cuts)
+    fitted = clone(estimator).fit([trials[row] for row in known], y[known])
+    over_time, pooled = fitted.predict_over_time([trials[row] for row in test], cuts)
     return over_time, pooled, None if len(test) else fitted
 
 
@@ -143,34 +150,36 @@ def _by_person(results: list[_Tested]) -> Floats:
 
 
 def _pooled_auc(
-    estimator: ExpertiseEstimator, viewings: list[Viewing], labels: Ints, people: Ints, n_folds: int, seed: int | None
+    estimator: ExpertiseEstimator, trials: list[TrialData], labels: Ints, people: Ints, n_folds: int, seed: int | None
 ) -> float:
     y, whole = labels[people], Cuts(False, (math.inf,))
     folds = participant_folds(y, people, n_folds, seed)
-    pooled = _by_person([_fit_and_test(estimator, viewings, y, *fold, whole) for fold in folds])
-    return figures(pooled, labels, np.arange(len(labels))).auc
+    pooled = _by_person([_fit_and_test(estimator, trials, y, *fold, whole) for fold in folds])
+    return metrics(pooled, labels, np.arange(len(labels))).auc
 
 
 def _validation(trained: Trained, cuts: Cuts, n_folds: int, seed: int | None) -> ExpertiseValidation:
     y, people, over_time = trained.y, trained.people, trained.over_time
     labels = labels_of_people(y, people)
     everyone = np.arange(len(labels))
-    participant = figures(trained.pooled, labels, everyone)
+    participant = metrics(trained.pooled, labels, everyone)
     # Calibration is judged on the scores of running trials, each once.
-    running = np.diff([[0, *cuts.counts(viewing.looks), len(viewing.looks)] for viewing in trained.viewings]) > 0
+    running = np.diff([[0, *cuts.counts(trial.looks), len(trial.looks)] for trial in trained.trials]) > 0
     rows = np.nonzero(running)[0]
-    bins = calibration_bins(over_time[running], y[rows], balanced_weights(y[rows], people[rows]))
+    n_labels, weights = over_time.shape[2], balanced_weights(y[rows], people[rows])
+    shares = np.repeat(weights / weights.sum() / n_labels, n_labels)
+    bins = calibration_bins(over_time[running].ravel(), np.eye(n_labels)[y[rows]].ravel(), _TENTHS, shares)
     validation = ExpertiseValidation(
         reliable=False,
         participants=dict(zip(trained.model.labels, np.bincount(labels).tolist(), strict=True)),
         n_trials=len(y),
         n_folds=n_folds,
-        trial=figures(over_time[:, -1], y, people),
+        trial=metrics(over_time[:, -1], y, people),
         trial_auc_interval=auc_interval(over_time[:, -1], y, people, seed),
         participant=participant,
         participant_auc_interval=auc_interval(trained.pooled, labels, everyone, seed),
         p_value=float((1 + (trained.chance >= participant.auc - 1e-12).sum()) / (1 + len(trained.chance))),
-        by_seen=[(cut, figures(over_time[:, index], y, people)) for index, cut in enumerate(cuts.at)],
+        by_seen=[(cut, metrics(over_time[:, index], y, people)) for index, cut in enumerate(cuts.at)],
         calibration=bins,
         calibration_error=sum(share * abs(said - was) for said, was, share in bins),
     )

@@ -63,7 +63,7 @@ class EyeLinkListener:
 
     def close(self):
         if self._socket:
-            self._tell("close")
+            self._emit("close")
         self.reset()
 
     def reset(self):
@@ -75,20 +75,20 @@ class EyeLinkListener:
         return int(self._socket is not None)
 
     def sendCommand(self, text):
-        return self._tell(f"sendCommand {text}")
+        return self._emit(f"sendCommand {text}")
 
     def startRecording(self, file_samples, file_events, link_samples, link_events):
         self._host["mode"] = IN_RECORD_MODE
-        return self._tell(f"startRecording {link_samples}")
+        return self._emit(f"startRecording {link_samples}")
 
     def stopRecording(self):
-        self._tell("stopRecording")
+        self._emit("stopRecording")
 
     def resetData(self):
         self._queue.clear()
 
     def dataSwitch(self, flags):
-        return self._tell(f"dataSwitch {flags}")
+        return self._emit(f"dataSwitch {flags}")
 
     def readRequest(self, variable):
         if not self._socket:
@@ -123,9 +123,9 @@ class EyeLinkListener:
         except OSError:
             return 101
         self._socket.setblocking(False)
-        return self._tell(how)
+        return self._emit(how)
 
-    def _tell(self, line):
+    def _emit(self, line):
         if not self._socket:
             raise RuntimeError("Tracker not connected")
         self._socket.sendall(f"{line}\n".encode())

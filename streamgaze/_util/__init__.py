@@ -1,0 +1,1 @@
+"""Plumbing that several parts share: child processes, parallel work, output files and numba's cache."""

@@ -1,0 +1,133 @@
+"""Which rows of which table each event becomes. A column takes the event's field of the same name."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import polars as pl
+from msgspec.structs import asdict
+
+from streamgaze import events as ev
+from streamgaze.data import TrialInfo
+from streamgaze.study import Study
+
+_TRIAL = " ".join(TrialInfo.__struct_fields__) + " "
+COLUMNS = {
+    "fixations": _TRIAL + "onset_ms duration_ms x_px y_px aoi pupil",
+    "saccades": _TRIAL + "onset_ms duration_ms amplitude_deg direction_deg peak_velocity_deg_s",
+    "blinks": _TRIAL + "onset_ms duration_ms",
+    "trials": _TRIAL + "start_ms duration_ms fixations toggles toggle_rate_hz stationary_entropy_bits "
+    "transition_entropy_bits coefficient_k samples loss rate_hz rms_deg sd_deg off_screen problem",
+    "aoi_measures": _TRIAL
+    + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms",
+    "transitions": _TRIAL + "from_aoi to_aoi count",
+    "scores": _TRIAL + "model n_fixations time_ms label probability decided",
+    "trial_scores": _TRIAL + "model n_fixations label probability decided undecided reasons",
+    "participant_scores": "participant model n_trials label probability decided",
+    "strategy_changes": _TRIAL + "model n_fixations time_ms from_label to_label",
+    "patterns": _TRIAL + "model time_ms pattern label",
+    "learners": "participant n_responses measure value",
+    "triggers": _TRIAL + "trigger time_ms values",
+    "drift_checks": _TRIAL + "time_ms accuracy_deg corrected problem",
+    "notes": _TRIAL + "time_ms text",
+}
+_TEXT = _TRIAL + "aoi from_aoi to_aoi problem model label from_label to_label undecided reasons pattern measure "
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys((_TEXT + "trigger values text").split(), pl.String),
+    **dict.fromkeys(["fixations", "toggles", "samples", "visits", "revisits", "count"], pl.Int64),
+    **dict.fromkeys(["n_fixations", "n_trials", "n_responses", "record"], pl.Int64),
+    **dict.fromkeys(["decided", "corrected"], pl.Boolean),
+}
+_BATCH_ROWS = 20_000  # Python's rows are ten times the size of a frame's
+_TABLE_OF = {
+    ev.Fixation: "fixations",
+    ev.Saccade: "saccades",
+    ev.Blink: "blinks",
+    ev.Score: "scores",
+    ev.ParticipantScore: "participant_scores",
+    ev.StrategyChanged: "strategy_changes",
+    ev.PatternMatched: "patterns",
+    ev.LearnerMeasured: "learners",
+    ev.Trigger: "triggers",
+    ev.DriftChecked: "drift_checks",
+    ev.Noted: "notes",
+}
+Row = dict[str, Any]
+
+
+class EventTables:
+    """Gathers one file's rows. Each points to its trial's record, which is read last, when it is complete."""
+
+    def __init__(self, study: Study, unnamed: str, timed: bool) -> None:
+        self._study, self._unnamed, self._timed = study, unnamed, timed
+        self._records: dict[int, TrialInfo] = {}
+        self._rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+        self._frames: dict[str, list[pl.DataFrame]] = {name: [] for name in COLUMNS}
+
+    def add(self, event: ev.Event, info: TrialInfo) -> None:
+        for table, row in self._rows_of(event):
+            self._records[id(info)], row["record"] = info, id(info)
+            self._rows[table].append(row)
+            if len(self._rows[table]) >= _BATCH_ROWS:
+                self._pack(table)
+
+    def frames(self) -> dict[str, pl.DataFrame]:
+        records = pl.DataFrame(
+            [{"record": key, **asdict(info)} for key, info in self._records.items()], _schema("record " + _TRIAL)
+        ).with_columns(pl.col("participant").fill_null(self._unnamed))
+        for name in COLUMNS:
+            self._pack(name)
+        return {
+            name: pl.concat(frames).join(records, "record", maintain_order="left").select(COLUMNS[name].split())
+            for name, frames in self._frames.items()
+        }
+
+    def _rows_of(self, event: ev.Event) -> Iterator[tuple[str, Row]]:
+        if isinstance(event, ev.TrialResult):
+            yield from self._result(event)
+        elif table := _TABLE_OF.get(type(event)):
+            row = asdict(event)
+            row["onset_s"] = event.time_s
+            if not self._timed and isinstance(event, ev.Score | ev.StrategyChanged | ev.PatternMatched):
+                row["time_s"] = None
+            if isinstance(event, ev.Trigger):
+                row |= {"trigger": event.name, "values": msgspec.json.encode(event.values).decode()}
+            if isinstance(event, ev.Score | ev.ParticipantScore):
+                yield from ((table, each) for each in _by_label(row))
+            elif isinstance(event, ev.LearnerMeasured):
+                yield from ((table, row | {"measure": name, "value": value}) for name, value in event.measures.items())
+            else:
+                yield table, row
+
+    def _result(self, result: ev.TrialResult) -> Iterator[tuple[str, Row]]:
+        span = {"start_s": result.start_s, "duration_s": result.time_s - result.start_s} if self._timed else {}
+        yield "trials", asdict(result.scan) | (asdict(result.quality) if result.quality else {}) | span
+        unseen = ev.AoiMeasures(dwell_s=0.0 if self._timed else None)
+        listed = {aoi.name: unseen for aoi in self._study.aois_of(result.stimulus)}
+        for aoi, measured in (listed | result.aois).items():
+            yield "aoi_measures", asdict(measured) | {"aoi": aoi}
+        for from_aoi, row in result.scan.transitions.items():
+            yield from (("transitions", {"from_aoi": from_aoi, "to_aoi": to, "count": n}) for to, n in row.items())
+        for model, score in result.scores.items():
+            reasons = "; ".join(f"{r.feature} (towards {r.label})" for r in result.reasons.get(model, ())) or None
+            yield from (("trial_scores", row) for row in _by_label(asdict(score) | {"reasons": reasons}))
+
+    def _pack(self, table: str) -> None:
+        """A column in milliseconds comes from the field in seconds."""
+        rows, self._rows[table] = self._rows[table], []
+        columns = []
+        for name, kind in _schema("record " + COLUMNS[table]).items():
+            if name not in TrialInfo.__struct_fields__:
+                field = name.replace("_ms", "_s")
+                column = pl.Series(name, [row.get(field) for row in rows], kind)
+                columns.append(column if field == name else (column * 1000).round(3))
+        self._frames[table].append(pl.DataFrame(columns))
+
+
+def _schema(columns: str) -> dict[str, Any]:
+    return {name: _TYPES.get(name, pl.Float64) for name in columns.split()}
+
+
+def _by_label(score: Row) -> Iterator[Row]:
+    for label, probability in score["probabilities"].items():
+        yield score | {"label": label, "probability": probability, "decided": bool(score["label"])}

@@ -1,0 +1,60 @@
+"""What a job was given as its data, as a list of files and tables. A folder stands for the recordings in it."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from streamgaze.errors import DataWarning, InputError
+from streamgaze.formats.text import Source, source_of
+from streamgaze.study import Study
+
+_ENDINGS = {".xdf", ".xdfz", ".asc", ".csv", ".tsv", ".txt", ".gazedata", ".jsonl", ".parquet", ".hdf5", ".h5", ".gz"}
+_ENDINGS |= {".edf", ".xls", ".xlsx"}  # so that the user learns how to convert them
+
+
+def as_study(study: Study | Path | str | None) -> Study:
+    return study if isinstance(study, Study) else Study.load(study) if study else Study()
+
+
+def sources_of(data: Any, study: Study, others: Iterable[Any] = ()) -> list[Source]:
+    """`others` are the job's other inputs, such as its labels. They and the study's AOI files are no recordings."""
+    is_one = isinstance(data, str) or hasattr(data, "columns") or not isinstance(data, Iterable)
+    given = [source_of(data)] if is_one else [source_of(each, f"table_{n}") for n, each in enumerate(data, 1)]
+    if not given:
+        raise InputError("No data was given. Name at least one file, folder or table.")
+    skipped = {
+        path.resolve() for path in files_among([*others, *(study.folder / f for f in study.settings.aois.files)])
+    }
+    return [
+        source
+        for each in given
+        for source in (_recordings(each, skipped) if isinstance(each, Path) and each.is_dir() else [each])
+    ]
+
+
+def files_among(things: Iterable[Any]) -> list[Path]:
+    return [Path(thing) for thing in things if isinstance(thing, str | os.PathLike) and os.path.isfile(thing)]
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, DataWarning, stacklevel=4)
+
+
+def _recordings(folder: Path, skipped: set[Path]) -> list[Path]:
+    """What is left out is named, since a file that is silently missed would be lost data."""
+    found = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    taken = [p for p in found if p.is_file() and p.suffix.lower() in _ENDINGS and p.resolve() not in skipped]
+    if folder / "aoi_measures.csv" in taken:  # an analysis, whose tables repeat its input, and can pass for sequences
+        from streamgaze.analysis.event_tables import COLUMNS
+
+        tables = {folder / f"{name}.csv" for name in COLUMNS}
+        taken = [path for path in taken if path not in tables] or [p for p in taken if p.name == "fixations.csv"]
+    if left := [path.name for path in sorted({*found} - {*taken})]:
+        more = f" and {len(left) - 8:,} more" if len(left) > 8 else ""
+        warn([f"Not taken as recordings from {folder}: {', '.join(left[:8])}{more}."])
+    if not taken:
+        raise InputError(f"{folder} holds no recording. Name the files, or the folders that they are in.")
+    return taken

@@ -1,0 +1,93 @@
+"""The data that the parts exchange: gaze in bulk, in pixels from the top left, and trials with their fixations."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from streamgaze.settings.detector import DetectorSettings
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+
+@dataclass(frozen=True, slots=True)
+class Samples:
+    """Raw gaze in columns of one length; NaN is missing. With a right eye given, `x_px` and `y_px` are the left."""
+
+    time_s: Floats
+    x_px: Floats
+    y_px: Floats
+    right_x_px: Floats | None = None
+    right_y_px: Floats | None = None
+    pupil: Floats | None = None
+    distance_mm: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Samples":
+        columns = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return Samples(**{name: column[rows] for name, column in columns if column is not None})
+
+
+@dataclass(frozen=True, slots=True)
+class Fixations:
+    """Fixations that something else detected, in order. A bare sequence has `aoi` alone."""
+
+    onset_s: Floats | None = None
+    duration_s: Floats | None = None
+    x_px: Floats | None = None
+    y_px: Floats | None = None
+    aoi: list[str | None] | None = None
+
+
+class TrialFixation(Struct, gc=False):
+    """The part of a fixation that lies within a trial.
+
+    `onset_s` counts from the trial's start. `x` and `y` are degrees from the screen's centre, rightward and
+    downward; without a screen they are the file's own numbers. A bare sequence has no times and no positions.
+    """
+
+    onset_s: float | None
+    duration_s: float | None
+    x: float | None
+    y: float | None
+    aoi: str | None
+    role: str | None
+
+    @property
+    def end_s(self) -> float | None:
+        return None if self.onset_s is None or self.duration_s is None else self.onset_s + self.duration_s
+
+
+class TrialInfo(Struct):
+    """The one record of a trial. The engine makes it, and events, tables and training all read it.
+
+    Between trials there is a record with the participant alone. `events.TrialEvent` has the same fields.
+    """
+
+    participant: str | None = None
+    trial: str | None = None
+    stimulus: str | None = None
+
+
+class TrialData(Struct):
+    """A trial's record and its fixations, `looks`, including those outside all AOIs.
+
+    `detector` is None if something else found the fixations. `geometry` says whether the positions are degrees.
+    """
+
+    info: TrialInfo
+    looks: list[TrialFixation]
+    detector: DetectorSettings | None = None
+    geometry: bool = False
+
+    @property
+    def participant(self) -> str:
+        return self.info.participant or ""
+
+    @property
+    def stimulus(self) -> str | None:
+        return self.info.stimulus

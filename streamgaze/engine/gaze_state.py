@@ -1,0 +1,111 @@
+"""The detector's owner: what is known of the participant's gaze now, and whether a decision can rest on it."""
+
+from collections.abc import Callable
+from math import inf
+
+from streamgaze.commands import CheckDrift, Lag
+from streamgaze.data import Samples
+from streamgaze.detection.detector import Detector
+from streamgaze.detection.quality import Totals
+from streamgaze.engine.trial import Trial
+from streamgaze.errors import StudyError
+from streamgaze.events import ClockJumped, Event, Fixation, Quality, TrackingLost, TrackingResumed
+from streamgaze.settings.study import StudySettings
+
+_BLIND_AFTER_S = 0.5  # longer than a blink
+
+
+class GazeState:
+    """A study without a screen has no detector, and takes only fixations that something else found."""
+
+    def __init__(self, settings: StudySettings) -> None:
+        self._settings = settings
+        self._discarded = 0
+        self._detector: Detector | None = None
+        self._lag: Lag | None = None
+        self._problem: str | None = None  # that of the latest Quality
+        self._tracking_lost = False
+        self.new_participant()
+
+    def new_participant(self) -> None:
+        settings, self._discarded = self._settings, self.discarded
+        self._detector = Detector(settings.screen, settings.detector, settings.quality) if settings.screen else None
+        # Bound directly, since it is called for every sample.
+        self.push_one: Callable[..., list[Event]] = self._detector.push_one if self._detector else self._refuse_samples
+
+    def push(self, samples: Samples, first: int, until_s: float) -> tuple[list[Event], int]:
+        return self._detector.push(samples, first, until_s) if self._detector else (self._refuse_samples(), first)
+
+    def believes(self, time_s: float) -> bool:
+        return self._detector is not None and self._detector.believes(time_s)
+
+    def interrupt(self, time_s: float) -> list[Event]:
+        return self._detector.interrupt(time_s) if self._detector else []
+
+    def finish(self) -> list[Event]:
+        return self._detector.finish() if self._detector else []
+
+    def check_drift(self, command: CheckDrift) -> list[Event]:
+        return [self._detector.check_drift(command)] if self._detector else []
+
+    def follow(self, event: Event) -> None:
+        """Take note of one of the detector's events. A `Quality` gets the lag, which the detector doesn't know."""
+        if type(event) is Quality:
+            self._problem, event.lag_s = event.problem, self.lag_s(event.detected_s)
+        elif type(event) in (TrackingLost, TrackingResumed):
+            self._tracking_lost = type(event) is TrackingLost
+        elif type(event) is ClockJumped:
+            self._lag = None
+
+    def set_lag(self, lag: Lag) -> None:
+        self._lag = lag
+
+    def forget_problems(self) -> None:
+        self._problem, self._tracking_lost = None, False
+
+    @property
+    def discarded(self) -> int:
+        return self._discarded + (self._detector.discarded if self._detector else 0)
+
+    @property
+    def last_s(self) -> float:
+        """The last accepted stamp, or minus infinity."""
+        last_s = self._detector.last_s if self._detector else None
+        return -inf if last_s is None else last_s
+
+    def latest(self) -> tuple[float, float, float] | None:
+        return self._detector.latest() if self._detector else None
+
+    def current(self) -> Fixation | None:
+        return self._detector.current() if self._detector else None
+
+    def totals_at(self, time_s: float) -> Totals | None:
+        return self._detector.totals_at(time_s) if self._detector else None
+
+    def lag_s(self, detected_s: float) -> float | None:
+        """How old a sample was when the engine took it; None for a file, which has no lag."""
+        return max(self._lag.lag_s, self._lag.time_s - detected_s) if self._lag else None
+
+    def undecided_reason(self, detected_s: float) -> str | None:
+        if (lag_s := self.lag_s(detected_s)) is not None and lag_s > self._settings.quality.max_lag_s:
+            return "the data is stale"
+        return "tracking is lost" if self._tracking_lost else self._problem
+
+    def is_blind(self, now_s: float) -> bool:
+        """The detector reports a gap only once it is over, and a trigger must not fire within it."""
+        latest = self.latest()
+        return latest is None or now_s - latest[0] > _BLIND_AFTER_S
+
+    def quality_of(self, trial: Trial, end_s: float, detected_s: float) -> Quality | None:
+        if trial.fixations_given or self._detector is None or trial.start_totals is None or end_s <= trial.start_s:
+            return None
+        totals = trial.start_totals, self._detector.totals_at(end_s)
+        quality = self._detector.quality_between(*totals, trial.start_s, end_s, detected_s)
+        quality.lag_s = self.lag_s(detected_s)
+        return quality
+
+    def _refuse_samples(self, *_: object) -> list[Event]:
+        raise StudyError(
+            "Finding fixations in raw samples needs the screen's geometry. "
+            "Give a study file whose [screen] has size_px, size_mm and distance_mm."
+        )

@@ -1,0 +1,1 @@
+"""AOI files: our own table, and those of other programs."""

@@ -1,0 +1,203 @@
+"""Gaze and what a file says about it, put in the order that the engine takes."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from itertools import chain, count, groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from streamgaze.commands import Command, EndTrial, Finish, SetParticipant, StartTrial
+from streamgaze.data import Fixations, Floats, Samples
+from streamgaze.errors import StudyError
+from streamgaze.formats.messages import Message, trials_in
+from streamgaze.formats.recording import Item, Recording
+
+MAX_TIME_S = 1e11
+
+
+class Key(NamedTuple):
+    """Whose rows these are. `section` changes where a file is known to start its clock again."""
+
+    participant: str | None = None
+    trial: str | None = None
+    stimulus: str | None = None
+    section: object = None
+
+
+class Piece(NamedTuple):
+    key: Key
+    data: Samples | Fixations | Message
+
+
+class _Run(NamedTuple):
+    """One participant's pieces on one running clock."""
+
+    number: int
+    participant: str | None
+
+
+Plan = dict[int, list[Command]]
+
+
+def plan_trials(recording: Recording, pieces: Iterable[Piece], own_start: str | None = None) -> Plan:
+    """Each run's trials, from its messages. A pass of its own, as a trial's stimulus may be named after its gaze."""
+    files, plan = recording.settings.files, {}
+    for run, group in _runs(pieces, recording.restart_s):
+        messages = [piece.data for piece in group if isinstance(piece.data, Message)]
+        if trials := trials_in(messages, files, own_start):
+            plan[run.number] = trials
+    if files.trial_start and not plan:
+        raise no_trials(recording)
+    return plan
+
+
+def no_trials(recording: Recording) -> StudyError:
+    pattern = recording.settings.files.trial_start
+    return StudyError(f"No message in {recording.path} matches [files] trial_start, {pattern!r}. Correct or remove it.")
+
+
+def in_order(
+    recording: Recording, pieces: Iterable[Piece], plan: Plan | None = None, keyed: bool = False
+) -> Iterator[Item]:
+    """Trials come from the plan if there is one, else from the keys. If `keyed`, rows with none lie between trials."""
+    participant, numbers, restarts = None, count(1), False
+    for run, group in _runs(pieces, recording.restart_s):
+        gaze: Iterator[Piece] = (piece for piece in group if not isinstance(piece.data, Message))
+        if (first := next(gaze, None)) is None:
+            continue
+        gaze, name = chain([first], gaze), run.participant or recording.participant
+        restarts |= name == participant
+        if plan:
+            items = merged((data for _, data in gaze if not isinstance(data, Message)), plan.get(run.number, []))
+        elif isinstance(first.data, Samples):
+            items = _keyed_samples(gaze, keyed)
+        else:
+            items = _keyed_fixations(gaze, keyed, restarts)
+        for item in items:
+            if name != participant:
+                participant, numbers = name, count(1)
+                yield SetParticipant(_first_s(item) if isinstance(item, Samples | Fixations) else item.time_s, name)
+            if isinstance(item, StartTrial):
+                number = next(numbers)
+                item = StartTrial(item.time_s, item.trial or str(number), item.stimulus)
+            yield item
+    if participant is None:
+        yield from (SetParticipant(0.0, recording.participant), StartTrial(0.0, "1"), EndTrial(0.0), Finish(0.0))
+
+
+def _runs(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run, Iterator[Piece]]]:
+    for run, group in groupby(_numbered(pieces, restart_s), lambda pair: pair[0]):
+        yield run, (piece for _, piece in group)
+
+
+def _numbered(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run, Piece]]:
+    number, last, last_s = 0, None, -np.inf
+    early: list[Piece] = []  # messages from before the last gaze: written late, or the first of a new clock
+    for piece in pieces:
+        key, data = piece
+        if last and (key.participant, key.section) != (last.participant, last.section):
+            yield from ((_Run(number, last.participant), message) for message in early)
+            number, last, last_s, early = number + 1, None, -np.inf, []
+        last = last or key
+        if isinstance(data, Message) and data.time_s < last_s - restart_s:
+            early.append(piece)
+        elif isinstance(data, Message) or (times := _times(data)) is None:
+            yield _Run(number, key.participant), piece
+        else:
+            number += bool(times[0] < last_s - (restart_s if key == last else 0))
+            yield from ((_Run(number, key.participant), message) for message in early)
+            back = np.flatnonzero(times[1:] < times[:-1] - restart_s) + 1
+            for start, end in pairwise([0, *back, len(times)]):
+                number += bool(start)
+                yield _Run(number, key.participant), Piece(key, rows_of(data, start, end)) if len(back) else piece
+            last, last_s, early = key, times[-1], []
+    yield from ((_Run(number, message.key.participant), message) for message in early)
+
+
+def _keyed_samples(pieces: Iterable[Piece], keyed: bool) -> Iterator[Item]:
+    in_trial, end_s = False, 0.0
+    for key, group in groupby(pieces, lambda piece: piece.key):
+        gaze = (piece.data for piece in group if isinstance(piece.data, Samples))
+        first = next(gaze)
+        if in_trial:
+            yield EndTrial(min(end_s, _first_s(first)))
+        if in_trial := bool(key.trial or key.stimulus or not keyed):
+            yield StartTrial(_first_s(first), key.trial, key.stimulus)
+        end = _End()
+        yield from map(end.after, chain([first], gaze))
+        end_s = end.time_s
+    if in_trial:
+        yield EndTrial(end_s)
+    yield Finish(end_s)
+
+
+def _keyed_fixations(pieces: Iterable[Piece], keyed: bool, restarts: bool) -> Iterator[Item]:
+    # Onsets count from the trial's start where the clock has just started, and reads so little that they can.
+    zero_within_s = 60.0 if restarts else 10.0
+    for key, group in groupby(pieces, lambda piece: piece.key):
+        gaze = (piece.data for piece in group if isinstance(piece.data, Fixations))
+        first, end = next(gaze), _End()
+        start_s = _first_s(first)
+        if in_trial := bool(key.trial or key.stimulus or not keyed):
+            yield StartTrial(0.0 if 0 <= start_s < zero_within_s else start_s, key.trial, key.stimulus)
+        yield from map(end.after, chain([first], gaze))
+        if in_trial:
+            yield EndTrial(end.time_s)
+        yield Finish(end.time_s)
+        zero_within_s = zero_within_s if restarts else 0.0
+
+
+def merged(blocks: Iterable[Samples | Fixations], commands: list[Command]) -> Iterator[Item]:
+    """Gaze on one clock, with each command ahead of the gaze from its time on, and then the ending."""
+    waiting, end = deque(sorted(commands, key=lambda command: command.time_s)), _End()
+    marks = [command for command in waiting if isinstance(command, StartTrial | EndTrial)]
+    last_s = waiting[-1].time_s if waiting else -np.inf
+    for gaze in blocks:
+        times = _times(end.after(gaze))
+        assert times is not None
+        reached, start = np.maximum.accumulate(times), 0
+        while waiting and waiting[0].time_s <= reached[-1]:
+            cut = int(np.searchsorted(reached, waiting[0].time_s))
+            if cut > start:
+                yield rows_of(gaze, start, cut)
+            yield waiting.popleft()
+            start = cut
+        yield rows_of(gaze, start, len(times))
+    yield from waiting
+    end_s = max(end.time_s, last_s)
+    if marks and isinstance(marks[-1], StartTrial):
+        yield EndTrial(end_s)
+    yield Finish(end_s)
+
+
+class _End:
+    """When the gaze so far ends: one interval after the last sample, or with the last fixation."""
+
+    def __init__(self) -> None:
+        self.time_s = 0.0
+        self._recent_s: Floats = np.empty(0)
+
+    def after(self, gaze: Samples | Fixations) -> Samples | Fixations:
+        if isinstance(gaze, Samples):
+            self._recent_s = recent = np.concatenate([self._recent_s, gaze.time_s[-9:]])[-9:]
+            steps = np.diff(recent)
+            self.time_s = float(recent.max() + (np.median(steps[steps > 0]) if (steps > 0).any() else 1e-3))
+        elif gaze.onset_s is not None and gaze.duration_s is not None:
+            self.time_s = float((gaze.onset_s + gaze.duration_s).max())
+        return gaze
+
+
+def _times(gaze: Samples | Fixations) -> Floats | None:
+    return gaze.time_s if isinstance(gaze, Samples) else gaze.onset_s
+
+
+def _first_s(data: Samples | Fixations | Message) -> float:
+    times = None if isinstance(data, Message) else _times(data)
+    return 0.0 if times is None else float(times[0])
+
+
+def rows_of(gaze: Samples | Fixations, start: int, end: int) -> Samples | Fixations:
+    columns = ((field.name, getattr(gaze, field.name)) for field in fields(gaze))
+    return type(gaze)(**{name: column[start:end] for name, column in columns if column is not None})

@@ -1,0 +1,1 @@
+"""Recordings as trackers and their software export them."""

@@ -1,0 +1,1 @@
+"""XDF files: our own recordings, and LabRecorder's."""

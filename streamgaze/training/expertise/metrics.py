@@ -1,0 +1,80 @@
+"""How good held-out probabilities are. Each group weighs the same, and so does each participant within a group."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import bdtrc
+
+from streamgaze.data import Floats
+from streamgaze.models.decision import DEFAULT_THRESHOLD, leader
+from streamgaze.models.expertise import Metrics
+from streamgaze.training.folds import Ints, balanced_weights, codes, labels_of_people
+
+N_RESAMPLES = 1999
+# In cross-validation each pair of participants counts twice: either one helps to train the model that judges the
+# other. For a linear learner with no signal, that doubles the variance which resampling fixed scores would show.
+WIDENING = math.sqrt(2)
+
+
+def auc_of(probabilities: Floats) -> Callable[[Ints, Floats], float]:
+    """The AUC of these (n, n_labels) scores, given labels and weights: the mean of each label against the rest."""
+    ranks = [codes(column) for column in probabilities.T]
+
+    def auc(y: Ints, weights: Floats) -> float:
+        areas = []
+        for label, rank in enumerate(ranks):
+            own, rest = np.bincount(rank, weights * (y == label)), np.bincount(rank, weights * (y != label))
+            areas.append(own @ (rest.cumsum() - rest / 2) / (own.sum() * rest.sum()))
+        return float(np.mean(areas))
+
+    return auc
+
+
+def metrics(probabilities: Floats, y: Ints, people: Ints) -> Metrics:
+    """The Brier score is halved, so that it runs from 0 to 1. Tied labels share the credit for a right answer."""
+    weights = balanced_weights(y, people)
+    weights /= weights.sum()
+    truth, top = np.eye(probabilities.shape[1])[y], probabilities.max(axis=1, keepdims=True)
+    right = (truth * (probabilities == top)).sum(axis=1) / (probabilities == top).sum(axis=1)
+    decided = weights * [leader(row) is not None for row in probabilities.tolist()]
+    return Metrics(
+        auc=auc_of(probabilities)(y, weights),
+        accuracy=float(weights @ right),
+        brier=float(weights @ ((probabilities - truth) ** 2).sum(axis=1) / 2),
+        decided=float(decided.sum()),
+        right_when_decided=float(decided @ right / decided.sum()) if decided.any() else None,
+        participants_decided=len(set(people[decided > 0])),
+    )
+
+
+def is_overconfident(found: Metrics) -> bool:
+    """Whether labels were wrong more often than their threshold allows, beyond luck.
+
+    The test counts participants, since one unusual person is wrong in trial after trial.
+    """
+    if found.right_when_decided is None:
+        return False
+    n_wrong = round((1 - found.right_when_decided) * found.participants_decided)
+    return bool(bdtrc(n_wrong - 1, found.participants_decided, 1 - DEFAULT_THRESHOLD) < 0.01)
+
+
+def auc_interval(probabilities: Floats, y: Ints, people: Ints, seed: int | None) -> tuple[float, float]:
+    """A 95% interval, from drawing each group's participants anew."""
+    auc, weights, labels = auc_of(probabilities), balanced_weights(y, people), labels_of_people(y, people)
+    rng, draws = np.random.default_rng(seed), np.zeros((N_RESAMPLES, len(labels)))
+    for label, size in enumerate(np.bincount(labels)):
+        draws[:, labels == label] = rng.multinomial(size, np.full(size, 1 / size), N_RESAMPLES)
+    found = auc(y, weights)
+    low, high = found + WIDENING * (
+        np.quantile([auc(y, weights * row[people]) for row in draws], [0.025, 0.975]) - found
+    )
+    # Resampling a perfect result gives no width, though n people in a row can hide an error rate of 3 / n.
+    return float(max(min(low, found * (1 - 3 / len(labels))) if high >= 1 else low, 0)), float(min(high, 1))
+
+
+def chance_aucs(probabilities: Floats, labels: Ints, seed: int | None) -> Floats:
+    """What the AUC of participants' held-out scores would be if their labels had been dealt at random."""
+    auc, rng, weights = auc_of(probabilities), np.random.default_rng(seed), 1 / np.bincount(labels)
+    shuffles = (rng.permutation(labels) for _ in range(N_RESAMPLES))
+    return 0.5 + WIDENING * (np.array([auc(shuffled, weights[shuffled]) for shuffled in shuffles]) - 0.5)

@@ -1,0 +1,245 @@
+"""Estimators that find strategies in trials, without labels. They follow scikit-learn's conventions."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from msgspec.structs import replace
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from streamgaze._util.parallel import in_parallel
+from streamgaze.data import Floats, TrialData
+from streamgaze.errors import TrainingError
+from streamgaze.models.strategy import MarkovModel, StrategyModel, StrategyValidation
+from streamgaze.training.folds import participant_folds
+from streamgaze.training.provenance import with_provenance
+from streamgaze.training.strategy import clusters, validation
+from streamgaze.training.strategy.calibration import EarlyScores, HeldOut, live_figures, switching
+from streamgaze.training.strategy.transition_counts import Ints, TransitionCounts
+
+_FOLDS = 5
+_MIN_FIXATIONS = 3
+_MOST_HELD_OUT_FIXATIONS = 60_000  # plenty to calibrate on, and each goes through a live scorer
+
+
+@dataclass
+class Candidate:
+    """One number of clusters: its memberships on all trials and within each fold, and how well they do."""
+
+    memberships: Floats
+    in_folds: list[Floats]
+    gains_bits: Floats  # for each participant: how much better than a single chain it predicts a transition
+    is_stable: bool
+    bic: float
+    inertia: float
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.memberships.shape[1])
+
+    @property
+    def gain_bits(self) -> float:
+        return float(self.gains_bits.mean())
+
+    @property
+    def error_bits(self) -> float:
+        return float(self.gains_bits.std(ddof=1) / np.sqrt(len(self.gains_bits)))
+
+
+@dataclass(eq=False, repr=False)
+class Strategies(ClusterMixin, BaseEstimator):
+    """`n_clusters=None` chooses the number, from 1 to `max_clusters`. `names` go to the clusters, largest first.
+
+    `false_alarms` is the share of trials in which a change of strategy may be reported that did not happen.
+    After `fit`: `model_` (to save or score live), `labels_`, `probabilities_`, `n_clusters_` and `candidates_`.
+    """
+
+    _find: ClassVar[Any]  # a function of `clusters`
+
+    n_clusters: int | None = None
+    _: KW_ONLY
+    max_clusters: int = 6
+    names: Sequence[str] | None = None
+    repeats: bool = True
+    false_alarms: float = 0.02
+    n_starts: int = 10
+    random_state: int = 0
+
+    def fit(self, X: Sequence[TrialData], y: None = None) -> "Strategies":
+        """Trials with hardly a fixation in any AOI are left out, and get the label -1."""
+        usable = [n for n, trial in enumerate(X) if _is_usable(trial)]
+        trials = [X[n] for n in usable]
+        counts = TransitionCounts.of(trials, self.repeats)
+        asked = self._asked(counts, len(X))
+        random = np.random.default_rng(self.random_state)
+        names, people = np.unique([trial.participant for trial in trials], return_inverse=True)
+        if len(names) < validation.MIN_PARTICIPANTS:  # enough for a description, which is then called unreliable
+            people = np.arange(len(trials))
+        folds, fold_of = participant_folds(None, people, _FOLDS, random), np.zeros_like(people)
+        for number, (_, unseen) in enumerate(folds):
+            fold_of[unseen] = number
+
+        most = min(self.max_clusters, len(trials) // validation.MIN_CLUSTER_TRIALS)
+        numbers = sorted({1, *range(1, most + 1), asked or 1})
+        self.candidates_ = in_parallel(self._try, [(counts, n, folds, people) for n in numbers], "Clustering")
+        chosen = self.candidates_[numbers.index(asked)] if asked else _fewest_that_do(self.candidates_)
+        self.n_clusters_ = chosen.n_clusters
+
+        # Calibration changes no trial's cluster, so the clusters can be counted and numbered before it.
+        found = _probabilities(self._model(counts, chosen.memberships), trials).argmax(axis=1)
+        order = np.argsort(-np.bincount(found, minlength=chosen.n_clusters), kind="stable")
+        chosen.memberships, chosen.in_folds = chosen.memberships[:, order], [m[:, order] for m in chosen.in_folds]
+        model, found = self._model(counts, chosen.memberships), np.argsort(order)[found]
+        figures = StrategyValidation(reliable=False)
+        if chosen.n_clusters > 1:
+            fitted = [self._model(counts[known], m) for (known, _), m in zip(folds, chosen.in_folds, strict=True)]
+            calibration, figures = self._validated(chosen, fitted, fold_of, trials, found, people, random)
+            model = replace(model, **calibration)
+        objection = validation.objection(figures, np.bincount(found, minlength=chosen.n_clusters), len(names))
+        summary = objection or "They predict new participants' gaze better than a single pattern does, and are stable."
+        model = replace(model, validation=replace(figures, reliable=not objection, summary=summary))
+        self.model_ = with_provenance(model, trials)
+        self.labels_ = np.full(len(X), -1)
+        self.labels_[usable] = found
+        self.probabilities_ = _probabilities(self.model_, X)
+        return self
+
+    def predict_proba(self, trials: Sequence[TrialData]) -> Floats:
+        """(trials, clusters): what the live score is at the end of each trial, under equal priors."""
+        check_is_fitted(self)
+        return _probabilities(self.model_, trials)
+
+    def predict(self, trials: Sequence[TrialData]) -> Ints:
+        return self.predict_proba(trials).argmax(axis=1)
+
+    def _asked(self, counts: TransitionCounts, n_given: int) -> int | None:
+        """The number of clusters, if it is fixed, once the request is known to make sense."""
+        if self.names is not None:
+            if not all(self.names) or len(set(self.names)) < len(self.names):
+                raise TrainingError("Each cluster needs a name of its own, and none may be empty.")
+            if self.n_clusters not in (None, len(self.names)):
+                raise TrainingError(f"There are {len(self.names)} names for {self.n_clusters} clusters. Give one each.")
+        asked = len(self.names) if self.names else self.n_clusters
+        if len(counts) < (needed := validation.MIN_CLUSTER_TRIALS * (asked or 1)):
+            raise TrainingError(
+                f"Clustering needs {needed} trials with {_MIN_FIXATIONS} or more fixations in AOIs, and {len(counts)} "
+                f"of the {n_given} have them. Give more trials, or AOIs: [aois] in a study, or a column named aoi."
+            )
+        if len(counts.roles) < 2:
+            raise TrainingError(f"All fixations in AOIs have the role {counts.roles[0]}. Strategies need two or more.")
+        return asked
+
+    def _try(
+        self, counts: TransitionCounts, n_clusters: int, folds: list[tuple[Ints, Ints]], people: Ints
+    ) -> Candidate:
+        memberships = self._clustered(counts, n_clusters)
+        in_folds, gains, placed, between = (
+            [],
+            np.zeros(len(counts)),
+            np.zeros(len(counts), np.intp),
+            counts.without_repeats,
+        )
+        for known, unseen in folds:
+            found = self._clustered(counts[known], n_clusters)
+            in_folds.append(found[:, validation.renumbering(found, memberships[known])])
+            posterior, clustered = clusters.mixture(between[known], in_folds[-1], between[unseen])
+            _, single = clusters.mixture(between[known], np.ones((len(known), 1)), between[unseen])
+            gains[unseen], placed[unseen] = (clustered - single) / np.log(2), posterior.argmax(axis=1)
+        n_between = np.bincount(people, np.asarray(between.table.sum(axis=1)).ravel())
+        nearest = clusters.distances(counts, clusters.centres(counts, memberships)).min(axis=1)
+        stability = validation.kappas(memberships.argmax(axis=1), placed, people).mean()
+        return Candidate(
+            memberships,
+            in_folds,
+            gains_bits=np.bincount(people, gains) / n_between,
+            is_stable=bool(stability >= validation.MIN_STABILITY),
+            bic=clusters.bic(counts, memberships),
+            inertia=float(nearest @ nearest),
+        )
+
+    def _clustered(self, counts: TransitionCounts, n_clusters: int) -> Floats:
+        if n_clusters == 1:
+            return np.ones((len(counts), 1))
+        return type(self)._find(counts, n_clusters, self.n_starts, self.random_state)
+
+    def _validated(
+        self,
+        chosen: Candidate,
+        fitted: list[StrategyModel],
+        fold_of: Ints,
+        trials: list[TrialData],
+        found: Ints,
+        people: Ints,
+        random: np.random.Generator,
+    ) -> tuple[dict[str, Any], StrategyValidation]:
+        """The model's calibrated fields, and its figures. `fitted` has the model of each fold."""
+        order = random.permutation(len(trials))
+        lengths = np.array([len(trials[n].looks) for n in order])
+        sample = order[np.cumsum(lengths) - lengths < _MOST_HELD_OUT_FIXATIONS]
+        calibration = self._calibration([(fitted[fold_of[n]], trials[n]) for n in sample])
+        fitted = [replace(model, **calibration) for model in fitted]
+        unseen = np.array([_probabilities(fitted[f], [t]).argmax() for f, t in zip(fold_of, trials, strict=True)])
+        rivals = [chosen] if self.n_clusters or self.names else self.candidates_[1:]
+        place = [rival.n_clusters for rival in rivals].index(chosen.n_clusters)
+        return calibration, StrategyValidation(
+            reliable=False,
+            gain_bits=validation.estimate(chosen.gains_bits, random),
+            p_value=validation.sign_flip_p(np.array([rival.gains_bits for rival in rivals]), place, random),
+            stability=validation.estimate(validation.kappas(found, unseen, people), random),
+            explained_by_stimulus=validation.explained(found, [trial.stimulus for trial in trials]),
+            explained_by_participant=validation.explained(found, [trial.participant for trial in trials]),
+            **live_figures([(fitted[fold_of[n]], trials[n]) for n in sample]),
+        )
+
+    def _calibration(self, held_out: HeldOut) -> dict[str, Any]:
+        weight, _ = EarlyScores.of(held_out, lambda scorer: scorer.logs).scale(most=1.0)
+        return {"weight": weight, "switching": switching(held_out, self.false_alarms)}
+
+    def _fields(self, counts: TransitionCounts, memberships: Floats) -> dict[str, Any]:
+        return {
+            "labels": list(self.names or (f"cluster_{n + 1}" for n in range(memberships.shape[1]))),
+            "validation": StrategyValidation(reliable=False),
+            "roles": counts.roles,
+            "repeats": self.repeats,
+            "transitions": list(zip(counts.source.tolist(), counts.target.tolist(), strict=True)),
+            "chains": counts.chains(memberships).T.tolist(),
+            "switching": [0.001] * memberships.shape[1],
+        }
+
+    def _model(self, counts: TransitionCounts, memberships: Floats) -> StrategyModel:
+        raise NotImplementedError
+
+
+class MarkovStrategies(Strategies):
+    """A mixture of smoothed Markov chains, found without repeated fixations and then refitted with them."""
+
+    _find = staticmethod(clusters.markov_clusters)
+
+    def _model(self, counts: TransitionCounts, memberships: Floats) -> StrategyModel:
+        return MarkovModel(**self._fields(counts, memberships))
+
+
+def _is_usable(trial: TrialData) -> bool:
+    return sum(fixation.role is not None for fixation in trial.looks) >= _MIN_FIXATIONS
+
+
+def _fewest_that_do(candidates: list[Candidate]) -> Candidate:
+    """The fewest clusters whose gain is within a standard error of the best; stable ones, if any have a clear gain."""
+    real = [candidate for candidate in candidates[1:] if candidate.gain_bits > 2 * candidate.error_bits]
+    real = [candidate for candidate in real if candidate.is_stable] or real
+    if not real:
+        return candidates[0]
+    best = max(real, key=lambda candidate: candidate.gain_bits)
+    return next(candidate for candidate in real if candidate.gain_bits >= best.gain_bits - best.error_bits)
+
+
+def _probabilities(model: StrategyModel, trials: Sequence[TrialData]) -> Floats:
+    rows = []
+    for trial in trials:
+        scorer = model.scorer(trial.stimulus)
+        for fixation in trial.looks:
+            scorer.add(fixation)
+        rows.append(scorer.probabilities())
+    return np.array(rows).reshape(-1, len(model.labels))

@@ -1,0 +1,97 @@
+"""What the trials of each cluster are like: how typical, how long, how often they toggle, and how they end."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from streamgaze.aoi.roles import group_of
+from streamgaze.aoi.scan import Moments, Scan
+from streamgaze.aoi.shapes import Place
+from streamgaze.data import TrialData
+from streamgaze.errors import TrainingError
+from streamgaze.models.strategy import Estimate
+from streamgaze.study import Study
+from streamgaze.training.strategy import Strategies, clusters
+from streamgaze.training.strategy.transition_counts import TransitionCounts
+
+IDS = ("participant", "trial", "stimulus")
+MEASURES = ("fixations", "duration_ms", "toggles", "toggle_rate_hz", "toggle_share", "transition_entropy_bits")
+
+
+def trial_table(fitted: Strategies, given: Sequence[TrialData], study: Study) -> pl.DataFrame:
+    """A row for each of the `given` trials that `fitted` clustered; `number` is its place among them.
+
+    `relative_distance` is that of Kucharský et al.: from the trial's transition matrix to its cluster's centre,
+    over the sum of those to the other centres. The smaller it is, the more typical the trial.
+    """
+    numbers = np.flatnonzero(fitted.labels_ >= 0)
+    trials, found = [given[n] for n in numbers.tolist()], fitted.labels_[numbers]
+    counts = TransitionCounts.of(trials, fitted.repeats)
+    distances = clusters.distances(counts, clusters.centres(counts, np.eye(fitted.n_clusters_)[found]))
+    own = distances[np.arange(len(found)), found]
+    others = distances.sum(axis=1) - own if fitted.n_clusters_ > 1 else 1.0
+    stimuli = {trial.stimulus for trial in trials}
+    groups = {stimulus: {aoi.name: aoi.group for aoi in study.aois_of(stimulus)} for stimulus in stimuli}
+    measures = [_measures(trial, groups[trial.stimulus], study) for trial in trials]
+    return pl.DataFrame(
+        [
+            pl.Series("number", numbers),
+            *(pl.Series(name, [getattr(trial.info, name) for trial in trials], pl.String) for name in IDS),
+            pl.Series("cluster", [fitted.model_.labels[k] for k in found]),
+            pl.Series("probability", fitted.probabilities_[numbers, found]),
+            pl.Series("relative_distance", own / np.maximum(others, 1e-12)),
+        ]
+    ).hstack(pl.DataFrame(measures, dict.fromkeys(MEASURES, pl.Float64), orient="row"))
+
+
+def with_outcomes(trials: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+    """Add the numeric outcomes, matched on whichever of participant, trial and stimulus they name."""
+    keys = [name for name in IDS if name in outcomes.columns]
+    if {"participant", "trial"} <= set(keys):
+        keys = ["participant", "trial"]
+    if not keys:
+        raise TrainingError("The outcomes name no participant, trial or stimulus. Add columns that say whose they are.")
+    if (twice := outcomes.filter(outcomes.select(keys).is_duplicated())).height:
+        raise TrainingError(f"The outcomes have several rows for {_whose(twice, keys)}. Give one row to each trial.")
+    if trials.join(outcomes, on=keys, how="semi").is_empty():
+        raise TrainingError(
+            f"No outcome belongs to a trial: the trials have {_whose(trials, keys)}, "
+            f"and the outcomes have {_whose(outcomes, keys) if outcomes.height else 'no rows'}. Use the same names."
+        )
+    numeric = [name for name, kind in outcomes.schema.items() if kind.is_numeric()]
+    return trials.join(outcomes.select(*keys, *numeric), on=keys, how="left", suffix="_outcome", maintain_order="left")
+
+
+def mean_of(trials: pl.DataFrame, column: str) -> Estimate | None:
+    """A column's mean over trials, with an interval from drawing whole participants."""
+    people = trials.drop_nulls(column).group_by("participant", maintain_order=True).agg(pl.sum(column), pl.len())
+    if people.is_empty():
+        return None
+    sums, counts = people[column].to_numpy(), people["len"].to_numpy()
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(sums), size=len(sums)) for _ in range(999))
+    low, high = np.quantile([sums[draw].sum() / counts[draw].sum() for draw in draws], [0.025, 0.975])
+    return Estimate(float(sums.sum() / counts.sum()), float(low), float(high))
+
+
+def _measures(trial: TrialData, groups: dict[str, str | None], study: Study) -> tuple[float | None, ...]:
+    """The MEASURES. Toggles are between AOI groups, so they are missing where there are none."""
+    scan, grouped = Scan(), False
+    for fixation in trial.looks:
+        if fixation.aoi is None:
+            scan.add(fixation, None)
+            continue
+        if fixation.aoi not in groups:
+            groups[fixation.aoi] = group_of(fixation.aoi, study.settings.aois)
+        grouped = grouped or groups[fixation.aoi] is not None
+        scan.add(fixation, Place(fixation.aoi, fixation.role or fixation.aoi, groups[fixation.aoi]))
+    span_s = trial.looks[-1].end_s
+    found = scan.measures(span_s, Moments())
+    counts = sum(sum(row.values()) for row in found.transitions.values())
+    toggles = (found.toggles, found.toggle_rate_hz, found.toggles / max(counts, 1)) if grouped else (None, None, None)
+    return found.fixations, span_s and 1000 * span_s, *toggles, found.transition_entropy_bits
+
+
+def _whose(table: pl.DataFrame, keys: list[str]) -> str:
+    return ", ".join(f"{key} {table[key][0]!r}" for key in keys)
