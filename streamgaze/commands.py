@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Literal
 
 from msgspec import DecodeError, Struct, convert, json
 
+from streamgaze.record.status import Mark
+from streamgaze.record.variables import Variables
 from streamgaze.settings.aois import Aoi
 
 
@@ -17,21 +20,49 @@ class StartTrial(_Command):
 
     A trial is `resumed` if it began before the engine saw gaze. Part of a trial can look like another strategy, so it
     gets no label, and fires only triggers on data quality.
+
+    `by` says who sent it. If that is not who started the running trial, then that trial was abandoned.
     """
 
     trial: str | None = None
     stimulus: str | None = None
     resumed: bool = False
+    variables: Variables = {}
+    aois: list[Aoi] = []
+    by: str | None = None
 
 
 class EndTrial(_Command):
-    pass
+    variables: Variables = {}
+    by: str | None = None
+
+
+class SetVariables(_Command):
+    """Adds to the variables of the trial that runs at `time_s`, or changes them."""
+
+    variables: Variables
+
+
+class MarkTrial(_Command):
+    """Says why the trial that runs at `time_s` doesn't count. Of several marks, the first is its status.
+
+    `lifted` takes the mark off again, as when a task that seemed to have gone comes back.
+    """
+
+    status: Literal[Mark, "poor_data", "no_gaze"]
+    lifted: bool = False
 
 
 class SetParticipant(_Command):
-    """Ends the last participant's trial, and forgets their pooled scores, responses, noise level and drift."""
+    """Another participant starts a session, with no pooled scores, responses, noise level or drift.
+
+    `session` names the session that starts, or the present one if that has neither a name nor a trial yet. Unnamed
+    sessions are numbered. With `new_session`, one starts for the same participant too.
+    """
 
     participant: str | None = None
+    session: str | None = None
+    new_session: bool = False
 
 
 class SetAois(_Command):
@@ -78,7 +109,7 @@ class ClockMoved(_Command):
 
 
 class Finish(_Command):
-    """Ends the fixation and trial in progress, whatever its `time_s`. What follows may start at any time."""
+    """Ends the fixation in progress and interrupts the trial, whatever its `time_s`. Time may then start again."""
 
 
 class Cut(_Command):
@@ -91,7 +122,8 @@ class ReplaceAois(_Command):
     aois: list[Aoi]
 
 
-Marker = StartTrial | EndTrial | SetParticipant | SetAois | Respond | CheckDrift | Note | Cut
+_OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois
+Marker = _OfTrial | SetParticipant | Respond | CheckDrift | Note | Cut
 Command = Marker | Idle | Lag | ClockMoved | Finish | ReplaceAois
 
 

@@ -6,6 +6,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from streamgaze.record.keys import numbered
+from streamgaze.record.status import TrialStatus
+from streamgaze.record.variables import Value
 from streamgaze.settings.detector import DetectorSettings
 
 Floats = NDArray[np.float64]
@@ -65,12 +68,23 @@ class TrialFixation(Struct, gc=False):
 class TrialInfo(Struct):
     """The one record of a trial. The engine makes it, and events, tables and training all read it.
 
-    Between trials there is a record with the participant alone. `events.TrialEvent` has the same fields.
+    Between trials there is a record with the participant and session alone. `events.TrialEvent` has the same
+    fields, and describes them.
     """
 
     participant: str | None = None
     trial: str | None = None
     stimulus: str | None = None
+    session: str = "1"
+    repeat: int = 1
+    status: TrialStatus = "complete"
+    variables: dict[str, Value] = {}
+    started_by: str | None = None
+
+    @property
+    def key(self) -> tuple[str | None, str, str | None]:
+        """The participant, session and trial as tables give them. No two trials have the same."""
+        return self.participant, self.session, self.trial and numbered(self.trial, self.repeat)
 
 
 class TrialData(Struct):

@@ -4,6 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from streamgaze.record.keys import numbered
+from streamgaze.record.status import TrialStatus
+from streamgaze.record.variables import Value
+
 
 class Event(Struct, tag=True, gc=False):
     """Something that happened at `time_s` and became known with the sample or marker stamped `detected_s`."""
@@ -223,21 +227,36 @@ class TriggerExpired(Event):
 
 class ParticipantSet(Event):
     participant: str | None
+    session: str = "1"
 
 
 class TrialEvent(Event):
-    """The base of the events that carry a trial's whole record."""
+    """The base of the events that carry a trial's whole record.
+
+    `trial` is the task's own name for it, and `repeat` counts the session's trials of that name. `started_by` tells
+    one client, or one run of a task that sends markers, from another.
+    """
 
     trial: str
     stimulus: str | None
     participant: str | None
+    session: str = "1"
+    repeat: int = 1
+    status: TrialStatus = "running"
+    variables: dict[str, Value] = {}
+    started_by: str | None = None
+
+    @property
+    def key(self) -> tuple[str | None, str, str]:
+        """The participant, session and trial as tables give them. No two trials have the same."""
+        return self.participant, self.session, numbered(self.trial, self.repeat)
 
 
 class TrialStarted(TrialEvent):
     pass
 
 
-class TrialResult(TrialEvent):
+class TrialResult(TrialEvent, kw_only=True):
     """A trial's measures and scores up to `time_s`. The one sent as an event, at its end, is final."""
 
     start_s: float
@@ -246,6 +265,7 @@ class TrialResult(TrialEvent):
     quality: Quality | None
     scores: dict[str, Score]
     reasons: dict[str, list[Reason]]
+    unseen: list[str] = []  # the trial's other AOIs; without gaze, nobody knows whether they were looked at
 
 
 class Progress(Struct, gc=False):

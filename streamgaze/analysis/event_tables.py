@@ -11,7 +11,7 @@ from streamgaze import events as ev
 from streamgaze.data import TrialInfo
 from streamgaze.study import Study
 
-_TRIAL = " ".join(TrialInfo.__struct_fields__) + " "
+_TRIAL = "participant trial stimulus session status "
 COLUMNS = {
     "fixations": _TRIAL + "onset_ms duration_ms x_px y_px aoi pupil",
     "saccades": _TRIAL + "onset_ms duration_ms amplitude_deg direction_deg peak_velocity_deg_s",
@@ -73,7 +73,7 @@ class EventTables:
 
     def frames(self) -> dict[str, pl.DataFrame]:
         records = pl.DataFrame(
-            [{"record": key, **asdict(info)} for key, info in self._records.items()], _schema("record " + _TRIAL)
+            [(key, *_cells(info)) for key, info in self._records.items()], _schema("record " + _TRIAL), orient="row"
         ).with_columns(pl.col("participant").fill_null(self._unnamed))
         for name in COLUMNS:
             self._pack(name)
@@ -117,11 +117,16 @@ class EventTables:
         rows, self._rows[table] = self._rows[table], []
         columns = []
         for name, kind in _schema("record " + COLUMNS[table]).items():
-            if name not in TrialInfo.__struct_fields__:
+            if name not in _TRIAL.split():
                 field = name.replace("_ms", "_s")
                 column = pl.Series(name, [row.get(field) for row in rows], kind)
                 columns.append(column if field == name else (column * 1000).round(3))
         self._frames[table].append(pl.DataFrame(columns))
+
+
+def _cells(info: TrialInfo) -> tuple[str | None, ...]:
+    participant, session, trial = info.key
+    return participant, trial, info.stimulus, session, info.status if trial else None
 
 
 def _schema(columns: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from streamgaze.commands import ReplaceAois
+from streamgaze.commands import Finish, ReplaceAois
 from streamgaze.data import TrialData
 from streamgaze.engine import Engine
 from streamgaze.engine.outbox import Listener
@@ -49,7 +49,7 @@ class Run:
         engine = Engine(self.study, on_trial, on_event)
         for item in self.items():
             yield from engine.feed(item)
-        yield from engine.finish()
+        yield from engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file
 
 
 def events_of(path: Path | str, study: Study | None = None) -> Iterator[Event]:

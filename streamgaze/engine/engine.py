@@ -1,7 +1,7 @@
 """The engine: no I/O and no clock. Its events depend on its inputs and their order, never on chunking."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from math import inf, isfinite, nan
 from typing import Any
 
@@ -19,6 +19,7 @@ from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
 from streamgaze.errors import InputError
 from streamgaze.events import ClockJumped, Event, Fixation, FixationStarted, Noted, ParticipantSet, Progress
+from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
 
@@ -90,19 +91,29 @@ class Engine:
                 return self._outbox.take()
         return self.feed(as_samples(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm))
 
-    def start_trial(self, time_s: float, trial: object = None, stimulus: object = None) -> None:
+    def start_trial(
+        self,
+        time_s: float,
+        trial: object = None,
+        stimulus: object = None,
+        *,
+        variables: Mapping[str, object] | None = None,
+        aois: Iterable[Aoi] = (),
+    ) -> None:
         """Start a trial, ending the running one. Its events come with those of the next call."""
         name, shown = None if trial is None else str(trial), None if stimulus is None else str(stimulus)
-        self._submit(commands.StartTrial(float(time_s), name, shown))
+        self._submit(commands.StartTrial(float(time_s), name, shown, False, as_variables(variables), list(aois)))
         self._alarm_s = -inf
 
-    def end_trial(self, time_s: float) -> list[Event]:
+    def end_trial(self, time_s: float, *, variables: Mapping[str, object] | None = None) -> list[Event]:
         """End the running trial. Its result follows once samples are `SETTLE_S` past it, or at `finish`."""
-        return self.feed(commands.EndTrial(float(time_s)))
+        return self.feed(commands.EndTrial(float(time_s), as_variables(variables)))
 
     def finish(self) -> list[Event]:
-        """End the fixation and the trial in progress. What follows may start at any time."""
-        return self.feed(commands.Finish(0.0))
+        """End the fixation and the trial in progress, as `end_trial` would. What follows may start at any time."""
+        self._apply_until(inf)
+        self._restart(interrupts=False)
+        return self._outbox.take()
 
     def feed(self, item: Samples | Fixations | Command) -> list[Event]:
         """Take any input, as a recording's `items()` gives them."""
@@ -288,10 +299,12 @@ class Engine:
         match command:
             case commands.StartTrial():
                 self._start(command)
-            case commands.EndTrial() if trials.running is None:
-                self._outbox.emit(Noted(time_s, time_s, "end_trial came while no trial was running"), trials.info)
             case commands.EndTrial():
-                trials.end(time_s)
+                trials.end_as_told(command)
+            case commands.SetVariables():
+                trials.set_variables(command)
+            case commands.MarkTrial():
+                trials.mark(command)
             case commands.SetParticipant():
                 self._set_participant(command)
             case commands.SetAois():
@@ -309,22 +322,30 @@ class Engine:
     def _start(self, command: commands.StartTrial) -> None:
         last, time_s = self._trials.running, command.time_s
         if last and command.trial == last.info.trial and abs(time_s - last.start_s) < _DOUBLED_WITHIN_S:
+            last.info.started_by = command.by
+            self._trials.set_variables(commands.SetVariables(last.start_s, command.variables))
+            last.set_aois(commands.SetAois(last.start_s, command.aois))
             return
         trial = self._trials.start(command, self._gaze.totals_at(time_s), self._gaze.undecided_reason(time_s))
         if current := self.fixating():
             trial.enter(current.aoi, max(current.time_s, trial.start_s), time_s)
 
     def _set_participant(self, command: commands.SetParticipant) -> None:
-        if self.participant is None and self._trials.running:  # named a little late: the same person
-            self._trials.name_participant(command.participant)
-        elif command.participant != self.participant:
-            self._trials.end(command.time_s)
+        trials, time_s = self._trials, command.time_s
+        named_late = self.participant is None and trials.running is not None
+        if not command.new_session and (named_late or command.participant == self.participant):
+            trials.name_session(command)
+            if command.session and command.participant is None:
+                return  # only the session got its name
+        else:
+            trials.interrupt()
+            trials.end(time_s)
             self._restart()
-            self._trials.new_participant(command.participant)
+            trials.new_session(command)
             self._gaze.new_participant()
             if self._triggers:
                 self._triggers.forget_participant()
-        self._outbox.emit(ParticipantSet(command.time_s, command.time_s, command.participant), self._trials.info)
+        self._outbox.emit(ParticipantSet(time_s, time_s, command.participant, trials.info.session), trials.info)
 
     def _idle(self, time_s: float) -> None:
         self._apply_until(time_s)
@@ -333,8 +354,10 @@ class Engine:
         self._close_until(time_s, time_s)
         self._check_triggers(time_s, blind=True)
 
-    def _restart(self) -> None:
+    def _restart(self, interrupts: bool = True) -> None:
         now_s, trials = self._reached_s(), self._trials
+        if interrupts:
+            trials.interrupt()
         # First, because the detector forgets its past as it finishes.
         ends_s = [max(now_s, trial.start_s) if trial is trials.running else trial.end_s for trial in trials.open]
         qualities = [

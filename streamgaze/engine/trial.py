@@ -19,6 +19,8 @@ from streamgaze.detection.quality import Totals
 from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring, TrialScoring
 from streamgaze.events import AoiEntered, AoiExited, Fixation, Quality, ScanMeasures, Transition, TrialResult
+from streamgaze.record.keys import Repeats
+from streamgaze.record.status import WORDS, TrialStatus, why_left_out
 
 _LEAST_OVERLAP_S = 1e-6  # less is rounding
 _REVISABLE = 512  # how many of the latest fixations a late marker can still change
@@ -35,6 +37,7 @@ class Participant:
     scoring: Scoring
     to_deg: Callable[[float, float], tuple[float, float]]
     moments: Moments = field(default_factory=Moments)
+    repeats: Repeats = field(default_factory=Repeats)
 
 
 class Part(Struct, gc=False):
@@ -66,6 +69,7 @@ class Trial:
         self.start_totals: Totals | None = None  # of the detector, if there is one
         self.fixations_given = False  # whether they came from a table, and not from the detector
         self.undecided_for_s = 0.0  # how long after its start nothing is decided, if that was not seen
+        self._marks: list[TrialStatus] = []
         self._account = self._new_account()
         # Fixations too old to revise are also counted here, so that an endless trial needs no endless log.
         self._settled: _Account | None = None
@@ -77,10 +81,19 @@ class Trial:
         onset_s, end_s = fixation.time_s, fixation.time_s + fixation.duration_s
         return end_s - self.start_s > _LEAST_OVERLAP_S and self.end_s - onset_s > _LEAST_OVERLAP_S
 
+    def mark(self, status: TrialStatus, lifted: bool = False) -> None:
+        if lifted:
+            self._marks = [mark for mark in self._marks if mark != status]
+        elif status not in self._marks:
+            self._marks.append(status)
+        self.info.status = self._marks[0] if self._marks else "running"
+
     def undecided_reason(self, time_s: float) -> str | None:
         """Part of a trial can look like another strategy, so a late start must first be outweighed."""
+        if self._marks:
+            return WORDS[self._marks[0]]
         start_unseen = self.undecided_for_s > 0 and time_s - self.start_s < self.undecided_for_s
-        return "the trial's start was not seen" if start_unseen else None
+        return WORDS["resumed"] if start_unseen else None
 
     def part_of(self, fixation: Fixation, given_aoi: str | None = None) -> Part:
         """A moving AOI is taken where it was halfway through the part."""
@@ -159,9 +172,10 @@ class Trial:
 
     def close(self, detected_s: float, quality: Quality | None) -> None:
         self.enter(None, self.end_s, detected_s)
+        self.info.status = self._final_status(quality)
         self._emit(self.result(self.end_s, detected_s, quality, None), self.info)
         scoring = self.participant.scoring
-        if not self._undecided(self.end_s, quality, None):
+        if not why_left_out(self.info):
             scoring.pool(self._account.scoring)
         for score in scoring.pooled_scores(self.info.participant, self.end_s, detected_s):
             self._emit(score, self.info)
@@ -193,6 +207,13 @@ class Trial:
 
     def has_seen(self, target: str) -> bool:
         return any(target in place for place in self._account.tally.aois)
+
+    def _final_status(self, quality: Quality | None) -> TrialStatus:
+        if self._marks:
+            return self._marks[0]
+        if not (self._account.tally.scan.fixations or (quality and quality.rate_hz)):
+            return "no_gaze"
+        return "poor_data" if self._undecided(self.end_s, quality, None) else "complete"
 
     def _undecided(self, time_s: float, quality: Quality | None, reason: str | None) -> str | None:
         return self.undecided_reason(time_s) or reason or (quality.problem if quality else None)

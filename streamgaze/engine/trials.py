@@ -1,20 +1,22 @@
 """The trials that are running or about to close, and the hand-over of fixations among them."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from math import inf
 
 from msgspec.structs import asdict, replace
 
 from streamgaze.aoi.scene import Scene, StimulusAois
-from streamgaze.commands import SetAois, StartTrial
+from streamgaze.commands import EndTrial, MarkTrial, SetAois, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import TrialData, TrialInfo
 from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.quality import Totals
 from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring
 from streamgaze.engine.trial import Participant, Trial
-from streamgaze.events import Fixation, FixationStarted, Quality, TrialStarted
+from streamgaze.events import Fixation, FixationStarted, Noted, Quality, TrialStarted
+from streamgaze.record.status import EXPERIMENTER
+from streamgaze.record.variables import MAX_VARIABLES, Value
 from streamgaze.study import Study
 
 _RECENT_FIXATIONS = 64
@@ -33,23 +35,31 @@ class Trials:
         screen = study.settings.screen
         self._geometry = Geometry(screen) if screen else None
         self.use(study)
-        self.new_participant(None)
+        self._sessions: Counter[str | None] = Counter()
+        self.new_session(SetParticipant(0.0))
 
     def use(self, study: Study) -> None:
         self._study = study
         self._stimuli: dict[str | None, StimulusAois] = {}
         self._between = Scene(self._aois_of(None))
 
-    def new_participant(self, name: str | None) -> None:
+    def new_session(self, command: SetParticipant) -> None:
         scoring = Scoring(self._study.models, self._study.settings.decisions)
-        self.participant = Participant(TrialInfo(name), scoring, self._geometry.to_deg if self._geometry else _as_given)
-        self._started = 0
+        info = TrialInfo(command.participant, session=command.session or self._next_session(command.participant))
+        self.participant = Participant(info, scoring, self._geometry.to_deg if self._geometry else _as_given)
+        self._started, self._session_is_named = 0, bool(command.session)
 
-    def name_participant(self, name: str | None) -> None:
-        """Give the participant a name, in the trials that are still open too."""
-        self.participant.info = TrialInfo(name)
+    def name_session(self, command: SetParticipant) -> None:
+        """Give the present session the names that it lacks, in the trials that are still open too."""
+        name, info = command.participant, self.participant.info
+        session = info.session
+        if command.session and not (self._session_is_named or self._started):
+            session, self._session_is_named = command.session, True
+        elif name != info.participant and not self._session_is_named:
+            session = self._next_session(name)
+        self.participant.info = TrialInfo(name, session=session)
         for trial in self.open:
-            trial.info.participant = name
+            trial.info.participant, trial.info.session = name, session
 
     @property
     def info(self) -> TrialInfo:
@@ -65,6 +75,11 @@ class Trials:
         return self.running.scene if self.running else self._between
 
     def start(self, command: StartTrial, totals: Totals | None, undecided_reason: str | None) -> Trial:
+        resumed = command.resumed
+        if (last := self.running) and (resumed or command.by != last.info.started_by):
+            last.mark("interrupted" if command.by == EXPERIMENTER else "abandoned")
+            # A task that was restarted names the running trial again, and the participant is in the middle of it.
+            resumed = resumed or command.trial == last.info.trial
         self.end(command.time_s)
         self._started += 1
         name, stimulus = command.trial or str(self._started), command.stimulus
@@ -72,10 +87,14 @@ class Trials:
             (stimulus,) = self._study.stimuli
         scene, self._between = self._between, Scene(self._between.stimulus)
         scene.show(self._aois_of(stimulus))
-        info = replace(self.participant.info, trial=name, stimulus=stimulus)
+        if command.aois:
+            scene.set(0.0, command.aois, drop_others=False)
+        info = replace(self.participant.info, trial=name, stimulus=stimulus, status="running", started_by=command.by)
+        info.repeat, info.variables = self.participant.repeats.next(name), dict(command.variables)
         trial = self.running = Trial(info, command.time_s, self.participant, scene, self._emit, bool(self._on_trial))
-        trial.start_totals, trial.undecided_for_s = totals, inf if command.resumed else 0.0
-        trial.fixations_given = totals is None
+        trial.start_totals, trial.fixations_given = totals, totals is None
+        if resumed:
+            trial.mark("resumed")
         self.open.append(trial)
         self._emit(TrialStarted(command.time_s, command.time_s, **asdict(info)), info)
         for fixation in self._recent:  # a late marker finds some of its fixations already finished
@@ -87,6 +106,31 @@ class Trials:
         if self.running:
             self.running.end(time_s)
             self.running = None
+
+    def end_as_told(self, command: EndTrial) -> None:
+        if self.running is None:
+            self._note(command.time_s, "end_trial came while no trial was running")
+            return
+        if command.by == EXPERIMENTER and self.running.info.started_by != EXPERIMENTER:
+            self.running.mark("interrupted")
+        self._add_variables(self.running, command.variables, command.time_s)
+        self.end(command.time_s)
+
+    def interrupt(self) -> None:
+        """The running trial is about to end, and not because its task said so."""
+        if self.running:
+            self.running.mark("interrupted")
+
+    def mark(self, command: MarkTrial) -> None:
+        if trial := self._open_at(command.time_s):
+            trial.mark(command.status, command.lifted)
+
+    def set_variables(self, command: SetVariables) -> None:
+        """Between trials they could belong to the last or to the next, so they go to neither."""
+        if trial := self._open_at(command.time_s):
+            self._add_variables(trial, command.variables, command.time_s)
+        else:
+            self._note(command.time_s, f"variables came while no trial was running: {command.variables}")
 
     def close(self, trial: Trial, detected_s: float, quality: Quality | None) -> None:
         trial.close(detected_s, quality)
@@ -160,6 +204,22 @@ class Trials:
             if trial.end_s < earliest_s:
                 earliest_s = trial.end_s
         return earliest_s
+
+    def _next_session(self, participant: str | None) -> str:
+        self._sessions[participant] += 1
+        return str(self._sessions[participant])
+
+    def _open_at(self, time_s: float) -> Trial | None:
+        return next((t for t in reversed(self.open) if t.start_s <= time_s <= t.end_s), self.running)
+
+    def _add_variables(self, trial: Trial, variables: dict[str, Value], time_s: float) -> None:
+        if len(merged := trial.info.variables | variables) > MAX_VARIABLES:
+            self._note(time_s, f"a trial takes {MAX_VARIABLES:,} variables, and these were too many: {variables}")
+        else:
+            trial.info.variables = merged  # a new dict, since events that were sent hold the old one
+
+    def _note(self, time_s: float, text: str) -> None:
+        self._emit(Noted(time_s, time_s, text), self.info)
 
     def _aois_of(self, stimulus: str | None) -> StimulusAois:
         known = self._study.known_stimulus(stimulus)

@@ -6,7 +6,7 @@ from math import nan
 import msgspec
 import pylsl
 
-from streamgaze.events import Event, Noted, ParticipantSet, Score, Status, Trigger
+from streamgaze.events import Event, Noted, ParticipantSet, Score, Status, TrialEvent, Trigger
 from streamgaze.study import Study
 
 _PRIVATE = (ParticipantSet, Noted, Status)  # names, free text and file names
@@ -36,6 +36,8 @@ class LslOut:
                 )
                 self._scores.push_sample(list(self._row.values()))
             public = msgspec.structs.replace(event, participant=None) if hasattr(event, "participant") else event
+            if isinstance(public, TrialEvent):  # a session's name or a variable may say who it is
+                public = msgspec.structs.replace(public, session="", variables={})
             self._events.push_sample([msgspec.json.encode(public).decode()])
 
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pylsl
 
-from streamgaze.commands import Marker, Note, SetParticipant
+from streamgaze.commands import EndTrial, Marker, Note, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError
 from streamgaze.live.inlets import END_OF_REPLAY
@@ -136,6 +136,9 @@ def _anonymous(items: Iterable[Timed]) -> Iterator[Timed]:
     yield SetParticipant(0.0, None)  # whoever was replayed before is forgotten
     for item in items:
         if isinstance(item, SetParticipant):
-            yield SetParticipant(item.time_s, aliases.setdefault(item.participant, f"replay-{len(aliases) + 1}"))
+            alias = aliases.setdefault(item.participant, f"replay-{len(aliases) + 1}") if item.participant else None
+            yield SetParticipant(item.time_s, alias, new_session=item.new_session)
+        elif isinstance(item, StartTrial | EndTrial | SetVariables):
+            yield msgspec.structs.replace(item, variables={})
         elif not isinstance(item, Note):
             yield item

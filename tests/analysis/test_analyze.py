@@ -86,7 +86,7 @@ def test_neighbouring_trials_with_one_name_keep_their_own_stimuli():
     engine.finish()
     frames = rows.frames()
     assert frames["trials"]["stimulus"].to_list() == ["first", "second"]
-    assert frames["saccades"].select("trial", "stimulus").rows() == [("easy", "second")]
+    assert frames["saccades"].select("trial", "stimulus").rows() == [("easy (2)", "second")]
 
 
 @pytest.mark.parametrize("kind", ["strategy", "learners"])
