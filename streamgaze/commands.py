@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import DecodeError, Struct, convert, json
 
 from streamgaze.record.status import Mark
-from streamgaze.record.variables import Variables
+from streamgaze.record.variables import Variables, trailing_variables, variable_in
 from streamgaze.settings.aois import Aoi
 
 
@@ -66,10 +66,19 @@ class SetParticipant(_Command):
 
 
 class SetAois(_Command):
-    """Adds or moves AOIs by name until the trial ends; `replace` drops the others. Between trials, for the next."""
+    """Adds or moves AOIs by name until the trial ends; `replace` drops the others. Between trials, for the next.
+
+    Those set just before a start also belong to the trial that starts.
+    """
 
     aois: list[Aoi]
     replace: bool = False
+
+
+class AwaitFixation(_Command):
+    """The task waits for a fixation in this AOI. If a trial starts next, the AOI takes none of its dwell."""
+
+    aoi: str
 
 
 class Respond(_Command):
@@ -122,7 +131,7 @@ class ReplaceAois(_Command):
     aois: list[Aoi]
 
 
-_OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois
+_OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois | AwaitFixation
 Marker = _OfTrial | SetParticipant | Respond | CheckDrift | Note | Cut
 Command = Marker | Idle | Lag | ClockMoved | Finish | ReplaceAois
 
@@ -130,16 +139,19 @@ Command = Marker | Idle | Lag | ClockMoved | Finish | ReplaceAois
 def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Marker:
     """Read `start_trial TRIAL [STIMULUS]`, `end_trial`, a command as JSON, or a number that `codes` turns into one.
 
-    Anything else is kept as a note.
+    `NAME=VALUE` pairs may follow either word, or `set_variables`. Anything else is kept as a note.
     """
     with suppress(ValueError):
         text = codes.get(int(text), text)
-    word, *rest = text.split(maxsplit=2) or [""]
+    words, variables = trailing_variables(text)
+    word, *rest = words.split(maxsplit=2) or [""]
     if word.lower() == "start_trial":
-        trial, stimulus, *_ = [*(part.strip() for part in rest), None, None]
-        return StartTrial(time_s, trial, stimulus)
+        trial, stimulus, *_ = [*rest, None, None]
+        return StartTrial(time_s, trial, stimulus, variables=variables)
     if word.lower() == "end_trial":
-        return EndTrial(time_s)
+        return EndTrial(time_s, variables)
+    if variables := variables if words.lower() == "set_variables" else variable_in(text):
+        return SetVariables(time_s, variables)
     try:
         return convert({**json.decode(text, type=dict), "time_s": time_s}, Marker)
     except (DecodeError, RecursionError):

@@ -267,6 +267,10 @@ class TrialResult(TrialEvent, kw_only=True):
     reasons: dict[str, list[Reason]]
     unseen: list[str] = []  # the trial's other AOIs; without gaze, nobody knows whether they were looked at
 
+    @property
+    def has_gaze(self) -> bool:
+        return bool(self.scan.fixations or (self.quality and self.quality.rate_hz))
+
 
 class Progress(Struct, gc=False):
     """The running trial, on request. Only the dwell in progress counts the fixation in progress."""

@@ -1,8 +1,6 @@
 """A study: its settings, AOIs and models, checked against each other."""
 
 import os
-import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from streamgaze.errors import StudyError
 from streamgaze.formats.aois.files import read_aoi_files
 from streamgaze.models.base import Model
 from streamgaze.models.file import check_fit, load_model, model_from_json, model_to_json
+from streamgaze.record.stimuli import Stimuli, for_stimulus, spelling_of
 from streamgaze.settings.aois import MAX_AOIS, Aoi
 from streamgaze.settings.parsing import choices, read_settings
 from streamgaze.settings.study import StudySettings
@@ -60,9 +59,10 @@ class Study:
         for aoi in completed(self.aois, rules):
             self._by_stimulus.setdefault(aoi.stimulus, []).append(aoi)
             places.add((aoi.name, aoi.role or aoi.name, aoi.group))
+        _join_spellings(self._by_stimulus)
         self.stimuli = {stimulus for stimulus in self._by_stimulus if stimulus is not None}
-        stems = Counter(map(_stem, self.stimuli))
-        self._by_stem = {_stem(stimulus): stimulus for stimulus in self.stimuli if stems[_stem(stimulus)] == 1}
+        self._with_aois = Stimuli(sorted(self.stimuli))
+        self.own_names = {name for name, _, _ in places}  # without roles and groups
         self.roles = sorted({role for _, role, _ in places})
         self.aoi_names = sorted({name for place in places for name in place if name is not None})  # roles, groups too
         self._check()
@@ -110,8 +110,8 @@ class Study:
         return self.settings == StudySettings() and not (self.aois or self.models)
 
     def known_stimulus(self, stimulus: str | None) -> str | None:
-        """What the AOIs call this stimulus. Programs differ in whether they keep a picture's file extension."""
-        return stimulus if stimulus is None or stimulus in self.stimuli else self._by_stem.get(_stem(stimulus))
+        """What the AOIs call this stimulus. Letter case, folder and extension don't matter."""
+        return self._with_aois.find(stimulus)
 
     def aois_of(self, stimulus: str | None) -> list[Aoi]:
         """The AOIs of all stimuli and this one's own, with grids split and roles and groups filled in."""
@@ -121,20 +121,24 @@ class Study:
         return [*(aoi for aoi in self._by_stimulus.get(None, []) if aoi.name not in names), *own]
 
     def missing_aois(self, stimulus: str | None) -> str | None:
-        """A warning if other stimuli have AOIs and this one has none, which is usually a slip in its name."""
-        if (
-            not self.stimuli
-            or self.known_stimulus(stimulus)
-            or None in self._by_stimulus
-            or self.settings.aois.from_task
-        ):
+        """A warning if the study names its stimuli and this is none of them, which is usually a slip in its name."""
+        pictures, from_task = self.settings.stimuli, self.settings.aois.from_task
+        has_others = None in self._by_stimulus or from_task
+        if self.known_stimulus(stimulus) or (stimulus is None and (from_task or not self.stimuli)):
             return None
-        return f"The study has no AOIs for the stimulus {stimulus!r}. {choices(stimulus or '', sorted(self.stimuli))}"
+        if (has_others or not self.stimuli) and for_stimulus(pictures, stimulus) is not None:
+            return None
+        if not self.stimuli and (not pictures or "*" in pictures):
+            return None
+        valid = choices(stimulus or "", self._with_aois.alike(stimulus) or sorted(self.stimuli or pictures))
+        if not self.stimuli:
+            return f"The study has no stimulus {stimulus!r}. {valid}"
+        return f"The study has no AOIs for the stimulus {stimulus!r}{' itself' if has_others else ''}. {valid}"
 
     def image_of(self, stimulus: str | None) -> Path | None:
         """The stimulus's picture, or the one listed under `*`."""
         images = self.settings.stimuli
-        name = next((images[key] for key in (stimulus, _stem(stimulus or ""), "*") if key in images), None)
+        name = for_stimulus(images, stimulus) or images.get("*")
         return self.folder / name if name and os.path.isfile(self.folder / name) else None
 
     def _check(self) -> None:
@@ -150,5 +154,10 @@ class Study:
             check_fit(model, name, self.roles, screen, self.settings.detector if screen else None)
 
 
-def _stem(stimulus: str) -> str:
-    return re.sub(r"\.(png|jpe?g|bmp|gif|tiff?|webp|svg|mp4|avi|wmv|mov)$", "", stimulus, flags=re.IGNORECASE)
+def _join_spellings(by_stimulus: dict[str | None, list[Aoi]]) -> None:
+    """Take `M` and `m.png` as one stimulus, unless the study sets them apart: by folder, or with an AOI in both."""
+    first_of: dict[tuple[str, tuple[str, ...]], str] = {}
+    for name in [name for name in by_stimulus if name]:
+        first = first_of.setdefault(spelling_of(name)[:2], name)
+        if first != name and {aoi.name for aoi in by_stimulus[first]}.isdisjoint(a.name for a in by_stimulus[name]):
+            by_stimulus[first] += by_stimulus.pop(name)

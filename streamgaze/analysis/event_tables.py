@@ -101,11 +101,13 @@ class EventTables:
 
     def _result(self, result: ev.TrialResult) -> Iterator[tuple[str, Row]]:
         span = {"start_s": result.start_s, "duration_s": result.time_s - result.start_s} if self._timed else {}
-        yield "trials", asdict(result.scan) | (asdict(result.quality) if result.quality else {}) | span
-        unseen = ev.AoiMeasures(dwell_s=0.0 if self._timed else None)
-        listed = {aoi.name: unseen for aoi in self._study.aois_of(result.stimulus)}
-        for aoi, measured in (listed | result.aois).items():
-            yield "aoi_measures", asdict(measured) | {"aoi": aoi}
+        scan = asdict(result.scan) if result.has_gaze else {"fixations": 0}
+        yield "trials", scan | (asdict(result.quality) if result.quality else {}) | span
+        unseen = asdict(ev.AoiMeasures(dwell_s=0.0 if self._timed else None)) if result.has_gaze else {}
+        rows = dict.fromkeys(result.unseen, unseen) | {aoi: asdict(measured) for aoi, measured in result.aois.items()}
+        in_order = [aoi.name for aoi in self._study.aois_of(result.stimulus) if aoi.name in rows]
+        for aoi in dict.fromkeys([*in_order, *rows]):
+            yield "aoi_measures", rows[aoi] | {"aoi": aoi}
         for from_aoi, row in result.scan.transitions.items():
             yield from (("transitions", {"from_aoi": from_aoi, "to_aoi": to, "count": n}) for to, n in row.items())
         for model, score in result.scores.items():

@@ -1,6 +1,6 @@
 """An AOI that changes during a trial."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 
 from msgspec.structs import replace
 
@@ -33,6 +33,10 @@ class Track:
         from_s, to_s = self._times_s[after - 1 : after + 1]
         share = (time_s - from_s) / (to_s - from_s)
         return [_between(*pair, share) for pair in zip(shapes, self._states[after], strict=True)]
+
+    def remove(self, time_s: float) -> None:
+        span = slice(bisect_left(self._times_s, time_s), bisect_right(self._times_s, time_s))
+        del self._times_s[span], self._states[span]
 
     def forget_before(self, time_s: float) -> None:
         outdated = max(0, bisect_right(self._times_s, time_s) - 1)

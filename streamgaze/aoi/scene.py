@@ -30,6 +30,7 @@ class StimulusAois:
         self.shape = lru_cache(_KEPT_SHAPES)(lambda aoi: Shape(aoi, _place(aoi), px_per_deg))
         self.names = {name for aoi in aois for name in _place(aoi)}  # roles and groups too
         self._places = {aoi.name: _place(aoi) for aoi in aois}
+        self.aoi_names = list(self._places)
         self._cells: dict[tuple[float, float], list[Shape]] = {}
         self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
         self.moving: dict[str, Track] = {}
@@ -65,13 +66,11 @@ class Scene:
     """The AOIs of one trial: its stimulus's, and those that the task sets. Times count from the trial's start."""
 
     def __init__(self, stimulus: StimulusAois) -> None:
+        self.stimulus, self.has_shapes = stimulus, bool(stimulus.aois)
+        self.yielding: set[str] = set()  # these AOIs get only the points that no other one claims
         self._set: dict[str, Track] = {}
-        self._set_names: set[str | None] = set()
+        self._first_set_s: dict[Place, float] = {}
         self._replaced_s = inf
-        self.show(stimulus)
-
-    def show(self, stimulus: StimulusAois) -> None:
-        self.stimulus, self.has_shapes = stimulus, bool(stimulus.aois or self._set)
 
     def set(self, time_s: float, aois: list[Aoi], drop_others: bool) -> None:
         states: dict[str, list[Aoi]] = {}
@@ -83,14 +82,31 @@ class Scene:
                 _, role, group = self.stimulus.place(aoi.name)
                 aoi = replace(aoi, role=role, group=group)
             states.setdefault(aoi.name, []).append(aoi)
-            self._set_names.update(_place(aoi))
+            if aoi.visible:
+                self._first_set_s.setdefault(_place(aoi), time_s)
         for name, shapes in states.items():
             self._set.setdefault(name, Track(glides=False)).add(time_s, shapes)
+            self.yielding.discard(name)
             self.has_shapes = True
+
+    def unset(self, time_s: float) -> None:
+        """Undo what was set at this time."""
+        for track in self._set.values():
+            track.remove(time_s)
+        self._first_set_s = {place: at_s for place, at_s in self._first_set_s.items() if at_s != time_s}
+        if self._replaced_s == time_s:
+            self._replaced_s = inf
+
+    def names(self) -> list[str]:
+        """Those of the AOIs that the trial has had."""
+        own = self.stimulus.aoi_names if self._replaced_s > 0 else []
+        return list(dict.fromkeys([*own, *(place.name for place in self._first_set_s)]))
 
     def has(self, target: str) -> bool:
         """Whether this is the name, role or group of an AOI that the trial has had."""
-        return target in self._set_names or (target in self.stimulus.names and self._replaced_s > 0)
+        if target in self.stimulus.names and self._replaced_s > 0:
+            return True
+        return any(target in place for place in self._first_set_s)
 
     def forget_before(self, time_s: float) -> None:
         for track in self._set.values():
@@ -113,6 +129,14 @@ class Scene:
             shapes = sorted(
                 [*shapes, *(stimulus.shape(a) for a in chain(*changed.values()) if a.visible)], key=_by_area
             )
+        if self.yielding:
+            others = [shape for shape in shapes if shape.place.name not in self.yielding]
+            if place := self._place_among(others, x_px, y_px):
+                return place
+        return self._place_among(shapes, x_px, y_px)
+
+    def _place_among(self, shapes: list[Shape], x_px: float, y_px: float) -> Place | None:
+        stimulus = self.stimulus
         found: Shape | None
         for found in shapes:
             if found.contains(x_px, y_px):

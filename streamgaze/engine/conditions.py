@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
+from typing import Any
 
 from streamgaze.engine.trial import Trial
 from streamgaze.errors import StudyError
 from streamgaze.events import Fixation, LearnerMeasured, PatternMatched, Quality, Score, StrategyChanged
 from streamgaze.features.responses import MEASURES
+from streamgaze.record.stimuli import spelling_of
+from streamgaze.record.variables import comparable
 from streamgaze.settings.parsing import choices
 from streamgaze.settings.triggers import Condition
 from streamgaze.study import Study
@@ -19,6 +22,7 @@ _HYSTERESIS_SHARE = 0.1
 _LEAST_SPAN_S = 2.0  # a rate or an entropy over less is mostly chance
 _LEAST_FIXATIONS = 5
 _REMEASURE_S = 0.095
+_NEED_NO_GAZE = ("quality", "stimulus", "variable")
 _MODEL_KINDS = {"score": ("strategy", "expertise", "learners"), "changed": ("strategy",), "pattern": ("patterns",)}
 
 
@@ -49,8 +53,8 @@ class Test:
 
     def __init__(self, condition: Condition, study: Study, key: str) -> None:
         self._rule, self._kind = condition, condition.kind
-        inner = condition.all or condition.any or ([condition.not_] if condition.not_ else [])
-        self._parts = [Test(part, study, key) for part in inner]
+        self._parts = [Test(part, study, key) for part in condition.parts]
+        self._study = study
         self._subject = "" if self._parts else getattr(condition, self._kind)
         self._test = getattr(self, f"_{self._kind}")  # each kind of condition has a method below
         self._after_s = 0.0 if condition.after_s is None else condition.after_s
@@ -61,7 +65,7 @@ class Test:
         self._check_names(study, key)
 
     def __call__(self, at: Situation, values: Values) -> bool | None:
-        trusted = at.undecided_reason is None or self._kind == "quality" or self._parts
+        trusted = at.undecided_reason is None or self._kind in _NEED_NO_GAZE or self._parts
         holds: bool | None = self._test(at, values) if trusted else None
         self._was = self._was if holds is None else holds
         return holds
@@ -143,6 +147,25 @@ class Test:
             return self._bounded(at.lag_s, values)
         return self._bounded(getattr(at.quality, self._subject) if at.quality and not at.stale else None, values)
 
+    def _stimulus(self, at: Situation, values: Values) -> bool | None:
+        if at.trial is None:
+            return None
+        shown = values["stimulus"] = at.trial.info.stimulus
+        return shown is not None and self._identity(shown) in map(self._identity, _listed(self._subject))
+
+    def _identity(self, stimulus: str) -> str:
+        return self._study.known_stimulus(stimulus) or spelling_of(stimulus).identity
+
+    def _variable(self, at: Situation, values: Values) -> bool | None:
+        value = at.trial.info.variables.get(self._subject) if at.trial else None
+        values[f"variable {self._subject}"] = str(value).lower() if isinstance(value, bool) else value
+        if (value := comparable(value)) is None:
+            return None
+        if self._rule.equals is not None:
+            return value in map(comparable, _listed(self._rule.equals))
+        self._was = False  # a variable doesn't flicker, so it has no hysteresis
+        return None if isinstance(value, str) else self._within(value)
+
     def _bounded(self, value: float | None, values: Values) -> bool | None:
         values[self._subject] = value
         return None if value is None else self._within(value)
@@ -167,3 +190,11 @@ class Test:
             known("AOI, role or group", self._subject, study.aoi_names, advice)
         elif self._kind == "learner":
             known("learner measure", self._subject, list(MEASURES))
+        elif self._kind == "stimulus":
+            for name in _listed(self._subject):
+                if warning := study.missing_aois(name):
+                    raise StudyError(f"{key}: {warning}")
+
+
+def _listed(one_or_more: Any) -> list[Any]:
+    return one_or_more if isinstance(one_or_more, list) else [one_or_more]

@@ -148,15 +148,12 @@ class Engine:
         """When a waiting command applies or a trial closes, which without samples takes an `Idle`."""
         return min(self._schedule.next_s, self._trials.earliest_end_s())
 
+    def info_at(self, time_s: float) -> TrialInfo:
+        """Whose turn it will be, and which trial of which sender will run, once the waiting commands have applied."""
+        return self._schedule.foreseen(self.info, time_s)
+
     def trial_runs_at(self, time_s: float) -> bool:
-        """Whether one will, once the commands that wait for samples up to then have applied."""
-        runs, name = self._trials.running is not None, self.participant
-        for command in self._schedule.waiting_until(time_s):
-            if isinstance(command, commands.SetParticipant):
-                runs, name = runs and name in (None, command.participant), command.participant
-            elif isinstance(command, commands.StartTrial | commands.EndTrial | commands.Cut):
-                runs = isinstance(command, commands.StartTrial)
-        return runs
+        return self.info_at(time_s).trial is not None
 
     def aois(self) -> list[Aoi]:
         """The AOIs as they stand now."""
@@ -307,7 +304,7 @@ class Engine:
                 trials.mark(command)
             case commands.SetParticipant():
                 self._set_participant(command)
-            case commands.SetAois():
+            case commands.SetAois() | commands.AwaitFixation():
                 trials.set_aois(command)
             case commands.Respond():
                 for event in trials.participant.scoring.respond(command, trials.running_info):
@@ -323,6 +320,7 @@ class Engine:
         last, time_s = self._trials.running, command.time_s
         if last and command.trial == last.info.trial and abs(time_s - last.start_s) < _DOUBLED_WITHIN_S:
             last.info.started_by = command.by
+            last.senders.add(command.by)
             self._trials.set_variables(commands.SetVariables(last.start_s, command.variables))
             last.set_aois(commands.SetAois(last.start_s, command.aois))
             return

@@ -2,12 +2,14 @@
 
 from bisect import insort
 from collections.abc import Iterator
+from itertools import takewhile
 from math import inf
 from operator import attrgetter
 
 from msgspec.structs import replace
 
-from streamgaze.commands import Marker
+from streamgaze.commands import Cut, EndTrial, Marker, SetParticipant, StartTrial
+from streamgaze.data import TrialInfo
 from streamgaze.errors import InputError
 
 MAX_WAITING_COMMANDS = 100_000
@@ -35,5 +37,14 @@ class Schedule:
         while self._waiting and self._waiting[0].time_s <= time_s:
             yield self._waiting.pop(0)
 
-    def waiting_until(self, time_s: float) -> list[Marker]:
-        return [command for command in self._waiting if command.time_s <= time_s]
+    def foreseen(self, info: TrialInfo, time_s: float) -> TrialInfo:
+        """The participant, trial and sender after the commands up to `time_s`. An unnamed trial has no number yet."""
+        for command in takewhile(lambda command: command.time_s <= time_s, self._waiting):
+            if isinstance(command, SetParticipant):
+                goes_on = info.participant in (None, command.participant) and not command.new_session
+                info = replace(info if goes_on else TrialInfo(), participant=command.participant)
+            elif isinstance(command, StartTrial):
+                info = TrialInfo(info.participant, command.trial or "", started_by=command.by)
+            elif isinstance(command, EndTrial | Cut):
+                info = TrialInfo(info.participant)
+        return info

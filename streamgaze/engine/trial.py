@@ -18,6 +18,7 @@ from streamgaze.data import TrialFixation, TrialInfo
 from streamgaze.detection.quality import Totals
 from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring, TrialScoring
+from streamgaze.engine.task_aois import AoiCommand, RecentAois
 from streamgaze.events import AoiEntered, AoiExited, Fixation, Quality, ScanMeasures, Transition, TrialResult
 from streamgaze.record.keys import Repeats
 from streamgaze.record.status import WORDS, TrialStatus, why_left_out
@@ -69,6 +70,8 @@ class Trial:
         self.start_totals: Totals | None = None  # of the detector, if there is one
         self.fixations_given = False  # whether they came from a table, and not from the detector
         self.undecided_for_s = 0.0  # how long after its start nothing is decided, if that was not seen
+        self.senders = {info.started_by}  # a task may send one start both as a marker and through a client
+        self._recent_aois = RecentAois()
         self._marks: list[TrialStatus] = []
         self._account = self._new_account()
         # Fixations too old to revise are also counted here, so that an endless trial needs no endless log.
@@ -135,9 +138,20 @@ class Trial:
         self.end_s = max(time_s, self.start_s)
         self._revise_after(self.end_s)
 
-    def set_aois(self, command: SetAois) -> None:
-        self.scene.set(max(command.time_s - self.start_s, 0.0), command.aois, command.replace)
-        self._revise_after(command.time_s)
+    def set_aois(self, command: AoiCommand) -> None:
+        self._recent_aois.add(trial_time_s := max(command.time_s - self.start_s, 0.0), command)
+        if isinstance(command, SetAois):
+            self.scene.set(trial_time_s, command.aois, command.replace)
+            self._revise_after(command.time_s)
+
+    def hand_over_aois(self, time_s: float) -> list[AoiCommand]:
+        """Give up the commands that were meant for a trial which starts at `time_s`."""
+        handed = self._recent_aois.just_before(time_s - self.start_s)
+        for trial_time_s, command in handed:
+            if isinstance(command, SetAois):
+                self.scene.unset(trial_time_s)
+                self._revise_after(self.start_s + trial_time_s)
+        return [command for _, command in handed]
 
     def recount(self) -> None:
         self._account = deepcopy(self._settled) if self._settled else self._new_account()
@@ -158,12 +172,14 @@ class Trial:
     def result(self, time_s: float, detected_s: float, quality: Quality | None, reason: str | None) -> TrialResult:
         """`reason` says why the gaze can't carry a decision just now, if it can't."""
         tally, scoring = self._account.tally, self._account.scoring
+        aois = tally.by_name()
         return TrialResult(
             time_s,
             detected_s,
             **asdict(self.info),
             start_s=self.start_s,
-            aois=tally.by_name(),
+            aois=aois,
+            unseen=[name for name in self.scene.names() if name not in aois],
             scan=self.scan(time_s, whole=True),
             quality=quality,
             scores=scoring.scores(time_s, detected_s, self._undecided(time_s, quality, reason)),

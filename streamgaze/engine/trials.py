@@ -13,6 +13,7 @@ from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.quality import Totals
 from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring
+from streamgaze.engine.task_aois import AoiCommand, NextAois
 from streamgaze.engine.trial import Participant, Trial
 from streamgaze.events import Fixation, FixationStarted, Noted, Quality, TrialStarted
 from streamgaze.record.status import EXPERIMENTER
@@ -41,7 +42,7 @@ class Trials:
     def use(self, study: Study) -> None:
         self._study = study
         self._stimuli: dict[str | None, StimulusAois] = {}
-        self._between = Scene(self._aois_of(None))
+        self._between, self._next_aois = Scene(self._aois_of(None)), NextAois()
 
     def new_session(self, command: SetParticipant) -> None:
         scoring = Scoring(self._study.models, self._study.settings.decisions)
@@ -76,19 +77,19 @@ class Trials:
 
     def start(self, command: StartTrial, totals: Totals | None, undecided_reason: str | None) -> Trial:
         resumed = command.resumed
-        if (last := self.running) and (resumed or command.by != last.info.started_by):
+        if (last := self.running) and (resumed or command.by not in last.senders):
             last.mark("interrupted" if command.by == EXPERIMENTER else "abandoned")
             # A task that was restarted names the running trial again, and the participant is in the middle of it.
             resumed = resumed or command.trial == last.info.trial
+        for early in last.hand_over_aois(command.time_s) if last else ():
+            self._next_aois.take(early)
         self.end(command.time_s)
         self._started += 1
         name, stimulus = command.trial or str(self._started), command.stimulus
         if stimulus is None and len(self._study.stimuli) == 1:
             (stimulus,) = self._study.stimuli
-        scene, self._between = self._between, Scene(self._between.stimulus)
-        scene.show(self._aois_of(stimulus))
-        if command.aois:
-            scene.set(0.0, command.aois, drop_others=False)
+        scene = self._next_aois.scene(self._aois_of(stimulus), command.aois)
+        self._between, self._next_aois = Scene(self._between.stimulus), NextAois()
         info = replace(self.participant.info, trial=name, stimulus=stimulus, status="running", started_by=command.by)
         info.repeat, info.variables = self.participant.repeats.next(name), dict(command.variables)
         trial = self.running = Trial(info, command.time_s, self.participant, scene, self._emit, bool(self._on_trial))
@@ -143,10 +144,12 @@ class Trials:
             detector = None if trial.fixations_given else self._study.settings.detector
             self._on_trial(TrialData(trial.info, trial.kept, detector, self._geometry is not None))
 
-    def set_aois(self, command: SetAois) -> None:
+    def set_aois(self, command: AoiCommand) -> None:
         if self.running:
             self.running.set_aois(command)
-        else:
+            return
+        self._next_aois.take(command)
+        if isinstance(command, SetAois):
             self._between.set(0.0, command.aois, command.replace)
             self._between.forget_before(0.0)
 

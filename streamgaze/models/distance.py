@@ -8,9 +8,9 @@ from msgspec import Meta, Struct
 
 from streamgaze.data import Floats, TrialFixation
 from streamgaze.features.graphs import Graphs, GraphSettings, Stop, Walk, stops_of
-from streamgaze.features.regions import stimulus_key
 from streamgaze.models.credit import CreditedEvidence
 from streamgaze.models.expertise import ExpertiseModel
+from streamgaze.record.stimuli import for_stimulus
 
 
 class ReferenceSet(Struct, kw_only=True, dict=True):
@@ -69,7 +69,7 @@ class DistanceModel(ExpertiseModel, tag="distance", kw_only=True):
         return ExpertiseModel.check_output(self, given)
 
     def evidence(self, stimulus: str | None, earlier: Any = None) -> "_DistanceEvidence":
-        return _DistanceEvidence(len(self.labels), self.by_stimulus.get(stimulus_key(stimulus), self.pooled))
+        return _DistanceEvidence(len(self.labels), for_stimulus(self.by_stimulus, stimulus) or self.pooled)
 
 
 class _DistanceEvidence(CreditedEvidence):

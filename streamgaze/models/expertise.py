@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from streamgaze.data import TrialFixation
 from streamgaze.events import Reason
-from streamgaze.features.regions import Region, RegionMap, stimulus_key, with_aoi
+from streamgaze.features.regions import Region, RegionMap, with_aoi
 from streamgaze.models.base import N_REASONS, GazeModel, Pool, Scorer, Validation, softmax
+from streamgaze.record.stimuli import for_stimulus
 
 
 class Metrics(Struct, kw_only=True, frozen=True):
@@ -149,7 +150,7 @@ class ExpertiseScorer(Scorer):
         self._labels, self._stretches = model.labels, model.stretches
         self._timed, self._cuts = model.calibration.timed, model.calibration.cuts
         self._has_regions = bool(model.regions)
-        self._map = model.region_maps.get(stimulus_key(stimulus))
+        self._map = for_stimulus(model.region_maps, stimulus)
         self._seen = 0.0
 
     def add(self, fixation: TrialFixation) -> None:

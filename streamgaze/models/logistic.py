@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from streamgaze.data import Floats
-from streamgaze.features.regions import stimulus_key
 from streamgaze.features.trial import TrialFeatures, Vocabulary
 from streamgaze.models.expertise import Evidence, ExpertiseModel, strongest_parts
+from streamgaze.record.stimuli import for_stimulus
 
 
 class LogisticModel(ExpertiseModel, tag="logistic", kw_only=True):
@@ -34,15 +34,17 @@ class LogisticModel(ExpertiseModel, tag="logistic", kw_only=True):
         return self.positions
 
     def evidence(self, stimulus: str | None, earlier: Any = None) -> Evidence:
-        return _Linear(self, self._tables.get(stimulus_key(stimulus), self._tables[None]))
+        by_stimulus, general = self._tables
+        own = for_stimulus(by_stimulus, stimulus)
+        return _Linear(self, general if own is None else own)
 
     @cached_property
-    def _tables(self) -> dict[str | None, Floats]:
+    def _tables(self) -> tuple[dict[str, Floats], Floats]:
         scales, own = np.array(self.scales), self.stimulus_centres
         # On a new stimulus, a feature tells less the more that it varies from one stimulus to the next.
         wider = scales + np.var(list(own.values()), axis=0) / scales if own else scales
-        rows = [(None, self.centres, wider), *((stimulus, centres, scales) for stimulus, centres in own.items())]
-        return {stimulus: np.array([*standard, *self.weights], dtype=float) for stimulus, *standard in rows}
+        by_stimulus = {name: np.array([centres, scales, *self.weights], dtype=float) for name, centres in own.items()}
+        return by_stimulus, np.array([self.centres, wider, *self.weights], dtype=float)
 
 
 class _Linear(TrialFeatures, Evidence):

@@ -11,6 +11,7 @@ from streamgaze.features.graphs import Matching, stops_of
 from streamgaze.features.patterns import MAX_BINS, Matcher, bins_of, padded, pattern_name
 from streamgaze.features.regions import Region, RegionMap, stimulus_key
 from streamgaze.models.base import Match, Watcher, WatchingModel
+from streamgaze.record.stimuli import for_stimulus
 from streamgaze.settings.base import Positive
 
 ANY_STIMULUS = stimulus_key(None)
@@ -62,7 +63,7 @@ class PatternsModel(WatchingModel, tag="patterns", kw_only=True):
         }
 
     def watcher(self, stimulus: str | None) -> Watcher:
-        found = self._watches.get(stimulus_key(stimulus)) or self._watches.get(ANY_STIMULUS)
+        found = for_stimulus(self._watches, stimulus) or self._watches.get(ANY_STIMULUS)
         return _Watcher(self, *(found or (_Watch([], self.edits), None)))
 
     def check_inputs(self) -> list[Any]:

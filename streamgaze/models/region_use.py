@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import Struct
 
 from streamgaze.features.region_use import RegionPlan, RegionUse
-from streamgaze.features.regions import stimulus_key
 from streamgaze.models.classifiers import Neighbours, Svm
 from streamgaze.models.expertise import Evidence, ExpertiseModel, strongest_parts
+from streamgaze.record.stimuli import for_stimulus
 
 
 class Panel(Struct):
@@ -25,7 +25,7 @@ class RegionUseModel(ExpertiseModel, kw_only=True):
     panels: dict[str, Panel]
 
     def evidence(self, stimulus: str | None, earlier: Any = None) -> Evidence:
-        panel = self.panels.get(stimulus_key(stimulus) if self.regions else "")
+        panel = for_stimulus(self.panels, stimulus if self.regions else None)
         return _Classified(panel, len(self.labels), earlier) if panel else _Unknown(len(self.labels), earlier)
 
     def check_stimulus(self) -> str | None:

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from streamgaze.data import Floats, TrialFixation
-from streamgaze.features.regions import stimulus_key
 from streamgaze.features.scanpath import Aligner, Alignment, References
 from streamgaze.models.credit import CreditedEvidence
 from streamgaze.models.expertise import ExpertiseModel
+from streamgaze.record.stimuli import for_stimulus
 
 _MOST_WAITING = 256
 
@@ -66,7 +66,7 @@ class ScanpathModel(ExpertiseModel, tag="scanpath", kw_only=True):
         return next(iter(self.maps), None)
 
     def evidence(self, stimulus: str | None, earlier: Any = None) -> "_ScanpathEvidence":
-        return _ScanpathEvidence(len(self.labels), self.maps.get(stimulus_key(stimulus)))
+        return _ScanpathEvidence(len(self.labels), for_stimulus(self.maps, stimulus))
 
 
 class _ScanpathEvidence(CreditedEvidence):

@@ -53,6 +53,8 @@ def _differences(saved: list[Any], found: list[Any]) -> Iterable[str]:
     for _, i, i_end, j, j_end in difflib.SequenceMatcher(None, saved_s, found_s, autojunk=False).get_opcodes():
         if i_end - i == j_end - j:
             for old, new in zip(saved[i:i_end], found[j:j_end], strict=True):
+                if "status" not in old and new.get("status") in ("abandoned", "interrupted"):
+                    old.pop("scores", None)  # it was saved when a trial that was cut short still got a label
                 if changes := list(_changes(old, new, "")):
                     yield _line(old, "changed: " + "; ".join(changes[:4]))
         else:

@@ -19,6 +19,8 @@ Variables = Annotated[dict[_Name, Value], Meta(max_length=MAX_VARIABLES)]
 # Digits with a zero in front are a name, such as 007, and so are more of them than a float keeps.
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})?\.[0-9]+|[0-9](?=[eE]))([eE][-+]?[0-9][0-9]?)?")
+_PAIR = re.compile(rf'(?<!\S)([^\W\d][\w.]{{0,{MAX_NAME_CHARS - 1}}})=(?:"([^"]*)"(?!\S)|(\S*))')
+_MESSAGE = re.compile(rf"(?:!V\s+TRIAL_VAR|var)\s+(\S{{1,{MAX_NAME_CHARS}}})(?:\s(.*))?$", re.DOTALL)
 _SPELT: dict[str, Value] = {"true": True, "false": False} | dict.fromkeys(["", ".", "na", "n/a", "#n/a", "nan", "null"])
 
 
@@ -49,3 +51,25 @@ def _plain(value: Any) -> Value:
     if value is None or isinstance(value, bool):
         return value
     return int(value) if isinstance(value, int) and abs(value) < 2**53 else str(value)
+
+
+def comparable(value: Value) -> Value:
+    """Equal for 1, "1" and true, and for "Hard" and "hard": programs differ in how they write one value."""
+    value = value_of(value) if isinstance(value, str) else value
+    return value.casefold() if isinstance(value, str) else value
+
+
+def trailing_variables(text: str) -> tuple[str, dict[str, Value]]:
+    """Split `7 matrix level=hard word="ice cream"` into the words in front and the variables."""
+    pairs = list(_PAIR.finditer(text))[-MAX_VARIABLES:]
+    first, start = len(pairs), len(text.rstrip())
+    while first and not text[pairs[first - 1].end() : start].strip():
+        first -= 1
+        start = pairs[first].start()
+    return text[:start].strip(), {pair[1]: value_of(pair[2] or pair[3] or "") for pair in pairs[first:]}
+
+
+def variable_in(message: str) -> dict[str, Value]:
+    """The variable that EyeLink's `!V TRIAL_VAR NAME VALUE` or OpenSesame's `var NAME VALUE` gives, if any."""
+    found = _MESSAGE.match(message)
+    return {found[1]: value_of(found[2] or "")} if found else {}

@@ -8,8 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamgaze import commands
-from streamgaze.commands import Cut, EndTrial, Marker, SetAois, SetParticipant, StartTrial
+from streamgaze.commands import Cut, EndTrial, Marker, MarkTrial, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import Samples
+from streamgaze.engine.task_aois import AoiCommand, RecentAois
 from streamgaze.formats.recording import Item
 
 Timed = Samples | Marker
@@ -29,11 +30,16 @@ def chosen(items: Iterable[Item], participants: Collection[str], trials: Collect
     """Only these participants and trials; an empty collection stands for all."""
     person, trial = not participants, not trials
     running, for_next = False, list[Item]()
+    start_s, recent = 0.0, RecentAois()
     for item in items:
         if isinstance(item, StartTrial | EndTrial):
+            for_next += [] if trial else [command for _, command in recent.just_before(item.time_s - start_s)]
             yield from for_next if person and isinstance(item, StartTrial) and item.trial in trials else ()
             running, for_next = isinstance(item, StartTrial), []
-        elif isinstance(item, SetAois) and not running:
+            start_s, recent = item.time_s, RecentAois()
+        elif isinstance(item, AoiCommand) and running:
+            recent.add(item.time_s - start_s, item)
+        elif isinstance(item, AoiCommand):
             for_next.append(item)
         if isinstance(item, SetParticipant):
             person = not participants or item.participant in participants
@@ -114,7 +120,8 @@ def between(items: Iterable[Timed], start_s: float, end_s: float) -> Iterator[Ti
                 in_force[:] = [command for command in in_force if isinstance(command, SetParticipant)][-1:]
             if isinstance(item, StartTrial) and item.time_s < start_s:
                 item = replace(item, resumed=True)
-            in_force += [item] if isinstance(item, SetParticipant | StartTrial | SetAois) else []
+            if isinstance(item, SetParticipant | StartTrial | AoiCommand | SetVariables | MarkTrial):
+                in_force.append(item)
         elif item.time_s < end_s:
             yield from (replace(command, time_s=0.0) for command in in_force)
             in_force = []

@@ -26,3 +26,8 @@ class StudySettings(Section, frozen=True):
     decisions: Decisions = Decisions()
     triggers: dict[str, TriggerSettings] = {}
     service: ServiceSettings = ServiceSettings()
+
+    @property
+    def tested_variables(self) -> set[str]:
+        """The names of the trial's variables that the triggers test."""
+        return set().union(*(trigger.when.variables for trigger in self.triggers.values()))

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from streamgaze.record.variables import Value
 from streamgaze.settings.base import Coordinate, NonNegative, Positive, Section
 
 ScanMeasure = Literal["toggle_rate_hz", "stationary_entropy_bits", "transition_entropy_bits", "coefficient_k"]
@@ -20,6 +21,8 @@ _KINDS = {
     "measure": (*_BOUNDS, "total"),
     "learner": _BOUNDS,
     "quality": _BOUNDS,
+    "stimulus": (),
+    "variable": ("equals", "above", "below"),
     "all": (),
     "any": (),
     "not_": (),
@@ -36,6 +39,8 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
     measure: ScanMeasure | None = None
     learner: str | None = None
     quality: QualityMeasure | None = None
+    stimulus: str | Annotated[list[str], Meta(min_length=1)] | None = None
+    variable: str | None = None
     all: "Annotated[list[Condition], Meta(min_length=1)] | None" = None
     any: "Annotated[list[Condition], Meta(min_length=1)] | None" = None
     not_: "Condition | None" = None
@@ -46,6 +51,7 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
     above: Coordinate | None = None
     below: Coordinate | None = None
     hysteresis: NonNegative | None = None
+    equals: Value | Annotated[list[Value], Meta(min_length=1)] = None
 
     def __post_init__(self) -> None:
         given = [key for key in self.__struct_fields__ if getattr(self, key) is not None]
@@ -57,12 +63,23 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
             raise ValueError(f"{kind} takes {', '.join(_KINDS[kind]) or 'no other key'}, not {strays[0]}")
         if kind in _NEEDS and _NEEDS[kind] not in given:
             raise ValueError(f"{kind} needs {_NEEDS[kind]}")
-        if "below" in _KINDS[kind] and (self.above is None) == (self.below is None):
+        if kind == "variable" and len(given) != 2:
+            raise ValueError("variable needs one of equals, above and below")
+        if kind != "variable" and "below" in _KINDS[kind] and (self.above is None) == (self.below is None):
             raise ValueError(f"{kind} needs either above or below")
 
     @property
     def kind(self) -> str:
         return next(key for key in _KINDS if getattr(self, key) is not None)
+
+    @property
+    def parts(self) -> "list[Condition]":
+        return self.all or self.any or ([self.not_] if self.not_ else [])
+
+    @property
+    def variables(self) -> set[str]:
+        """The names of the trial's variables that it tests."""
+        return {self.variable} if self.variable else set().union(*(part.variables for part in self.parts))
 
 
 class TriggerSettings(Section, frozen=True):

@@ -4,22 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.scripted import gaze, only, study
+from support.scripted import only, played, study
 
 from streamgaze import Engine, Study
 from streamgaze import events as ev
-from streamgaze.commands import Cut, EndTrial, Finish, MarkTrial, SetParticipant, SetVariables, StartTrial
-from streamgaze.data import Samples
+from streamgaze.commands import Cut, EndTrial, MarkTrial, SetParticipant, SetVariables, StartTrial, parse_marker
+from streamgaze.errors import StudyError
 from streamgaze.fixtures import MATRICES
 from streamgaze.record.keys import Repeats, numbered
+from streamgaze.settings.aois import Aoi
 from streamgaze_drivers.simulator import Solver
-
-STEADY = [("a", 0.5), ("b", 0.5)] * 4
-
-
-def played(*commands, stays=STEADY, a_study=None):
-    engine = Engine(a_study or study())
-    return [event for item in (*commands, Samples(*gaze(*stays).T), Finish(0)) for event in engine.feed(item)]
 
 
 def results(*commands, **options):
@@ -115,3 +109,50 @@ def test_the_engine_takes_numpy_values_as_variables():
     engine.start_trial(0.0, variables={"n": np.int64(3), "at": np.array([1, 2]), "rt_s": np.nan, "ok": np.True_})
     (result,) = only(engine.finish(), ev.TrialResult)
     assert result.variables == {"n": 3, "at": "[1, 2]", "rt_s": None, "ok": True}
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        (
+            "start_trial 7 my picture.png level=hard n=2",
+            StartTrial(1, "7", "my picture.png", False, {"level": "hard", "n": 2}),
+        ),
+        ('START_TRIAL word="ice cream" id=007', StartTrial(1, variables={"word": "ice cream", "id": "007"})),
+        ("start_trial 7 2+2=4", StartTrial(1, "7", "2+2=4")),
+        ("end_trial correct=True rt_s=8.2 key=", EndTrial(1, {"correct": True, "rt_s": 8.2, "key": None})),
+        ("set_variables größe=-1", SetVariables(1, {"größe": -1})),
+        ("!V TRIAL_VAR sentence The cat sat", SetVariables(1, {"sentence": "The cat sat"})),
+        ('{"type": "EndTrial", "variables": {"correct": false}}', EndTrial(1, {"correct": False})),
+    ],
+)
+def test_markers_carry_variables(text, command):
+    assert parse_marker(text, 1) == command
+
+
+@pytest.mark.parametrize(
+    ("when", "trials"),
+    [
+        ({"variable": "level", "equals": "Hard"}, ["1"]),
+        ({"variable": "level", "equals": ["easy", "hard"]}, ["1", "2"]),
+        ({"not": {"variable": "level", "equals": "hard"}}, ["2"]),
+        ({"variable": "tries", "above": 1}, ["2"]),
+        ({"variable": "helped", "equals": False}, ["1", "2"]),
+        ({"stimulus": "M"}, ["1", "3"]),
+        ({"not": {"stimulus": ["m", "unused"]}}, ["2"]),
+    ],
+)
+def test_triggers_test_variables_and_the_stimulus(when, trials):
+    ruled = study(triggers={"t": {"when": {"all": [when, {"dwell": "b", "after_s": 0.2}]}}})
+    events = played(
+        StartTrial(0, "1", "m.png", variables={"level": "hard", "tries": 1, "helped": False}),
+        *(StartTrial(1, "2", "n.png", variables={"level": "easy", "helped": 0}), SetVariables(1.2, {"tries": "2"})),
+        StartTrial(2, "3", "pictures/m.png"),
+        a_study=ruled,
+    )
+    assert [trigger.trial for trigger in only(events, ev.Trigger)] == trials
+
+
+def test_a_trigger_on_a_stimulus_that_the_study_lacks_is_refused():
+    with pytest.raises(StudyError, match="Did you mean matrix"):
+        Engine(study([Aoi("a", 0, 0, 9, 9, stimulus="matrix")], triggers={"t": {"when": {"stimulus": "matirx"}}}))

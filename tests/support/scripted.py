@@ -4,6 +4,8 @@ import msgspec
 import numpy as np
 
 from streamgaze import Engine, Study
+from streamgaze.commands import Finish
+from streamgaze.data import Samples
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.study import StudySettings
 
@@ -29,6 +31,12 @@ def one_trial(a_study, rows, stimulus=None):
     engine = Engine(a_study)
     engine.start_trial(rows[0, 0], trial="1", stimulus=stimulus)
     return engine.push(*rows.T) + engine.finish()
+
+
+def played(*commands, stays=(("a", 0.5), ("b", 0.5)) * 4, a_study=None):
+    """The events of these commands, on gaze from 0 s on, and of a stop."""
+    engine = Engine(a_study or study())
+    return [event for item in (*commands, Samples(*gaze(*stays).T), Finish(0)) for event in engine.feed(item)]
 
 
 def only(events, *kinds):
