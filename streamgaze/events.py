@@ -39,8 +39,40 @@ class Fixation(Event):
     trial: str | None = None
 
 
+class PursuitStarted(Event):
+    """Gaze has been following something since `time_s`, when it was at this position.
+
+    If `time_s` is that of the last `FixationStarted`, that was no fixation, and no `Fixation` will follow it.
+    """
+
+    x_px: float
+    y_px: float
+    direction_deg: float
+    trial: str | None = None
+
+
+class Pursuit(Event):
+    """A finished smooth pursuit: the samples with `time_s <= t < time_s + duration_s`."""
+
+    duration_s: float
+    start_x_px: float
+    start_y_px: float
+    end_x_px: float
+    end_y_px: float
+    velocity_deg_s: float  # the mean along its path
+    trial: str | None = None
+
+
+class SaccadeStarted(Event):
+    """The eye is in flight. It left this position at `time_s`, and the direction is that of its way so far."""
+
+    x_px: float
+    y_px: float
+    direction_deg: float
+
+
 class Saccade(Event):
-    """The movement between two fixations. A direction of 0° is rightward and 90° is upward."""
+    """The movement between two fixations or pursuits. A direction of 0° is rightward and 90° is upward."""
 
     duration_s: float
     amplitude_deg: float
