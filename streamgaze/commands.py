@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import DecodeError, Struct, convert, json
 
@@ -125,6 +125,16 @@ class Cut(_Command):
     """A `Finish` that waits for the samples before it. A replay puts one where its recording's clock restarts."""
 
 
+class EndSession(_Command):
+    """Ends a recording where the next session's begins. Commands stamped later are that session's, and are dropped."""
+
+
+class SentTriggers(_Command):
+    """From the first of these on, no rule fires. These `Trigger` events, as dicts, come at their stamps instead."""
+
+    triggers: list[dict[str, Any]]
+
+
 class ReplaceAois(_Command):
     """The study's AOI file was edited. Later trials use these."""
 
@@ -133,7 +143,7 @@ class ReplaceAois(_Command):
 
 _OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois | AwaitFixation
 Marker = _OfTrial | SetParticipant | Respond | CheckDrift | Note | Cut
-Command = Marker | Idle | Lag | ClockMoved | Finish | ReplaceAois
+Command = Marker | Idle | Lag | ClockMoved | Finish | EndSession | SentTriggers | ReplaceAois
 
 
 def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Marker:

@@ -5,3 +5,5 @@ ENTRY_POINTS = "streamgaze.drivers"
 # The service starts a driver with this variable set to the study's folder, and relays the lines with this prefix.
 SUPERVISED = "STREAMGAZE_SUPERVISED"
 NOTE_PREFIX = "note: "
+# It also sets this one, which the outlet repeats, so that it can tell its driver's stream from another service's.
+OWNER = "STREAMGAZE_OWNER"

@@ -1,5 +1,6 @@
 """The LSL outlet that every driver sends through."""
 
+import os
 import secrets
 import socket
 import time
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from pylsl.info import XMLElement
 
 from streamgaze.errors import DeviceError
+from streamgaze_drivers import OWNER
 
 ONE_EYE = ("x", "y")
 TWO_EYES = ("left_x", "left_y", "right_x", "right_y")
@@ -80,6 +82,7 @@ class GazeOutlet:
             _describe(listing, label, kinds)
         _append(info.desc(), "acquisition", {"manufacturer": manufacturer, "model": model, "serial_number": serial})
         ours: dict[str, object] = {"version": 1, "origin": "top left", "scene_camera": str(scene_camera).lower()}
+        ours["owner"] = os.environ.get(OWNER, "")
         if size_mm:
             ours |= {"width_mm": size_mm[0], "height_mm": size_mm[1]}
         _append(info.desc(), "streamgaze", {**ours, **(extra or {})})

@@ -40,13 +40,20 @@ class Run:
         return cls(recording, study, as_recorded)
 
     def items(self) -> Iterator[Item]:
-        """What the engine takes. Edits of the recorded study's AOIs don't carry over to another study."""
-        return (item for item in self.recording.items() if self.as_recorded or not isinstance(item, ReplaceAois))
+        """What the engine takes. The triggers that were sent, and edits of AOIs, don't carry over to another study."""
+        if self.as_recorded:
+            return self.recording.items_as_sent()
+        return (item for item in self.recording.items() if not isinstance(item, ReplaceAois))
 
     def events(
         self, on_trial: Callable[[TrialData], None] | None = None, on_event: Listener | None = None
     ) -> Iterator[Event]:
         engine = Engine(self.study, on_trial, on_event)
+        if self.as_recorded and self.recording.release is None and self.study.settings.triggers:
+            self.recording.notes.add(
+                "Its format, version 1, doesn't keep the triggers that were sent. They are worked out again, and may "
+                "differ from those that the participant got."
+            )
         for item in self.items():
             yield from engine.feed(item)
         yield from engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file

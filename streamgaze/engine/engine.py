@@ -14,6 +14,7 @@ from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.inputs import as_samples, fixation_rows
 from streamgaze.engine.outbox import Listener, Outbox
 from streamgaze.engine.schedule import Schedule
+from streamgaze.engine.sent_triggers import RecordedTriggers
 from streamgaze.engine.trial import Trial
 from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
@@ -49,8 +50,9 @@ class Engine:
         self, study: Study, on_trial: Callable[[TrialData], None] | None = None, on_event: Listener | None = None
     ) -> None:
         self.study = study
-        self._triggers = Triggers(study) if study.settings.triggers else None
-        self._outbox = Outbox(filter(None, [self._triggers.observe if self._triggers else None, on_event]))
+        rules = Triggers(study) if study.settings.triggers else None
+        self._triggers: Triggers | RecordedTriggers | None = rules
+        self._outbox = Outbox(filter(None, [rules.observe if rules else None, on_event]))
         self._trials = Trials(study, self._outbox.emit, on_trial)
         self._gaze = GazeState(study.settings)
         self._schedule = Schedule()
@@ -147,6 +149,10 @@ class Engine:
     def next_due_s(self) -> float:
         """When a waiting command applies or a trial closes, which without samples takes an `Idle`."""
         return min(self._schedule.next_s, self._trials.earliest_end_s())
+
+    def waiting(self) -> list[Marker]:
+        """The commands that wait for their samples, in order."""
+        return list(self._schedule)
 
     def info_at(self, time_s: float) -> TrialInfo:
         """Whose turn it will be, and which trial of which sender will run, once the waiting commands have applied."""
@@ -279,7 +285,17 @@ class Engine:
                 for trial in self._trials.open:
                     trial.shift(command.by_s)
                 self._forget_times()
+            case commands.SentTriggers():
+                if not isinstance(self._triggers, RecordedTriggers):
+                    self._triggers = RecordedTriggers()
+                self._triggers.add(command)
+            case commands.EndSession():
+                self._apply_until(command.time_s)
+                self._schedule = Schedule()
+                self._end_session(command.time_s)
             case commands.Finish():
+                if isinstance(self._triggers, RecordedTriggers):  # a file that was cut may lack their samples
+                    self._check_triggers(inf, blind=True)
                 self._apply_until(inf)
                 self._restart()
             case commands.ReplaceAois():
@@ -336,14 +352,17 @@ class Engine:
             if command.session and command.participant is None:
                 return  # only the session got its name
         else:
-            trials.interrupt()
-            trials.end(time_s)
-            self._restart()
+            self._end_session(time_s)
             trials.new_session(command)
             self._gaze.new_participant()
             if self._triggers:
                 self._triggers.forget_participant()
         self._outbox.emit(ParticipantSet(time_s, time_s, command.participant, trials.info.session), trials.info)
+
+    def _end_session(self, time_s: float) -> None:
+        self._trials.interrupt()
+        self._trials.end(time_s)
+        self._restart()
 
     def _idle(self, time_s: float) -> None:
         self._apply_until(time_s)

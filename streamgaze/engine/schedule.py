@@ -21,6 +21,9 @@ class Schedule:
     def __init__(self) -> None:
         self._waiting: list[Marker] = []
 
+    def __iter__(self) -> Iterator[Marker]:
+        return iter(self._waiting)
+
     @property
     def next_s(self) -> float:
         return self._waiting[0].time_s if self._waiting else inf

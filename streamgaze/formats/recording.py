@@ -3,12 +3,14 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from streamgaze.commands import Command
 from streamgaze.data import Fixations, Samples
 from streamgaze.errors import StudyError
+from streamgaze.events import Event
 from streamgaze.formats.text import source_of
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
@@ -26,6 +28,9 @@ class Recording(ABC):
     size_px: tuple[float, float] | None = None
     scene_camera: bool = False
     study_json: str | None = None
+    release: str | None = None  # of the streamgaze that recorded it, from format version 2 on
+    started: datetime | None = None  # when the recording began, with its time zone, if the file says
+    keeps_sent = False  # whether `sent` has all that the service sent
     # A step back in time of more than this starts the clock again. Shorter ones are left to the detector.
     restart_s: float = 0.2
 
@@ -38,9 +43,17 @@ class Recording(ABC):
         self._check_screen()
         return self._items(in_pixels=True)
 
+    def items_as_sent(self) -> Iterator[Item]:
+        """The same, with commands that make the engine repeat the triggers that were sent, if the file keeps them."""
+        return self.items()
+
     def unconverted_items(self) -> Iterator[Item]:
         """The same with positions in any unit, which is enough for counting and needs no study."""
         return self._items(in_pixels=False)
+
+    def sent(self) -> Iterator[Event]:
+        """The triggers, decided labels and results that the service sent, in order. No gaze is decoded."""
+        return iter(())
 
     @abstractmethod
     def _items(self, in_pixels: bool) -> Iterator[Item]: ...

@@ -37,6 +37,7 @@ class Summary(Struct):
     no_area: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     needs: str | None = None
+    release: str | None = None  # of the streamgaze that recorded it
 
 
 def summarise(path: Path, settings: StudySettings) -> Summary:
@@ -62,7 +63,7 @@ def summarise(path: Path, settings: StudySettings) -> Summary:
     except StreamgazeError as error:
         summary.needs, items = str(error), recording.unconverted_items()
     _count(items, summary)
-    summary.notes = sorted(recording.notes)
+    summary.notes, summary.release = sorted(recording.notes), recording.release
     return summary
 
 

@@ -23,8 +23,8 @@ def is_local(info: "StreamInfo") -> bool:
     return bool(info.hostname().lower() == socket.gethostname().lower())
 
 
-def choose_stream(infos: "list[StreamInfo]", source: Source) -> "StreamInfo | None":
-    """The one stream that fits, or None while there is none.
+def fitting_streams(infos: "list[StreamInfo]", source: Source) -> "list[StreamInfo]":
+    """Those that could be the source's gaze.
 
     Anyone on the network can publish a stream, so one from another machine is read only if the study names it.
     """
@@ -34,11 +34,15 @@ def choose_stream(infos: "list[StreamInfo]", source: Source) -> "StreamInfo | No
         infos = [info for info in infos if wanted.lower() in (info.name().lower(), info.source_id().lower())]
         infos = [info for info in infos if wanted in (info.name(), info.source_id())] or infos
     gaze = [info for info in infos if StreamDescription.from_xml(info.as_xml()).is_gaze]
-    fitting = gaze or (infos if wanted else [])
+    return gaze or (infos if wanted else [])
+
+
+def choose_stream(infos: "list[StreamInfo]", source: Source) -> "StreamInfo | None":
+    """The one stream that fits, or None while there is none."""
     # A resolver remembers a producer's last run for some seconds after it has restarted.
     newest = {
         (info.name(), info.hostname(), info.source_id() or info.uid()): info
-        for info in sorted(fitting, key=lambda info: info.created_at())
+        for info in sorted(fitting_streams(infos, source), key=lambda info: info.created_at())
     }
     if len(newest) > 1:
         raise _several(list(newest.values()))

@@ -1,15 +1,19 @@
 """Finding and opening streams, which takes too long for the loop that reads them."""
 
+import os
 import threading
 from dataclasses import dataclass, field
+from math import inf
 from queue import SimpleQueue
 
 import pylsl
 
 from streamgaze.errors import StreamError
+from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import Layout, layout_for
-from streamgaze.live.discovery import choose_stream
+from streamgaze.live.discovery import choose_stream, fitting_streams
 from streamgaze.live.inlets import LSL_ERRORS, Inlet
+from streamgaze.live.ownership import has_same_id, may_be_next_run, tracker_of
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.source import Source
 
@@ -25,11 +29,20 @@ class FoundGaze:
 
 @dataclass
 class Search:
-    """One station's standing order. The station sets `wants_gaze` and reads `found`; the finder does the rest."""
+    """One station's standing order. The station sets `wants_gaze` and `heard_local_s`, and reads `found`.
+
+    The finder does the rest. `owner` is the word that the station's own driver puts in its stream's description.
+    """
 
     source: Source
     screen: Screen | None
+    station: str = "main"
     wants_gaze: bool = True
+    heard_local_s: float = -inf  # when the producer was last known to be running
+    owner: str = field(default_factory=lambda: os.urandom(8).hex())
+    began_local_s: float = field(default_factory=pylsl.local_clock)
+    strangers: set[str] = field(default_factory=set)  # the uids of streams that turned out to be someone else's
+    reported: set[str] = field(default_factory=set)  # the uids of those that the experimenter was told of
     found: "SimpleQueue[FoundGaze | Inlet | Exception]" = field(default_factory=SimpleQueue)
     gaze: Inlet | None = None
     markers: Inlet | None = None
@@ -41,6 +54,7 @@ class Finder:
 
     def __init__(self, searches: list[Search]) -> None:
         self._searches = searches
+        self._asked_local_s = -inf  # when the latest search of the network began
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -58,12 +72,13 @@ class Finder:
                 search.retired.clear()
             wanting = [search for search in self._searches if search.wants_gaze]
             naming = [search for search in self._searches if search.source.markers]
+            self._asked_local_s = pylsl.local_clock()
             try:
                 infos = pylsl.resolve_streams(_RESOLVE_S) if wanting or naming else []
             except Exception as error:
                 (wanting or naming)[0].found.put(error)
                 continue
-            for find, searches in ((_find_markers, naming), (_find_gaze, wanting)):
+            for find, searches in ((_find_markers, naming), (self._find_gaze, wanting)):
                 for search in searches:
                     try:
                         find(search, infos)
@@ -72,27 +87,119 @@ class Finder:
                     except Exception as error:  # the station reports it, and the search goes on
                         search.found.put(error)
 
-
-def _find_gaze(search: Search, infos: list[pylsl.StreamInfo]) -> None:
-    info = choose_stream(infos, search.source)
-    if info is None or _is_open(search.gaze, info):
-        return
-    inlet = Inlet(info)
-    layout = layout_for(inlet.description, search.source, search.screen)
-    markers = None
-    if owned := inlet.description.text("streamgaze/markers"):
-        theirs = [other for other in infos if (other.source_id(), other.hostname()) == (owned, info.hostname())]
-        if not theirs:
+    def _find_gaze(self, search: Search, infos: list[pylsl.StreamInfo]) -> None:
+        others = [other for other in self._searches if other is not search]
+        infos = [info for info in infos if not any(_is_meant_for(other, search, info) for other in others)]
+        inlet = _successor(search, search.gaze, infos, self._asked_local_s) if search.gaze else _first(search, infos)
+        if inlet is None:
             return
-        markers = Inlet(max(theirs, key=lambda other: other.created_at())).open()
-    search.gaze = inlet.open()
-    search.found.put(FoundGaze(inlet, layout, markers))
+        _refuse_sharing(inlet, others)
+        layout = layout_for(inlet.description, search.source, search.screen)
+        markers = None
+        if owned := inlet.description.text("streamgaze/markers"):
+            theirs = [info for info in infos if (info.source_id(), info.hostname()) == (owned, inlet.info.hostname())]
+            if not theirs:
+                return
+            # Two simulators on one machine give their markers the same id, and each makes them just before its gaze.
+            markers = Inlet(min(theirs, key=lambda info: abs(info.created_at() - inlet.info.created_at()))).open()
+        search.heard_local_s, search.gaze = pylsl.local_clock(), inlet.open()
+        search.found.put(FoundGaze(inlet, layout, markers))
+
+
+def _is_meant_for(other: Search, search: Search, info: pylsl.StreamInfo) -> bool:
+    """Whether the study gives the stream to the `other` station, and not to this one."""
+    names = info.name(), info.source_id()
+    if (theirs := other.source.stream_name) is None or search.source.stream_name in names:
+        return False
+    return theirs in names or (search.source.stream_name is None and theirs.lower() in map(str.lower, names))
+
+
+def _first(search: Search, infos: list[pylsl.StreamInfo]) -> Inlet | None:
+    fitting = fitting_streams([info for info in infos if info.uid() not in search.strangers], search.source)
+    inlets = {info.uid(): inlet for info in fitting if (inlet := _unless_foreign(search, info))}
+    chosen = choose_stream([inlet.info for inlet in inlets.values()], search.source)
+    return inlets[chosen.uid()] if chosen else None
+
+
+def _successor(search: Search, last: Inlet, infos: list[pylsl.StreamInfo], asked_local_s: float) -> Inlet | None:
+    """The stream of the station's own producer, if that has restarted or has to be opened again."""
+    stream, uid = last.description, last.info.uid()
+    is_there = any(info.uid() == uid for info in infos)
+    if is_there:
+        search.heard_local_s = max(search.heard_local_s, asked_local_s)
+    fitting = fitting_streams(infos, search.source)
+    for info in sorted(fitting, key=lambda info: info.created_at(), reverse=True):
+        if _is_open(last, info):
+            return None
+        is_certain = info.uid() == uid or has_same_id(stream, info)
+        if info.uid() in search.strangers or not (is_certain or may_be_next_run(stream, info)):
+            continue
+        inlet = _unless_foreign(search, info)
+        if inlet and (is_certain or _is_replay(inlet.description)):
+            return inlet
+        if inlet is None or inlet.created_local_s() < search.heard_local_s:
+            search.strangers.add(info.uid())  # two streams that ran at the same time have two producers
+        elif not is_there:
+            return inlet
+    if not is_there:
+        _report_others(search, stream, fitting)
+    return None
+
+
+def _unless_foreign(search: Search, info: pylsl.StreamInfo) -> Inlet | None:
+    """The stream's inlet, unless the station runs a driver and this is some other's, or the other way round."""
+    inlet, source = Inlet(info), search.source
+    if owner := inlet.description.text("streamgaze/owner"):
+        is_foreign = owner != search.owner and bool(source.driver or not source.stream)
+    else:  # a driver may not know of owners, but its stream can't be older than the station
+        is_older = info.created_at() < search.began_local_s
+        is_foreign = bool(source.driver) and is_older and not _is_replay(inlet.description)
+    if is_foreign:
+        search.strangers.add(info.uid())
+    return None if is_foreign else inlet
+
+
+def _is_replay(stream: StreamDescription) -> bool:
+    return bool(stream.text("streamgaze/speed"))
+
+
+def _report_others(search: Search, own: StreamDescription, infos: list[pylsl.StreamInfo]) -> None:
+    for info in infos:
+        if info.uid() not in search.reported:
+            search.reported.add(info.uid())
+            raise StreamError(
+                f"{own.name!r} (source id {own.source_id!r} on {own.hostname!r}) is gone. {info.name()!r} (source id "
+                f"{info.source_id()!r} on {info.hostname()!r}) is not read in its place, since it may be another "
+                "desk's. Bring the first back, or restart the service to read the second."
+            )
+
+
+def _refuse_sharing(inlet: Inlet, others: list[Search]) -> None:
+    tracker = tracker_of(inlet.description)
+    for other in others:
+        if other.gaze and (
+            other.gaze.info.uid() == inlet.uid
+            or has_same_id(other.gaze.description, inlet.info)
+            or (tracker and tracker == tracker_of(other.gaze.description))
+        ):
+            raise StreamError(
+                f"{inlet.description.name!r} is not read, since the station {other.station!r} records that tracker. "
+                "Give each station a stream, or a tracker in its driver_options, of its own."
+            )
 
 
 def _find_markers(search: Search, infos: list[pylsl.StreamInfo]) -> None:
     wanted = (search.source.markers or "").lower()
     named = [info for info in infos if wanted in (info.name().lower(), info.source_id().lower())]
-    if len(hosts := {info.hostname() for info in named}) > 1:
+    hosts = {info.hostname() for info in named}
+    if search.markers:  # the task may restart, but one on another machine is another desk's
+        host = search.markers.info.hostname()
+        named = [info for info in named if info.hostname() == host]
+        if not named:
+            _report_others(
+                search, search.markers.description, [info for info in infos if info.name().lower() == wanted]
+            )
+    elif len(hosts) > 1:
         raise StreamError(
             f"The marker stream {search.source.markers!r} is on {' and '.join(sorted(hosts))}. "
             "Give each machine's stream a name of its own."

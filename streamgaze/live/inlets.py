@@ -38,7 +38,8 @@ class Inlet:
             raise StreamError(f"{info.name()!r} claims over {MAX_RATE_HZ:,} Hz, which is no gaze. Name another stream.")
         if info.channel_format() == pylsl.cf_int64 and sys.platform == "win32":
             raise StreamError(f"On Windows, LSL can't read {info.name()!r}, which is int64. Have it send int32.")
-        self.uid: str = info.uid()
+        self.info = info
+        self.uid: str = info.uid()  # empty once the stream has to be opened again
         self.lost = False
         self._stranded = 0
         self.offset_s = 0.0
@@ -62,6 +63,10 @@ class Inlet:
                 self._inlet.time_correction(0.0)  # only an inlet that measures the clock notices a successor
         self._inlet.open_stream(_OPEN_S)
         return self
+
+    def created_local_s(self) -> float:
+        """When the producer made the stream, on this machine's clock."""
+        return float(self.info.created_at() + (self._inlet.time_correction(_OPEN_S) if self._remote else 0.0))
 
     def review(self) -> None:
         """Follow the producer's clock, and refuse its successor. Call it several times a second.

@@ -1,11 +1,12 @@
 """From a station's LSL streams to its engine, through stalls, backlogs and restarts."""
 
+from collections.abc import Callable
 from math import inf
 from time import perf_counter
 
 from pylsl import local_clock
 
-from streamgaze.commands import ClockMoved, Idle, Lag
+from streamgaze.commands import ClockMoved, Idle, Lag, MarkTrial
 from streamgaze.detection.state import LARGEST_STAMP_S
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.layout import Layout
@@ -26,24 +27,36 @@ _QUIET_S = 0.5  # a silence that may be a restart, whatever the study calls a st
 _SEARCH_AFTER_QUIET_S = 2.0
 _AWAY_S = 0.1
 _ADVICE_AFTER_S = 15.0
+_GIVEN_UP_TIMES = 3  # after this many times `late_s` of silence, no samples are expected any more
+_BACK_S = 0.25  # a stamp further back than this is on a new clock
+_FIRST_LATE_S = 10.0  # as is a stream's first stamp, if it is older than this
+_IN_DOUBT = (
+    "The stream's stamps keep falling behind, or stay far behind. That may be a wrong clock, so trials don't count "
+    "while it lasts. Restart the stream's program, and check that it stamps with LSL's local_clock()."
+)
 
 
 class Intake:
-    """`state` is "waiting" until there is a stream, and then "connected" or "stalled"."""
+    """`state` is "waiting" until there is a stream, and then "connected" or "stalled".
 
-    def __init__(self, station: Station, search: Search) -> None:
-        self.station, self.search = station, search
+    `before_backlog` is called before any samples that may have been waiting.
+    """
+
+    def __init__(self, station: Station, search: Search, before_backlog: Callable[[], None]) -> None:
+        self.station, self.search, self._before_backlog = station, search, before_backlog
         self.state, self.message = "waiting", ""
         self.inlet: Inlet | None = None
         self.lag_s: float | None = None
         self.losses = Losses()
         self._layout: Layout
         self.markers = MarkerIntake(station, search)
-        self._stall_s = station.engine.study.settings.service.stall_s
+        service = station.engine.study.settings.service
+        self._stall_s, self._late_s = service.stall_s, service.late_s
+        self._has_sent = self._told_idle = False
         self._heard_local_s = self._quiet_local_s = self._watched_local_s = self._lag_local_s = -inf
         self._advise_local_s = local_clock() + _ADVICE_AFTER_S
         self._last_s = self._checked_age_s = self._recheck_s = -inf
-        self._told_lost = self._told_discarded = 0
+        self._told_lost = self._told_discarded = self._told_late = 0
         wanted = search.source.stream_name
         self._enter(
             "waiting", f"Waiting for {f'the LSL stream {wanted!r}' if wanted else 'a gaze stream on this machine'}."
@@ -85,12 +98,11 @@ class Intake:
         if silent_s > _QUIET_S:
             self._quiet_local_s = local_s
         if silent_s > self._stall_s and not (inlet and inlet.waiting()):
-            stalls = self.state == "connected"
-            if stalls:
+            if self.state == "connected":
+                self._told_idle = False
                 cause = f"No sample has come for {self._stall_s:g} s. Check the tracker and its driver."
                 self._enter("stalled", "The replay has ended." if ended else cause)
-            if stalls or station.engine.next_due_s() <= station.now_s():
-                station.command(Idle(station.now_s()))
+            self._go_on_without_samples(silent_s - self._stall_s, local_s)
         # Samples that come again may be those of a successor that liblsl took before we could refuse it.
         self.search.wants_gaze = local_s - self._quiet_local_s < _SEARCH_AFTER_QUIET_S
 
@@ -110,6 +122,9 @@ class Intake:
         message = f"{discarded} samples had stamps that were out of order or no time at all. They are only recorded."
         if discarded > self._told_discarded and station.complain("warning", message, topic="stamps"):
             self._told_discarded = discarded
+        message = f"{station.too_late} samples came too late for their trials' live results. See [service] late_s."
+        if station.too_late > self._told_late and station.complain("warning", message, topic="too late"):
+            self._told_late = station.too_late
 
     def drain(self) -> None:
         """Take what is already waiting, and no more than that from a stream that floods."""
@@ -124,21 +139,51 @@ class Intake:
         self.markers.use_own(None)
         self.search.retired.clear()
 
+    def _go_on_without_samples(self, stalled_s: float, local_s: float) -> None:
+        """The engine's time stays `late_s` behind while samples may still be on their way, so that they count."""
+        station = self.station
+        may_come = self._has_sent and self.inlet is not None and not self.inlet.lost
+        behind_s = self._late_s if may_come and stalled_s < _GIVEN_UP_TIMES * self._late_s else 0.0
+        time_s = station.clock.now_s(local_s - behind_s / min(station.clock.speed, 1.0))
+        if stalled_s >= behind_s and (station.engine.next_due_s() <= time_s or (self.inlet and not self._told_idle)):
+            self._told_idle = True
+            station.command(Idle(time_s))
+
+    def _after_late_samples(self, inlet: Inlet, first: tuple[list, float] | None) -> tuple[list, float] | None:
+        """Set aside those from before a start or end that has gone ahead without them, and return the next."""
+        station, local_s = self.station, local_clock()
+        earliest_s = self._last_s - _BACK_S if self._has_sent else local_s - _FIRST_LATE_S
+        while first:
+            values, time_s = first
+            if station.clock.follows or not earliest_s < time_s < station.passed_s:
+                station.passed_s = -inf if abs(time_s) < LARGEST_STAMP_S else station.passed_s
+                return first
+            self._keep_time(time_s, time_s, local_s, drained=not inlet.waiting(), count=1)
+            station.late_sample(time_s, values, inlet.offset_s)
+            self.losses.see(values, values, 1)
+            self._recheck_s, first = -inf, inlet.pull(0.0)
+        return None
+
     def _take_from(self, inlet: Inlet, first: tuple[list, float]) -> None:
         """Take a sample and any backlog behind it, with a look at the clocks."""
+        self._before_backlog()
+        if self.station.passed_s > -inf:
+            if (in_time := self._after_late_samples(inlet, first)) is None:
+                return
+            first = in_time
         values, time_s = first
         station, local_s = self.station, local_clock()
         if (waiting := inlet.waiting()) < 2:
-            self._keep_time(time_s, time_s, local_s, drained=True)
+            self._keep_time(time_s, time_s, local_s, drained=True, count=1)
             station.sample(time_s, values, self._layout, inlet.offset_s)
             self.losses.see(values, values, 1)
             return
         self.markers.read()
         times_s, raw = inlet.pull_more(first, CHUNK_SAMPLES)
         drained = len(raw) < CHUNK_SAMPLES
-        if not self._keep_time(time_s, float(times_s[-1]), local_s, drained):
+        if not self._keep_time(time_s, float(times_s[-1]), local_s, drained, len(raw)):
             sound_s = times_s[abs(times_s) < LARGEST_STAMP_S].tolist() or [inf]
-            self._keep_time(sound_s[0], sound_s[-1], local_s, drained)
+            self._keep_time(sound_s[0], sound_s[-1], local_s, drained, len(raw))
         if waiting < _WORTH_A_CHUNK:
             for time_s, values in zip(times_s.tolist(), raw.tolist(), strict=True):
                 station.sample(time_s, values, self._layout, inlet.offset_s)
@@ -146,19 +191,25 @@ class Intake:
             station.chunk(times_s, raw, self._layout, inlet.offset_s)
         self.losses.see(raw[0], raw[-1], len(raw))
 
-    def _keep_time(self, oldest_s: float, newest_s: float, local_s: float, drained: bool) -> bool:
+    def _keep_time(self, oldest_s: float, newest_s: float, local_s: float, drained: bool, count: int) -> bool:
         """Tell the engine how stale the samples that follow are. Without usable stamps they count as silence."""
         if not abs(oldest_s) < LARGEST_STAMP_S > abs(newest_s):
             return False
-        self._heard_local_s = local_s
+        self._heard_local_s, self._has_sent = local_s, True
+        self.search.heard_local_s = local_s if self.station.clock.follows else min(newest_s, local_s)
         if self.state != "connected":
             self._enter("connected", "Samples are arriving again.", status="recovered")
         station, clock, self._last_s = self.station, self.station.clock, newest_s
-        followed = clock.follows
-        if by_s := clock.see(newest_s, local_s, drained):
+        followed, doubted, slips = clock.follows, clock.in_doubt, clock.slips
+        if by_s := clock.see(newest_s, local_s, drained, station.samples + count):
             station.command(ClockMoved(newest_s, by_s))
         if clock.follows and not followed:
             station.status("warning", "The stream's stamps are not on LSL's clock. Markers now follow the stamps.")
+        if clock.slips > slips or clock.in_doubt > doubted:
+            for time_s in (newest_s, station.now_s()):
+                station.command(MarkTrial(time_s, "clock_drift"))
+        if clock.in_doubt > doubted:
+            station.complain("warning", _IN_DOUBT)
         oldest_age_s = clock.age_s(oldest_s, local_s)
         if abs(oldest_age_s - (self.lag_s or 0.0)) > _PROMPT_S or local_s - self._lag_local_s > _LAG_EVERY_S:
             self.lag_s, self._lag_local_s = max(clock.age_s(newest_s, local_s), 0.0), local_s
@@ -186,7 +237,8 @@ class Intake:
         else:
             speed = _speed_of(description.text("streamgaze/speed"))
             if speed or station.clock.replay or not station.clock.follows:  # a restarted tracker keeps its own clock
-                station.clock = StreamClock(speed, found.layout.own_clock)
+                station.clock = StreamClock(speed, found.layout.own_clock, description.rate_hz, self._late_s)
+            self._has_sent = False
             if earlier and found.own_markers and earlier.description.source_id != description.source_id:
                 station.finish()  # another replay, on another time line
         self.inlet, self._layout, self._heard_local_s = found.inlet, found.layout, local_clock()

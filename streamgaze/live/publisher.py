@@ -113,6 +113,7 @@ class Channel:
         self.subscribers: list[Subscriber] = []
         self._publisher = publisher
         self._next = 0
+        self._history_first = 0
         self._kept: deque[tuple[int, bytes]] = deque()
         self._room_bytes = kept_bytes
 
@@ -138,7 +139,12 @@ class Channel:
             if not subscriber.backlog:
                 self._publisher.send(subscriber.route, frame)
 
-    def since(self, number: int | None) -> tuple[int, deque[bytes]]:
+    def begin_history(self) -> None:
+        """The events so far are another participant's. Only a client that was there and fell behind still gets them."""
+        self._history_first = self._next
+
+    def since(self, number: int | None, is_new: bool = False) -> tuple[int, deque[bytes]]:
         """The kept messages from an event's number on, and the number that they really start with."""
-        wanted = [] if number is None else [entry for entry in self._kept if entry[0] >= number]
+        least = self._history_first if is_new else 0
+        wanted = [] if number is None else [entry for entry in self._kept if entry[0] >= max(number, least)]
         return wanted[0][0] if wanted else self._next, deque(frame for _, frame in wanted)

@@ -85,7 +85,7 @@ class Requests:
             return self._publisher.reply(route, reply)
         intake = self._intakes[name]
         channel = intake.station.channel
-        first, backlog = channel.since(hello.since if hello.run in (None, self._run) else 0)
+        first, backlog = channel.since(hello.since if hello.run in (None, self._run) else 0, hello.run != self._run)
         subscriber = Subscriber(route, hello.client, channel, 1 / hello.gaze_hz if hello.gaze_hz else inf, backlog)
         subscriber.gaze_due_s = 0.0 if hello.gaze_hz else inf
         self._publisher.subscribe(subscriber)
@@ -134,8 +134,8 @@ def health_of(intake: Intake) -> Health:
         state=intake.state,  # type: ignore[arg-type]
         message=intake.message,
         stream=intake.inlet.description.name if intake.inlet else None,
-        samples=station.samples - engine.discarded,
-        lost_samples=intake.losses.count + engine.discarded,
+        samples=station.samples - engine.discarded - station.too_late,
+        lost_samples=intake.losses.count + engine.discarded + station.too_late,
         lag_s=intake.lag_s if intake.state == "connected" else None,
         recording=str(station.writer.path) if station.writer else None,
         recording_error=station.recording_error,

@@ -5,23 +5,23 @@ import re
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
-from datetime import datetime
 from functools import partial
-from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any
 
 from streamgaze.engine import Engine
 from streamgaze.engine.warm_up import warm_up
 from streamgaze.errors import StreamError, StreamgazeError, StudyError
-from streamgaze.formats.xdf.session_writer import SessionWriter
 from streamgaze.live.finder import Finder, Search
 from streamgaze.live.intake import Intake
 from streamgaze.live.lsl_out import LslOut
+from streamgaze.live.ownership import station_sources
 from streamgaze.live.publisher import Channel, Publisher
+from streamgaze.live.recorder import Recorder, syncing
 from streamgaze.live.requests import Requests, health_of
+from streamgaze.live.sessions import SessionNames
 from streamgaze.live.station import Station
 from streamgaze.live.supervisor import DriverProcess
 from streamgaze.protocol import HEALTH_EVERY_S
@@ -30,6 +30,7 @@ from streamgaze.study import Study
 _BATCH_EVERY_S = 0.005
 _CHORES_EVERY_S = 1 / 120
 _FLUSH_EVERY_S = 0.05
+_ABSENCE_S, _ARRIVAL_S = 0.25, 0.05
 _KEPT_BYTES = 16_000_000  # about an hour of one station's events
 _LEAST_KEPT_BYTES = 2_000_000
 
@@ -37,7 +38,7 @@ _LEAST_KEPT_BYTES = 2_000_000
 class Service:
     """Enter it to listen and look for streams, then `run` until `stop` is called.
 
-    `record` is a file that doesn't exist yet; True makes a new one in the study's folder of recordings.
+    `record` is a file that doesn't exist yet; True makes one for each session, in the study's folder of recordings.
     """
 
     def __init__(self, study: Study, address: str, record: Path | bool, log: Callable[[str], None]) -> None:
@@ -46,10 +47,10 @@ class Service:
                 "Live gaze needs the screen's geometry. Add a [screen] with size_px, size_mm and distance_mm."
             )
         self._study, self._address, self._record, self._log = study, address, record, log
-        self._sources = study.settings.stations or {"main": study.settings.source}
+        self._sources = station_sources(study.settings)
         self._intakes: dict[str, Intake] = {}
         self._driver_notes: SimpleQueue[tuple[str, str]] = SimpleQueue()
-        self._flush_due_s = self._health_due_s = 0.0
+        self._flush_due_s = self._health_due_s = self._present_s = 0.0
         self._stopping = False
 
     def __enter__(self) -> "Service":
@@ -57,16 +58,18 @@ class Service:
         with ExitStack() as stack:
             self._publisher = Publisher(self._address)
             stack.callback(self._publisher.close)
-            for name, source in self._sources.items():
-                stack.enter_context(DriverProcess(source, partial(self._note_from_driver, name), self._study.folder))
+            searches = [Search(source, self._study.settings.screen, name) for name, source in self._sources.items()]
+            for search in searches:
+                report = partial(self._note_from_driver, search.station)
+                stack.enter_context(DriverProcess(search.source, report, self._study.folder, search.owner))
             warm_up(self._study)
-            for name, source in self._sources.items():
-                self._intakes[name] = Intake(
-                    self._open_station(name, stack), Search(source, self._study.settings.screen)
-                )
+            for search in searches:
+                station = self._open_station(search.station, stack)
+                self._intakes[search.station] = Intake(station, search, self._after_absence)
+            stack.enter_context(syncing([w for intake in self._intakes.values() if (w := intake.station.writer)]))
             self._requests = Requests(self._publisher, self._intakes)
             stack.callback(self._wind_up)
-            stack.enter_context(Finder([intake.search for intake in self._intakes.values()]))
+            stack.enter_context(Finder(searches))
             self._stack = stack.pop_all()
         gc.freeze()  # a full collection of what start-up made would pause the loop for 100 ms or more
         return self
@@ -79,7 +82,7 @@ class Service:
         self._stopping = True
 
     def run(self) -> None:
-        intakes = list(self._intakes.values())
+        intakes, self._present_s = list(self._intakes.values()), perf_counter()
         while not self._stopping:
             # One station wakes for each sample. Many take theirs in batches, since each waking costs.
             wakes = len(intakes) == 1 and intakes[0].inlet and not intakes[0].inlet.lost
@@ -95,8 +98,25 @@ class Service:
             if not (wakes or any(intake.inlet and intake.inlet.waiting() > 100 for intake in intakes)):
                 self._publisher.wait(max(now_s + _BATCH_EVERY_S - perf_counter(), 0.0))
 
+    def _after_absence(self) -> None:
+        """If this process was held up, take the commands that came meanwhile before the gaze that came meanwhile.
+
+        Otherwise the next participant's first samples would go to the last one.
+        """
+        if perf_counter() - self._present_s < _ABSENCE_S:
+            return
+        sleep(_ARRIVAL_S)  # the threads of ZeroMQ and LSL were held up too
+        until_s = perf_counter() + _ABSENCE_S
+        while self._publisher.wait(0) and perf_counter() < until_s:
+            self._requests.answer_all()
+        for intake in self._intakes.values():
+            intake.markers.read()
+        self._present_s = perf_counter()
+
     def _chores(self, now_s: float) -> None:
         try:
+            self._after_absence()
+            self._present_s = perf_counter()
             if self._publisher.wait(0):
                 self._requests.answer_all()
         except Exception as error:
@@ -135,33 +155,30 @@ class Service:
 
     def _open_station(self, name: str, stack: ExitStack) -> Station:
         suffix = f"-{name}" if self._study.settings.stations else ""
-        writer = None
-        if self._record:
-            writer = SessionWriter(self._recording_path(re.sub(r"[^\w-]", "_", suffix)), self._study.to_json(), name)
-            stack.push(partial(self._discard_if_empty, name, writer.path))
-            stack.enter_context(writer)
+        file_suffix = re.sub(r"[^\w-]", "_", suffix)
+        names = SessionNames(self._study.folder / self._study.settings.service.recordings, file_suffix)
+        engine, session, writer = Engine(self._study), names.new(), None
+        if isinstance(self._record, Path):
+            writer = Recorder(engine, name, self._record.with_stem(self._record.stem + file_suffix).absolute(), None)
+        elif self._record:
+            writer = Recorder(engine, name, names.path_of(session), names.path_of)
+        if writer:
+            stack.push(partial(self._discard_if_empty, name, writer))
+            stack.callback(writer.close)
             self._log(f"Recording to {writer.path}")
         channel = Channel(self._publisher, name, max(_KEPT_BYTES // len(self._sources), _LEAST_KEPT_BYTES))
         lsl_out = LslOut(self._study, f"streamgaze{suffix}") if self._study.settings.service.lsl_out else None
-        return Station(
-            self._study, channel, writer, lsl_out, lambda text: self._log(f"{name}: {text}" if suffix else text)
-        )
 
-    def _discard_if_empty(self, name: str, path: Path, failure: object, *_: object) -> None:
+        def log(text: str) -> None:
+            self._log(f"{name}: {text}" if suffix else text)
+
+        return Station(engine, channel, writer, session, names, lsl_out, log)
+
+    def _discard_if_empty(self, name: str, writer: Recorder, failure: object, *_: object) -> None:
         """A start that came to nothing leaves no file, unless it was asked for by name and all went well."""
-        station = self._intakes[name].station if name in self._intakes else None
-        if not (station and (station.samples or station.used)) and (failure or self._record is True):
-            path.unlink(missing_ok=True)
-
-    def _recording_path(self, suffix: str) -> Path:
-        if isinstance(self._record, Path):
-            return self._record.with_stem(self._record.stem + suffix).absolute()
-        folder, stem = (
-            self._study.folder / self._study.settings.service.recordings,
-            f"{datetime.now():%Y-%m-%d_%H%M%S}{suffix}",
-        )
-        paths = (folder / (f"{stem}.xdf" if number == 1 else f"{stem}_{number}.xdf") for number in count(1))
-        return next(path for path in paths if not path.exists())
+        has_samples = name in self._intakes and self._intakes[name].station.samples
+        if not (has_samples or writer.is_used) and (failure or self._record is True):
+            writer.path.unlink(missing_ok=True)
 
     def _wind_up(self) -> None:
         self._requests.answer_all()

@@ -1,73 +1,116 @@
 """One tracker's engine, recording and clients. Whatever the engine takes is recorded, in that order."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from math import inf
 from time import perf_counter
 
 import numpy as np
+from msgspec.structs import replace
 from pylsl import local_clock
 
-from streamgaze.commands import Command, Finish
+from streamgaze.commands import Command, Finish, Idle, MarkTrial, SetParticipant, StartTrial
 from streamgaze.data import Floats
 from streamgaze.engine import Engine
 from streamgaze.errors import OutputError
-from streamgaze.events import Event, Status, TrialStarted
+from streamgaze.events import Event, ParticipantSet, Status, TrialEvent, TrialStarted
 from streamgaze.formats.streams.layout import Layout
-from streamgaze.formats.xdf.session_writer import SessionWriter
 from streamgaze.live.clock import StreamClock
 from streamgaze.live.lsl_out import LslOut
 from streamgaze.live.publisher import Channel
+from streamgaze.live.recorder import Recorder
+from streamgaze.live.sessions import SessionNames
 from streamgaze.protocol import Gaze
-from streamgaze.study import Study
 
 _REPEAT_AFTER_S = 10.0
 
 
 class Station:
+    """`session` is the name of the first session, which has no participant yet, and `names` gives later ones theirs."""
+
     def __init__(
         self,
-        study: Study,
+        engine: Engine,
         channel: Channel,
-        writer: SessionWriter | None,
+        writer: Recorder | None,
+        session: str,
+        names: SessionNames,
         lsl_out: LslOut | None,
         log: Callable[[str], None],
     ) -> None:
-        self.name, self.channel, self.writer = channel.station, channel, writer
-        self.engine = Engine(study)
+        self.name, self.channel, self.writer, self.engine = channel.station, channel, writer, engine
         self.clock = StreamClock()
         self.samples = 0
-        self.used = False  # whether there is anything worth keeping, other than samples
+        self.too_late = 0  # how many samples came after the engine had gone on without them
+        self.passed_s = -inf  # the latest start or end, of a trial or a session, that did not wait for its samples
         self.recording_error: str | None = None
+        self._session, self._names, self._session_start_s = session, names, -inf
+        self._is_unclaimed = True  # whether the latest session to be named has neither a participant nor a trial
+        self._latest_session = session
         self._lsl_out, self._log = lsl_out, log
         self._said_s: dict[str, float] = {}
         self._gaze_sent_s = -inf
+        for command in (
+            SetParticipant(self.now_s(), None, session),
+            Finish(self.now_s()),
+        ):  # the second applies the first
+            engine.feed(command)
+            if writer:
+                writer.command(command)
 
     def now_s(self) -> float:
         return self.clock.now_s(local_clock())
 
     def sample(self, time_s: float, values: list[float], layout: Layout, offset_s: float) -> None:
         self.samples += 1
-        if self.writer:
-            self.writer.sample(time_s, values, offset_s)
-        x_px, y_px, right_x_px, right_y_px, pupil, distance_mm = layout.point(values)  # a starred call is slower
-        if events := self.engine.push(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm):
-            self._publish(events)
+        try:
+            x_px, y_px, right_x_px, right_y_px, pupil, distance_mm = layout.point(values)  # a starred call is slower
+            if events := self.engine.push(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm):
+                self._publish(events)
+        finally:  # last, since the sample may have begun another session
+            if self.writer:
+                self.writer.file.sample(time_s, values, offset_s)
 
     def chunk(self, time_s: Floats, raw: np.ndarray, layout: Layout, offset_s: float) -> None:
+        if self.writer and (time_s >= self.writer.next_change_s).any():
+            for stamp_s, values in zip(time_s.tolist(), raw.tolist(), strict=True):
+                self.sample(stamp_s, values, layout, offset_s)
+            return
         self.samples += len(time_s)
-        if self.writer:
-            self.writer.samples(time_s, raw, offset_s)
-        if events := self.engine.feed(layout.samples(time_s, raw)):
-            self._publish(events)
+        try:
+            if events := self.engine.feed(layout.samples(time_s, raw)):
+                self._publish(events)
+        finally:
+            if self.writer:
+                self.writer.file.samples(time_s, raw, offset_s)
+
+    def late_sample(self, time_s: float, values: list[float], offset_s: float) -> None:
+        """One stamped before `passed_s` would count in the wrong trial now. It is recorded, if its session still is."""
+        self.samples += 1
+        self.too_late += 1
+        if self.writer and time_s >= self._session_start_s:
+            self.writer.file.sample(time_s, values, offset_s)
 
     def command(self, command: Command) -> None:
         """A command that the engine refuses raises, and is not recorded."""
+        if isinstance(command, SetParticipant):
+            command = self._with_session(command)
         events = self.engine.feed(command)
-        if self.writer:
-            self.writer.command(command)
-        if events:
-            self.used = True
-            self._publish(events)
+        if self.writer and isinstance(command, SetParticipant):
+            self.writer.expect(command)
+        try:
+            if events:
+                self._publish(events)
+        finally:
+            if self.writer and not isinstance(command, SetParticipant):
+                self.writer.command(command)
+        if isinstance(command, Idle):
+            boundaries_s = (event.time_s for event in events if isinstance(event, TrialEvent | ParticipantSet))
+            self.passed_s = max([self.passed_s, *boundaries_s])
+        elif isinstance(command, StartTrial):
+            self._is_unclaimed = False
+            if self.clock.in_doubt:
+                self.command(MarkTrial(command.time_s, "clock_drift"))
 
     def status(self, state: str, message: str) -> None:
         time_s = self.now_s()
@@ -113,8 +156,35 @@ class Station:
     def finish(self) -> None:
         self.command(Finish(self.now_s()))
 
+    def _with_session(self, command: SetParticipant) -> SetParticipant:
+        """Name the session that may start. The gaze from before a name was given, such as a calibration, joins it."""
+        before = self.engine.info_at(command.time_s).participant
+        if before is None and command.participant is None and not command.new_session:
+            return replace(command, session=None)  # nothing changes
+        if not self._is_unclaimed:
+            self._latest_session = self._names.new()
+        self._is_unclaimed = command.participant is None
+        return replace(command, session=self._latest_session)
+
     def _publish(self, events: list[Event]) -> None:
+        if ParticipantSet in map(type, events):
+            changes = [number for number, event in enumerate(events) if type(event) is ParticipantSet]
+            for first, stop in pairwise(sorted({0, *changes, len(events)})):
+                self._send(events[first:stop])
+        else:
+            self._send(events)
+
+    def _send(self, events: list[Event]) -> None:
+        first, starts_session = events[0], False
+        if type(first) is ParticipantSet and first.session != self._session:
+            self._session, self._session_start_s, starts_session = first.session, first.time_s, True
+            self.channel.begin_history()
         self.channel.publish(events)
+        if writer := self.writer:
+            file = writer.file
+            writer.sent(events, starts_session)
+            if writer.file is not file:
+                self._log(f"Recording to {writer.path}")
         if self._lsl_out:
             self._lsl_out.send(events)
         for event in events:

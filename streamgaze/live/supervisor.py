@@ -15,7 +15,7 @@ from streamgaze._util.subprocesses import child, stop
 from streamgaze.errors import DeviceError
 from streamgaze.settings.parsing import choices
 from streamgaze.settings.source import Source
-from streamgaze_drivers import ENTRY_POINTS, NOTE_PREFIX, SUPERVISED
+from streamgaze_drivers import ENTRY_POINTS, NOTE_PREFIX, OWNER, SUPERVISED
 
 _BACK_OFF_S = (0.2, 1.0, 2.0, 5.0, 15.0)
 _HEALTHY_S = 30.0
@@ -51,11 +51,14 @@ def dashboard_process(*options: object, env: Mapping[str, str], log: Callable[[s
 class DriverProcess:
     """Runs `source.driver`, if there is one, inside a `with` block. `report` is called from another thread.
 
-    Relative paths count from `folder`.
+    Relative paths count from `folder`. The driver puts `owner` in its stream's description.
     """
 
-    def __init__(self, source: Source, report: Callable[[str], None], folder: Path | None = None) -> None:
+    def __init__(
+        self, source: Source, report: Callable[[str], None], folder: Path | None = None, owner: str = ""
+    ) -> None:
         self._source, self._report, self._folder = source, report, (folder or Path()).absolute()
+        self._env = {SUPERVISED: str(self._folder), OWNER: owner}
         self._stopping = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
         self._thread: threading.Thread | None = None
@@ -121,7 +124,7 @@ class DriverProcess:
     def _run(self, arguments: list[str], python: str | None) -> tuple[int, str]:
         """Run the driver once; return its exit code and its last error message."""
         tail: deque[str] = deque(maxlen=20)
-        with child(*arguments, python=python, output=subprocess.PIPE, env={SUPERVISED: str(self._folder)}) as process:
+        with child(*arguments, python=python, output=subprocess.PIPE, env=self._env) as process:
             self._process = process
             assert process.stdout
             with io.TextIOWrapper(process.stdout, "utf-8", "replace") as lines:

@@ -1,7 +1,9 @@
 from pathlib import Path
 
+import pytest
 from support.scripted import only
 
+import streamgaze as sg
 from streamgaze import events as ev
 from streamgaze.analysis.running import events_of
 
@@ -16,3 +18,18 @@ def test_a_recording_of_the_first_release_opens_with_its_study_and_models():
     scored = {score.model for score in only(events, ev.Score)}
     assert scored == {"strategy", "expertise", "kmeans", "scanpath", "distance", "learners"}
     assert {ev.Trigger, ev.DriftChecked, ev.LearnerMeasured, ev.Noted} <= {type(event) for event in events}
+
+
+def test_a_live_recording_of_the_first_release_opens_whole_and_says_that_its_triggers_are_worked_out_again():
+    """Never rebuilt either: that release's service, with simulated gaze, a restarted source and two participants."""
+    with pytest.warns(UserWarning) as warned:
+        result = sg.analyze(RECORDING.with_name("version_1_live.xdfz"))
+    assert any("worked out again" in str(warning.message) for warning in warned)
+    assert result["trials"].select("participant", "trial", "samples", "status").rows() == [
+        ("simulated-1", "1", 900, "complete"),
+        ("simulated-2", "1", 600, "complete"),
+        ("simulated-2", "2", 59, "interrupted"),
+    ]
+    assert result["triggers"].select("participant", "trigger").rows() == [("simulated-1", "hint")]
+    assert set(result["trial_scores"]["model"]) == {"strategy", "expertise"}
+    assert result["notes"]["text"].to_list() == ["second"]

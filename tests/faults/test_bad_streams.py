@@ -46,7 +46,7 @@ def test_wild_stamps_and_coordinates_cost_only_their_own_samples(rig):
     (result,) = only(rig.events, ev.TrialResult)
     assert result.aois["a"].dwell_s == pytest.approx(0.4, abs=0.04)
     assert 0.5 < result.time_s - result.start_s < PATIENCE_S
-    assert (health.lost_samples, samples_in(health.recording)) == (11, rig.outlet.sent)
+    assert (health.lost_samples, samples_in(rig.recordings()[0])) == (11, rig.outlet.sent)
     assert "not on LSL's clock" not in rig.said()
 
 

@@ -59,7 +59,7 @@ def test_pyxdf_keeps_the_gaps_in_a_recording(rig):
     with SessionWriter(rig.folder / "gap.xdf", "{}", "main") as writer:
         writer.begin_stream(description, layout_for(description, Source(), None))
         writer.samples(time_s, np.ones((200, 4)))
-    assert pyxdf.load_xdf(writer.path)[0][-1]["time_stamps"] == pytest.approx(time_s)
+    assert pyxdf.load_xdf(writer.path, select_streams=4)[0][0]["time_stamps"] == pytest.approx(time_s)
 
 
 def test_zeros_that_begin_within_a_chunk_are_not_read_as_samples(tmp_path):

@@ -81,7 +81,7 @@ def test_a_version_1_recording_still_opens():
 
 def test_a_newer_version_is_refused(tmp_path):
     path = record(tmp_path / "s.xdf")
-    path.write_bytes(path.read_bytes().replace(b"<version>1</version>", b"<version>2</version>"))
+    path.write_bytes(path.read_bytes().replace(b"<version>2</version>", b"<version>3</version>"))
     with pytest.raises(FileFormatError, match="Upgrade"):
         opened(path)
 
@@ -147,7 +147,7 @@ def test_a_gzipped_recording_reads_the_same(tmp_path):
 def test_an_old_file_is_never_overwritten(tmp_path):
     before = record(tmp_path / "s.xdf").read_bytes()
     with pytest.raises(OutputError, match="exists"):
-        SessionWriter(tmp_path / "s.xdf", STUDY, "")
+        SessionWriter(tmp_path / "s.xdf", STUDY, "").create()
     assert (tmp_path / "s.xdf").read_bytes() == before
 
 

@@ -74,7 +74,7 @@ REFUSED = {
         "cut.hdf5": (b"\x89HDF\r\n\x1a\n" + bytes(40), "damaged.*Copy it again"),
     },
     "XDF": {
-        "newer.xdf": (OURS.replace(b"<version>1<", b"<version>2<"), "version 2.*Upgrade"),
+        "newer.xdf": (OURS.replace(b"<version>1<", b"<version>9<"), "version 9.*Upgrade"),
         "cut header.xdf": (OURS[:99], "ends within its header.*Copy it again"),
         "altered.xdf": (OURS.replace(b"<channel_count>", b"<channel_court>"), "damaged"),
         "chunk.xdf": (xdf(GAZE, struct.pack("<BQH", 8, MAX_CHUNK_BYTES + 1, 3)), r"over 512 MB.*first \d+ bytes"),

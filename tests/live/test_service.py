@@ -30,13 +30,14 @@ def refusal(*arguments):
 
 
 def test_a_stall_is_reported_and_survived_and_the_recording_gives_the_same_events(rig):
-    gaze = rig.start(DWELL, trigger_lasts_s=float("inf"))
+    gaze = rig.start(f"{DWELL}[service]\nlate_s = 0.2\n", trigger_lasts_s=float("inf"))
     gaze.set_participant("p7")
     gaze.start_trial(trial=7, stimulus="s")
     gaze.sync()  # a change of participant counts from its arrival, and would drop the first samples
     rig.send(("a", 1.0))
     rig.status("stalled")
     assert gaze.quality is None
+    rig.until(ev.Fixation)
     dwell_s = gaze.progress().so_far.aois["a"].dwell_s
     time.sleep(0.5)
     assert gaze.progress().so_far.aois["a"].dwell_s == dwell_s == pytest.approx(1.0, abs=0.02)

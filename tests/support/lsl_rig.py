@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
+from itertools import zip_longest
 
 import numpy as np
 import pylsl
@@ -19,6 +20,7 @@ from streamgaze.client.launch import free_address
 from streamgaze.data import Samples
 from streamgaze.events import Status
 from streamgaze.formats.recording import open_recording
+from streamgaze.study import Study
 from streamgaze_drivers.outlet import GazeOutlet
 
 AOIS_TOML = '[[aois.area]]\nname = "a"\nx_px = 100\ny_px = 100\nwidth_px = 400\nheight_px = 400\n'
@@ -52,6 +54,9 @@ class Rig(ExitStack):
     def said(self):
         """What the services wrote on their terminal."""
         return (self.folder / "log.txt").read_text("utf-8")
+
+    def recordings(self):
+        return sorted(self.folder.glob("recordings/*.xdf"), key=lambda path: open_recording(path).started)
 
     def write_study(self, rest="", source=None):
         source = f'[source]\nstream = "{self.name}"\n' if source is None else source
@@ -129,8 +134,12 @@ class Rig(ExitStack):
         health = self.client.health
         assert self.service.returncode == 0 and "Traceback" not in self.said()
         assert sent in (None, health.samples + health.lost_samples), (sent, health)
-        assert health.samples <= samples_in(health.recording) <= health.samples + health.lost_samples
-        assert list(events_of(health.recording)) == [event for event in self.events if not isinstance(event, Status)]
+        recordings = self.recordings() or [health.recording]
+        assert health.samples <= sum(map(samples_in, recordings)) <= health.samples + health.lost_samples
+        live = [event for event in self.events if not isinstance(event, Status)]
+        for study in (None, Study.load(self.study)):
+            for pair in zip_longest((e for path in recordings for e in events_of(path, study)), live):
+                assert pair[0] == pair[1], pair
         return health
 
     def wait(self, condition):

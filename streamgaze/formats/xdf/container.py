@@ -46,9 +46,9 @@ def length_bytes(length: int) -> bytes:
     return struct.pack("<BB", 1, length) if length < 256 else struct.pack("<BI", 4, length)
 
 
-def text_sample_bytes(time_s: float, *values: str) -> bytes:
-    encoded = [value.encode(errors="replace") for value in values]
-    return struct.pack("<Bd", 8, time_s) + b"".join(length_bytes(len(value)) + value for value in encoded)
+def text_sample_bytes(time_s: float, value: str) -> bytes:
+    encoded = value.encode(errors="replace")
+    return struct.pack("<Bd", 8, time_s) + length_bytes(len(encoded)) + encoded
 
 
 def sample_type(description: StreamDescription) -> np.dtype:

@@ -1,0 +1,34 @@
+"""The triggers of a recording, in place of the study's rules: a better detector must not change what really fired."""
+
+from collections import deque
+from math import inf
+
+from msgspec import convert
+
+from streamgaze.commands import SentTriggers
+from streamgaze.events import Trigger
+
+
+class RecordedTriggers:
+    """It answers as `Triggers` does, so each comes at the place among the events where it came live."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Trigger] = deque()
+
+    @property
+    def due_s(self) -> float:
+        return self._waiting[0].time_s if self._waiting else inf
+
+    def add(self, command: SentTriggers) -> None:
+        self._waiting += convert(command.triggers, list[Trigger])
+
+    def check(self, now_s: float, *_: object) -> list[Trigger]:
+        fired = []
+        while self._waiting and self._waiting[0].time_s <= now_s:
+            fired.append(self._waiting.popleft())
+        return fired
+
+    def restart(self) -> None:
+        """They depend on nothing that came before."""
+
+    forget_participant = restart
