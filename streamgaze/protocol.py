@@ -25,7 +25,10 @@ class _Request(Struct, tag=True, forbid_unknown_fields=True):
 
 
 class Hello(_Request):
-    """`since` is the number of the first event wanted; without it, events start now. It counts within one `run`."""
+    """`since` is the number of the first event wanted; without it, events start now. It counts within one `run`.
+
+    The `experimenter` is no task: it may end any trial, and its own trials outlast its connection.
+    """
 
     version: int
     client: Annotated[str, Meta(max_length=64)] = ""
@@ -33,10 +36,14 @@ class Hello(_Request):
     run: str | None = None
     since: Annotated[int, Meta(ge=0)] | None = None
     gaze_hz: Annotated[float, Meta(ge=0, le=200)] = 60.0
+    experimenter: bool = False
 
 
 class Do(_Request):
-    """A command without its `time_s`. It is stamped `clock_s` on the service's clock, or else on arrival."""
+    """A command without its `time_s`. It is stamped `clock_s` on the service's clock, or else on arrival.
+
+    An `id` below zero repeats, for a restarted service, what the last one knew.
+    """
 
     id: int
     command: dict[str, Any]
@@ -92,6 +99,7 @@ class Welcome(_Message):
     stations: list[str]
     first: int
     health: Health
+    triggers: list[str] | None = None
 
 
 class Events(_Message):

@@ -1,7 +1,7 @@
 """A study: its settings, AOIs and models, checked against each other."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import msgspec
@@ -134,6 +134,12 @@ class Study:
         if not self.stimuli:
             return f"The study has no stimulus {stimulus!r}. {valid}"
         return f"The study has no AOIs for the stimulus {stimulus!r}{' itself' if has_others else ''}. {valid}"
+
+    def missing_variables(self, given: Collection[str]) -> str | None:
+        """A warning if a trigger tests a variable that is not among these, and so can never fire."""
+        if not (missing := sorted(self.settings.tested_variables.difference(given))):
+            return None
+        return f"A trigger tests the variable {missing[0]!r}, which was not given. {choices(missing[0], sorted(given))}"
 
     def image_of(self, stimulus: str | None) -> Path | None:
         """The stimulus's picture, or the one listed under `*`."""

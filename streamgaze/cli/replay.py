@@ -48,6 +48,7 @@ def replay(
     from streamgaze.live.player import Player
     from streamgaze.replay.faults import Faults
     from streamgaze.replay.plan import Plan
+    from streamgaze.study import Study
 
     settings = load_study(study_path).settings if study_path else None
     recording = open_recording(file, settings)
@@ -55,7 +56,8 @@ def replay(
         participants, trials, start_s, float("inf") if end_s is None else end_s, None if loop else 1, Faults(**faults)
     )
     name = name or (settings and settings.source.stream_name) or "streamgaze-replay"
-    player = Player(name, speed, markers, recording.scene_camera, plan.faults)
+    ruled = settings or (Study.from_json(recording.study_json).settings if recording.study_json else None)
+    player = Player(name, speed, markers, recording.scene_camera, plan.faults, ruled.tested_variables if ruled else ())
     with suppress(KeyboardInterrupt):
         player.play(plan.timeline(recording), wait_s, log)
     for note in (*sorted(recording.notes), f"Sent {player.sent:,} samples."):

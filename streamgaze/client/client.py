@@ -1,7 +1,8 @@
 """The task's side of the live service."""
 
+import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from time import perf_counter
 from typing import Any, TypeVar
@@ -11,10 +12,13 @@ import msgspec
 from streamgaze import DEFAULT_ADDRESS, protocol
 from streamgaze.client.connection import Connection
 from streamgaze.client.inbox import Inbox
-from streamgaze.errors import ServiceError
+from streamgaze.client.memory import Memory
+from streamgaze.errors import InputError, ServiceError
 from streamgaze.events import DriftChecked, Event, Progress, Quality, Score, TrialResult, Trigger
 from streamgaze.protocol import Do, Gaze, Health, Reply, StudySummary
+from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
+from streamgaze.settings.parsing import choices
 
 E = TypeVar("E", bound=Event)
 
@@ -60,9 +64,13 @@ class Client:
         self._timeout_s = timeout_s
         self._inbox = Inbox(trigger_lasts_s)
         self._callbacks: list[tuple[type[Event], Callable[[Any], object]]] = []
-        self._restorable: dict[str, dict[str, Any]] = {}  # what a restarted service has to be told again
-        hello = protocol.Hello(protocol.VERSION, station=station, since=0 if history else None, gaze_hz=gaze_hz)
-        self._link = link = Connection(address, key, hello, self._inbox.add, self._acknowledged, self._restore)
+        self._known_aois: set[str] = set()
+        self._last_wait = 0
+        self.id = os.urandom(8).hex()  # the `started_by` of this client's trials
+        self._memory = Memory(self.id)
+        hello = protocol.Hello(protocol.VERSION, self.id, station, since=0 if history else None, gaze_hz=gaze_hz)
+        listeners = self._received, self._acknowledged, self._restore, self._memory.follow_health
+        self._link = link = Connection(address, key, hello, *listeners)
         try:
             if not link.wait_until(lambda: link.welcome, timeout_s):
                 raise link.no_answer()
@@ -110,8 +118,10 @@ class Client:
         self._callbacks.append((kind, callback))
 
     def triggered(self, name: str) -> Trigger | None:
-        """The trigger of this name, once, if it has just fired. It needs no `poll`."""
+        """The trigger of this name, once, if it has just fired. It needs no `poll`. An unknown name raises."""
         self._link.receive()
+        if (welcome := self._link.welcome) and welcome.triggers is not None and name not in welcome.triggers:
+            raise InputError(f"The study has no trigger {name!r}. {choices(str(name), welcome.triggers)}")
         return self._inbox.take_trigger(name)
 
     # The latest
@@ -159,13 +169,51 @@ class Client:
 
     # Commands
 
-    def start_trial(self, trial: object = None, stimulus: object = None, *, at_s: float | None = None) -> None:
-        """Start a trial, ending the running one. Unnamed trials are numbered."""
-        self._do("StartTrial", at_s, trial=_text(trial), stimulus=_text(stimulus))
+    def start_trial(
+        self,
+        trial: object = None,
+        stimulus: object = None,
+        *,
+        variables: Mapping[str, object] | None = None,
+        aois: Iterable[Aoi] = (),
+        at_s: float | None = None,
+    ) -> None:
+        """Start a trial, ending the running one.
 
-    def end_trial(self, *, at_s: float | None = None, wait: bool = True) -> TrialResult | None:
-        """End the trial and wait for its result, about 0.15 s. With `wait=False` it comes as an event only."""
-        request = self._do("EndTrial", at_s)
+        Args:
+            trial: Its name. Unnamed trials are numbered.
+            stimulus: What it shows, by the name that the study's AOIs use.
+            variables: Its condition and the like, as numbers, text or truth values by name.
+            aois: Its own AOIs, beside the study's.
+            at_s: When it started, on `time.perf_counter`, if not now.
+        """
+        names = {"trial": _text(trial), "stimulus": _text(stimulus)}
+        self._do("StartTrial", at_s, **names, variables=as_variables(variables), aois=list(aois))
+
+    def set_variables(self, variables: Mapping[str, object], *, at_s: float | None = None) -> None:
+        """Add to the running trial's variables, or change them."""
+        self._do("SetVariables", at_s, variables=as_variables(variables))
+
+    def end_trial(
+        self,
+        *,
+        variables: Mapping[str, object] | None = None,
+        abandoned: bool = False,
+        at_s: float | None = None,
+        wait: bool = True,
+    ) -> TrialResult | None:
+        """End the trial and wait for its result, about 0.15 s. With `wait=False` it comes as an event only.
+
+        It raises, and ends nothing, if something else has ended this client's trial or another client's is running.
+
+        Args:
+            variables: Further variables, such as the answer.
+            abandoned: The task gives the trial up, so it doesn't count.
+            at_s: When it ended, on `time.perf_counter`, if not now.
+        """
+        if abandoned:
+            self._do("MarkTrial", at_s, status="abandoned")
+        request = self._do("EndTrial", at_s, variables=as_variables(variables))
         return self._outcome(request, TrialResult) if wait else None
 
     def set_participant(self, participant: object) -> None:
@@ -197,16 +245,23 @@ class Client:
             raise self._link.no_answer()
 
     def wait_for_fixation(self, aoi: str, timeout_s: float, duration_s: float = 0.1) -> Gaze | None:
-        """Wait until a fixation in `aoi` has lasted `duration_s`; None if `timeout_s` passes first."""
-        link = self._link
+        """Wait until a fixation in `aoi` has lasted `duration_s`; None if `timeout_s` passes first.
+
+        An unknown name raises. If a trial starts next, a fixation cross that was awaited here takes none of its dwell.
+        """
+        link, until_s = self._link, perf_counter() + timeout_s
         link.receive()
+        if aoi not in self._known_aois and link.answer_to(self._do("AwaitFixation", None, aoi=str(aoi)), timeout_s):
+            self._known_aois.add(aoi)
         link.gaze = None  # it may be from before the AOIs were set
 
         def reached() -> bool:
-            position = None if link.pending else self.position
+            position = None if any(number != self._last_wait for number in link.pending) else self.position
             return position is not None and position.aoi == aoi and (position.fixation_s or 0.0) >= duration_s
 
-        return link.gaze if link.wait_until(reached, timeout_s) else None
+        gaze = link.gaze if link.wait_until(reached, until_s - perf_counter()) else None
+        self._last_wait = self._do("AwaitFixation", None, aoi=str(aoi))  # its end tells whether a trial comes next
+        return gaze
 
     def progress(self) -> Progress | None:
         """The running trial's measures, scores and reasons so far."""
@@ -230,35 +285,35 @@ class Client:
         return request
 
     def _outcome(self, request: int, kind: type[E]) -> E:
-        """The event that a command causes, which bears the command's stamp."""
-        inbox = self._inbox
-        stamp_s = self._link.reply_to(request, self._timeout_s).time_s or -inf
-        if not self._link.wait_until(
-            lambda: kind in inbox.last and inbox.last[kind].time_s >= stamp_s, self._timeout_s
-        ):
+        """The event that a command causes. It bears the command's stamp, and the reply names a trial's starter."""
+        outcomes = self._inbox.outcomes
+        outcomes.clear()
+        reply = self._link.reply_to(request, self._timeout_s)
+        stamp_s, starter = reply.time_s or -inf, msgspec.json.decode(reply.value)
+
+        def found() -> list[E]:
+            later = [event for event in outcomes if isinstance(event, kind) and event.time_s >= stamp_s]
+            return [event for event in later if getattr(event, "started_by", None) == starter]
+
+        if not self._link.wait_until(found, self._timeout_s):
             raise ServiceError(f"No {kind.__name__} came within {self._timeout_s:g} s. It may still come as an event.")
-        return inbox.last.pop(kind)
+        return found()[-1]
+
+    def _received(self, events: list[Event], sent_local_s: float) -> None:
+        self._inbox.add(events, sent_local_s)
+        for event in events:
+            self._memory.follow(event)
 
     def _acknowledged(self, request: Do, reply: Reply) -> None:
-        command, kind = request.command, request.command["type"]
-        if kind in _BOUNDARIES and request.id > 0:
-            self._inbox.boundary_at(reply.time_s)
-        if reply.error:
-            return
-        kept = self._restorable
-        another = kind == "SetParticipant" and kept.get(kind, command) != command
-        if another or kind == "EndTrial" or (kind == "StartTrial" and kind in kept and request.id > 0):
-            kept.pop("StartTrial", None)
-            kept.pop("SetAois", None)
-        if kind == "SetAois" and not command["replace"] and kind in kept:
-            moved = {aoi.name for aoi in command["aois"]}
-            command = kept[kind] | {"aois": [*(a for a in kept[kind]["aois"] if a.name not in moved), *command["aois"]]}
-        kept[kind] = command
+        if request.id > 0:
+            if request.command["type"] in _BOUNDARIES:
+                self._inbox.boundary_at(reply.time_s)
+            self._memory.acknowledged(request.command, reply)
 
     def _restore(self) -> list[dict[str, Any]]:
         self._inbox.restart_clock()
         self._inbox.forget_gaze_scores()
-        return [self._restorable[k] for k in ("SetParticipant", "StartTrial", "SetAois") if k in self._restorable]
+        return self._memory.commands()
 
 
 def _text(name: object) -> str | None:

@@ -41,6 +41,7 @@ class Connection:
         on_events: Callable[[list[Event], float], None],
         on_reply: Callable[[Do, Reply], None],
         on_restart: Callable[[], list[dict[str, Any]]],
+        on_health: Callable[[Health], None] = lambda _: None,
     ) -> None:
         self.address = address
         self.welcome: Welcome | None = None
@@ -48,7 +49,10 @@ class Connection:
         self.gaze: Gaze | None = None
         self.connected = False
         self.pending: dict[int, tuple[Do | Ask, float, float]] = {}  # with when it was sent, and its stamp
-        self._hello = msgspec.structs.replace(hello, client=os.urandom(8).hex())
+        self._hello, self._on_health = (
+            msgspec.structs.replace(hello, client=hello.client or os.urandom(8).hex()),
+            on_health,
+        )
         self._on_events, self._on_reply, self._on_restart = on_events, on_reply, on_restart
         self._decode = msgspec.json.Decoder(protocol.Message).decode
         self._welcomed = False
@@ -110,14 +114,18 @@ class Connection:
         return request.id
 
     def reply_to(self, request_id: int, timeout_s: float) -> Reply:
+        if (reply := self.answer_to(request_id, timeout_s)) is None:
+            raise self.no_answer()
+        return reply
+
+    def answer_to(self, request_id: int, timeout_s: float) -> Reply | None:
+        """The reply, if it comes in time. A refusal raises."""
         self._awaited[request_id] = None
         try:
             self.wait_until(lambda: self._awaited[request_id], timeout_s)
         finally:
             reply = self._awaited.pop(request_id)
-        if reply is None:
-            raise self.no_answer()
-        if reply.error:
+        if reply and reply.error:
             raise ServiceError(reply.error)
         return reply
 
@@ -180,6 +188,7 @@ class Connection:
             self.gaze = message
         elif isinstance(message, Health):
             self.health = message
+            self._on_health(message)
             self._flush()
             if not self.connected and message.state != "stopped":
                 self._emit(Status, "recovered", "The service answers again.")
@@ -206,11 +215,13 @@ class Connection:
         if earlier and earlier.run != welcome.run:
             self._emit(Missed, None, "The service restarted. Gaze from while it was down was not seen.")
             # Negative ids come before every pending one, and still rise, which is how the service spots repeats.
-            restored = [c | {"resumed": True} if c["type"] == "StartTrial" else c for c in self._on_restart()]
+            restored, waiting = self._on_restart(), [entry for entry in waiting if entry[0].id > 0]
             first_s = min((at_s for _, _, at_s in waiting), default=now_s)
             waiting[:0] = [(Do(number, body), inf, first_s) for number, body in enumerate(restored, -len(restored))]
         elif earlier and welcome.first != self._next_event:
             self._missed(welcome.first)
+        elif not earlier:
+            self._on_health(welcome.health)
         self.pending = {request.id: (request, inf, max(at_s, now_s - _OLDEST_STAMP_S)) for request, _, at_s in waiting}
         self._next_event, self._welcomed, self.connected = welcome.first, True, True
         self._flush()

@@ -1,8 +1,8 @@
 """What a client has received and the task hasn't read, with triggers kept only while they are fresh."""
 
+from collections import deque
 from math import inf
 from time import perf_counter
-from typing import Any
 
 from streamgaze.events import (
     ClockJumped,
@@ -26,7 +26,7 @@ class Inbox:
         self.events: list[Event] = []
         self.scores: dict[str, Score] = {}
         self.quality: Quality | None = None
-        self.last: dict[type, Any] = {}  # results that a call may be waiting for
+        self.outcomes: deque[TrialResult | DriftChecked] = deque(maxlen=16)  # a call may be waiting for one
         self._trigger_lasts_s = trigger_lasts_s
         self._unpolled: dict[int, tuple[Trigger, float]] = {}  # by id(), with when each fired
         self._unclaimed: dict[str, tuple[Trigger, float]] = {}
@@ -49,7 +49,7 @@ class Inbox:
                 self._pass_boundary(event.time_s)
                 self.forget_gaze_scores()
             elif isinstance(event, TrialResult | DriftChecked):
-                self.last[type(event)] = event
+                self.outcomes.append(event)
                 if isinstance(event, TrialResult) and event.time_s >= self._boundary_s:
                     self._boundary_s = event.time_s
             elif isinstance(event, ClockJumped) or (isinstance(event, Status) and event.state == "restarted"):
@@ -82,7 +82,8 @@ class Inbox:
 
     def restart_clock(self) -> None:
         """The clock of the events starts again. The trial goes on, and keeps its scores."""
-        self._boundary_s, self.last = -inf, {}
+        self._boundary_s = -inf
+        self.outcomes.clear()
         self._pass_boundary(-inf)
 
     def _pass_boundary(self, time_s: float) -> None:

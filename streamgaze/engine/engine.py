@@ -334,7 +334,8 @@ class Engine:
 
     def _start(self, command: commands.StartTrial) -> None:
         last, time_s = self._trials.running, command.time_s
-        if last and command.trial == last.info.trial and abs(time_s - last.start_s) < _DOUBLED_WITHIN_S:
+        is_doubled = last and command.trial == last.info.trial and abs(time_s - last.start_s) < _DOUBLED_WITHIN_S
+        if last and is_doubled and last.info.status != "abandoned":
             last.info.started_by = command.by
             last.senders.add(command.by)
             self._trials.set_variables(commands.SetVariables(last.start_s, command.variables))

@@ -115,6 +115,7 @@ class Intake:
             self._advise_local_s = inf
             self.station.status("waiting", f"There is still no stream. The usual causes:\n{USUAL_CAUSES}")
         self.markers.review()
+        self.station.tasks.review()
         station, lost, discarded = self.station, self.losses.count, self.station.engine.discarded
         message = f"{lost} samples were sent and never arrived."
         if lost > self._told_lost and station.complain("warning", message, topic="lost"):

@@ -19,7 +19,7 @@ class MarkerIntake:
         self._station, self._codes, self._retired = station, search.source.marker_codes, search.retired
         self._named: Inlet | None = None
         self._own: Inlet | None = None
-        self._last_named_s = -inf
+        self._last_named_s, self._named_sender = -inf, ""
         self.replay_length: int | None = None  # in samples, once a replay has sent them all
 
     def use_named(self, inlet: Inlet) -> None:
@@ -28,6 +28,8 @@ class MarkerIntake:
         # The old inlet may have followed the producer's restart by itself, and taken these already.
         self._named, inlet.skip_until_s = inlet, min(self._last_named_s, local_clock())
         self._station.status("connected", f"Reading markers from {inlet.description.name!r}.")
+        self._named_sender = inlet.uid  # which is new whenever the task starts again
+        self._station.tasks.markers_come_from(inlet.uid)
 
     def use_own(self, inlet: Inlet | None) -> None:
         if inlet is None or self._own is None or inlet.uid != self._own.uid:
@@ -47,7 +49,7 @@ class MarkerIntake:
                 if pulled := inlet.pull(0.0):
                     marker, stamp_s = pulled[0][0], pulled[1]
                     if inlet is self._named:
-                        self._obey(marker, self._on_stream_time(stamp_s))
+                        self._obey(marker, self._on_stream_time(stamp_s), self._named_sender)
                     elif str(marker).startswith(END_OF_REPLAY):
                         self.replay_length = int(marker.removeprefix(END_OF_REPLAY))
                         inlet.close()
@@ -61,11 +63,16 @@ class MarkerIntake:
             stamp_s, self._last_named_s = local_s, -inf
         return self._station.clock.now_s(stamp_s)
 
-    def _obey(self, marker: str | float, time_s: float) -> None:
+    def _obey(self, marker: str | float, time_s: float, sender: str | None = None) -> None:
+        """A replay's commands have no `sender`, and keep those of their recording."""
         text = marker[:MAX_REQUEST_BYTES] if isinstance(marker, str) else f"{marker:.15g}"
         if self._station.writer:
             self._station.writer.marker(time_s, text)
         try:
-            self._station.command(parse_marker(text, time_s, self._codes))
+            command = parse_marker(text, time_s, self._codes)
+            if sender is None:
+                self._station.command(command)
+            else:
+                self._station.tasks.obey(command, sender)
         except StreamgazeError as error:  # the caller may be holding samples
             self._station.complain("error", f"A marker was refused. {error}", topic="marker")

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from math import inf
 
 import msgspec
@@ -24,10 +24,21 @@ _LEAST_SLEEP_S, _LONGEST_SLEEP_S = 0.001, 0.05
 
 
 class Player:
-    """Participants become `replay-1`, `replay-2` and so on, and notes stay behind: LSL is open to the network."""
+    """Participants become `replay-1`, `replay-2` and so on, and notes stay behind: LSL is open to the network.
 
-    def __init__(self, name: str, speed: float, markers: bool, scene_camera: bool, faults: Faults) -> None:
-        self.sent = 0
+    A variable may say who someone is, so only those in `variables` are sent.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        speed: float,
+        markers: bool,
+        scene_camera: bool,
+        faults: Faults,
+        variables: Collection[str] = (),
+    ) -> None:
+        self.sent, self._variables = 0, variables
         self._name, self._speed, self._scene_camera, self._faults = name, speed, scene_camera, faults
         self._id = f"streamgaze-replay-{os.urandom(6).hex()}"
         info = pylsl.StreamInfo(f"{name}-markers", "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"{self._id}-markers")
@@ -38,7 +49,7 @@ class Player:
 
     def play(self, items: Iterable[Timed], wait_s: float, log: Callable[[str], None]) -> None:
         """Wait up to `wait_s` for a consumer, so that it gets the first sample, and then send everything."""
-        self._items: Iterator[Timed] | None = _anonymous(items)
+        self._items: Iterator[Timed] | None = _anonymous(items, self._variables)
         while self._items and not self._samples:
             self._read_until(self._read_s)
         if not self._samples:
@@ -131,7 +142,7 @@ class Player:
         )
 
 
-def _anonymous(items: Iterable[Timed]) -> Iterator[Timed]:
+def _anonymous(items: Iterable[Timed], variables: Collection[str]) -> Iterator[Timed]:
     aliases: dict[str | None, str] = {}
     yield SetParticipant(0.0, None)  # whoever was replayed before is forgotten
     for item in items:
@@ -139,6 +150,6 @@ def _anonymous(items: Iterable[Timed]) -> Iterator[Timed]:
             alias = aliases.setdefault(item.participant, f"replay-{len(aliases) + 1}") if item.participant else None
             yield SetParticipant(item.time_s, alias, new_session=item.new_session)
         elif isinstance(item, StartTrial | EndTrial | SetVariables):
-            yield msgspec.structs.replace(item, variables={})
+            yield msgspec.structs.replace(item, variables={k: v for k, v in item.variables.items() if k in variables})
         elif not isinstance(item, Note):
             yield item

@@ -3,6 +3,7 @@
 import os
 from math import inf
 from time import perf_counter
+from weakref import WeakSet
 
 import msgspec
 from pylsl import local_clock
@@ -14,10 +15,12 @@ from streamgaze.live.intake import Intake
 from streamgaze.live.publisher import Publisher, Subscriber, encode
 from streamgaze.live.station import Station
 from streamgaze.protocol import Ask, Bye, Do, Health, Hello, Reply
+from streamgaze.record.status import EXPERIMENTER
 from streamgaze.settings.parsing import choices
 
 MAX_CLIENTS = 1000
 _SAME_MOMENT_S = 0.02
+_ANONYMOUS = "anonymous-"  # such a client may repeat its ids
 _Allowed = commands.Marker | commands.ReplaceAois
 
 
@@ -26,7 +29,7 @@ class Requests:
         self._publisher, self._intakes = publisher, intakes
         self._run = os.urandom(8).hex()
         self._done: dict[str, Reply] = {}  # each client's last command: one sent again must not be done again
-        self._starters: dict[str, str] = {}  # the client that last started a trial, by station
+        self._experimenters: WeakSet[Subscriber] = WeakSet()
         self._decode = msgspec.json.Decoder(protocol.Request).decode
 
     def answer_all(self) -> None:
@@ -59,7 +62,7 @@ class Requests:
             if isinstance(request, Ask):
                 reply = Reply(station.name, perf_counter(), request.id, value=answer_to(request, station.engine))
             else:
-                reply = self._do(station, subscriber.client, request)
+                reply = self._do(station, subscriber, request)
             self._publisher.reply(route, reply)
 
     def _greet(self, route: bytes, subscriber: Subscriber | None) -> None:
@@ -86,14 +89,22 @@ class Requests:
         intake = self._intakes[name]
         channel = intake.station.channel
         first, backlog = channel.since(hello.since if hello.run in (None, self._run) else 0, hello.run != self._run)
-        subscriber = Subscriber(route, hello.client, channel, 1 / hello.gaze_hz if hello.gaze_hz else inf, backlog)
+        client = hello.client or _ANONYMOUS + os.urandom(8).hex()
+        subscriber = Subscriber(route, client, channel, 1 / hello.gaze_hz if hello.gaze_hz else inf, backlog)
         subscriber.gaze_due_s = 0.0 if hello.gaze_hz else inf
         self._publisher.subscribe(subscriber)
-        self._publisher.reply(route, protocol.Welcome(name, perf_counter(), self._run, names, first, health_of(intake)))
+        triggers = list(intake.station.engine.study.settings.triggers)
+        welcome = protocol.Welcome(name, perf_counter(), self._run, names, first, health_of(intake), triggers)
+        self._publisher.reply(route, welcome)
+        if hello.experimenter:
+            self._experimenters.add(subscriber)
+        else:
+            intake.station.tasks.client_joins(client, returned=hello.run not in (None, self._run))
 
-    def _do(self, station: Station, client: str, request: Do) -> Reply:
+    def _do(self, station: Station, subscriber: Subscriber, request: Do) -> Reply:
+        client = subscriber.client
         if (last := self._done.get(client)) and last.id is not None and request.id <= last.id:
-            return Reply(station.name, perf_counter(), request.id, time_s=last.time_s)
+            return Reply(station.name, perf_counter(), request.id, time_s=last.time_s, value=last.value)
         ago_s = 0.0 if request.clock_s is None else perf_counter() - request.clock_s
         if not -protocol.MAX_COMMAND_LEAD_S < ago_s < protocol.MAX_COMMAND_AGE_S:
             raise ServiceError(
@@ -104,19 +115,12 @@ class Requests:
         if last and last.time_s is not None and 0 < last.time_s - time_s < _SAME_MOMENT_S * station.clock.speed:
             time_s = last.time_s
         command = msgspec.convert(request.command | {"time_s": time_s}, _Allowed)
-        if isinstance(command, commands.EndTrial) and not station.engine.trial_runs_at(time_s):
-            raise ServiceError("No trial is running. Call start_trial first.")
-        if isinstance(command, commands.ReplaceAois) and station.engine.trial_runs_at(time_s):
-            raise ServiceError("A trial is running. Change the study's AOIs once it has ended.")
-        if isinstance(command, commands.StartTrial):
-            # A task that was restarted names the running trial again, and the participant is in the middle of it.
-            running, starter = station.engine.info.trial, self._starters.get(station.name)
-            if starter != client and running and running == command.trial and station.engine.trial_runs_at(time_s):
-                command.resumed = True
-            self._starters[station.name] = client
-        station.command(command)
+        sender = EXPERIMENTER if subscriber in self._experimenters else client
+        starter = station.tasks.obey(command, sender, restoring=request.id < 0)
         reply = Reply(station.name, perf_counter(), request.id, time_s=time_s)
-        if client:
+        if isinstance(command, commands.EndTrial):  # so that the client can tell this trial's result from others
+            reply.value = msgspec.Raw(encode(starter))
+        if not client.startswith(_ANONYMOUS):
             self._done.pop(client, None)
             self._done[client] = reply
             if len(self._done) > 2 * MAX_CLIENTS:

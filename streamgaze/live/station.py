@@ -13,13 +13,14 @@ from streamgaze.commands import Command, Finish, Idle, MarkTrial, SetParticipant
 from streamgaze.data import Floats
 from streamgaze.engine import Engine
 from streamgaze.errors import OutputError
-from streamgaze.events import Event, ParticipantSet, Status, TrialEvent, TrialStarted
+from streamgaze.events import Event, ParticipantSet, Status, TrialEvent, TrialResult, TrialStarted
 from streamgaze.formats.streams.layout import Layout
 from streamgaze.live.clock import StreamClock
 from streamgaze.live.lsl_out import LslOut
 from streamgaze.live.publisher import Channel
 from streamgaze.live.recorder import Recorder
 from streamgaze.live.sessions import SessionNames
+from streamgaze.live.tasks import Tasks
 from streamgaze.protocol import Gaze
 
 _REPEAT_AFTER_S = 10.0
@@ -40,6 +41,7 @@ class Station:
     ) -> None:
         self.name, self.channel, self.writer, self.engine = channel.station, channel, writer, engine
         self.clock = StreamClock()
+        self.tasks = Tasks(self)
         self.samples = 0
         self.too_late = 0  # how many samples came after the engine had gone on without them
         self.passed_s = -inf  # the latest start or end, of a trial or a session, that did not wait for its samples
@@ -189,4 +191,6 @@ class Station:
             self._lsl_out.send(events)
         for event in events:
             if type(event) is TrialStarted and (warning := self.engine.study.missing_aois(event.stimulus)):
+                self.complain("warning", warning)
+            if type(event) is TrialResult and (warning := self.engine.study.missing_variables(event.variables)):
                 self.complain("warning", warning)

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from streamgaze import events as ev
 from streamgaze.client import Client
+from streamgaze.record.status import WORDS, why_left_out
 
 
 class TerminalView:
@@ -66,5 +67,7 @@ def _line(event: ev.Event) -> str | None:
                 f"{model} {score.label or 'undecided'} ({max(score.probabilities.values()):.2f})"
                 for model, score in event.scores.items()
             )
+            if reason := why_left_out(event):
+                return f"Result of trial {event.trial}: it doesn't count, because {WORDS[reason]}."
             return f"Result of trial {event.trial}: {', '.join([f'{event.scan.fixations} fixations', *verdicts])}."
     return None

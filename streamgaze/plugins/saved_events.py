@@ -20,7 +20,7 @@ DEFAULT_KINDS: tuple[type[ev.Event], ...] = (
     ev.TrialResult,
 )
 # These depend on the transport or on the replay's aliases, not on the gaze.
-_LEFT_OUT = {"detected_s", "lag_s", "participant", "session", "started_by"}
+_LEFT_OUT = {"detected_s", "lag_s", "participant", "session", "variables", "started_by"}
 _TIMES = {"time_s", "start_s"}
 _DIGITS, _TOLERANCE = 4, 2e-4
 _SHOWN = 12

@@ -16,7 +16,15 @@ const client = new (await import(process.argv[2])).Client();
 const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 const orders = {
   receive: (message) => socket.onmessage({ data: JSON.stringify(message) }),
-  call: (name, ...given) => void client[camelCase(name)](...given).catch(() => {}),
+  call: (options, name, ...given) =>
+    void client[camelCase(name)](...given, ...(Object.keys(options).length ? [options] : [])).catch(() => {}),
+  raises: (name, ...given) => {
+    try {
+      client[camelCase(name)](...given);
+    } catch (error) {
+      return error.message;
+    }
+  },
   scores: () => [...client.scores.keys()],
   triggered: (name) => client.triggered(name) !== null,
   sent: () => sent.splice(0),

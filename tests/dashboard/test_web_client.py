@@ -78,8 +78,11 @@ def test_a_web_task_runs_a_trial_and_is_never_handed_a_stale_trigger(page, origi
         assert page.evaluate("gaze.waitForFixation('option_1', 0.1)") is None
         page.wait_for_function("gaze.triggered('looking')")
         assert page.evaluate("gaze.triggered('looking')") is None
-        result = page.evaluate("gaze.endTrial()")
+        with pytest.raises(Error, match="Did you mean whole"):
+            page.evaluate("gaze.waitForFixation('hwole', 60)")
+        result = page.evaluate("gaze.endTrial({ variables: { correct: true, keys: ['f'] } })")
         assert (result["trial"], list(result["aois"])) == ("7", ["whole"])
+        assert result["variables"] == {"correct": True, "keys": '["f"]'}
 
         # The page stands still, as in a long garbage collection, until well after the next firing.
         freeze = "for (const until = performance.now() + 4000; performance.now() < until; );"
@@ -107,6 +110,7 @@ def test_the_client_outlives_both_servers_and_does_each_command_once(page, origi
             page.wait_for_function("events.some(event => event.text === 'meanwhile')")
             assert sorted(event["text"] for event in events(page, "Noted")) == ["before", "from elsewhere", "meanwhile"]
             assert not events(page, "Missed")
+            assert task.progress().so_far.status == "running"  # a dropped connection abandons nothing
         page.wait_for_function("!gaze.connected")
         with serve(study, address=address, record=False) as task:
             eventually(lambda: (task.health.participant, task.health.trial) == ("P1", "7"))
@@ -116,6 +120,28 @@ def test_the_client_outlives_both_servers_and_does_each_command_once(page, origi
                 "P1",
                 "the trial's start was not seen",
             )
+
+
+def test_the_dashboard_restores_the_participant_and_its_trials_outlast_a_reload(page, study):
+    address = free_address()
+    with dashboard("--address", address, "--study", study) as site:
+        with serve(study, address=address, record=False) as task:
+            task.set_participant("P1")
+            page.goto(site.url)
+            expect(page.locator("#participant")).to_have_value("P1", timeout=60_000)
+        with serve(study, address=address, record=False, timeout_s=60) as task:
+            eventually(lambda: task.health.participant == "P1")
+            results = []
+            task.on(TrialResult, results.append)
+            page.click("#trial-form button")
+            eventually(lambda: task.health.trial)
+            page.reload()
+            page.click("#end-trial")
+            eventually(lambda: task.poll() is None or results)
+            task.start_trial("the task's")
+            page.click("#end-trial")
+            eventually(lambda: task.poll() is None or len(results) == 2)
+    assert [result.status for result in results] == ["no_gaze", "interrupted"]
 
 
 def test_responses_and_drift_checks_work_and_learners_and_patterns_get_cards(page, origin, study, tmp_path):

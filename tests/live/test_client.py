@@ -51,11 +51,13 @@ def test_gaze_contingent_calls(rig):
         assert (position.x_px, position.y_px) == pytest.approx((900, 300), abs=3)
         drift = gaze.check_drift(910, 300, correct=True)
         assert drift.corrected and drift.correction_px == pytest.approx((10, 0), abs=1)
-        gaze.start_trial()
+        with pytest.raises(ServiceError, match="Did you mean cross"):
+            gaze.wait_for_fixation("cros", PATIENCE_S)
+        gaze.start_trial(aois=[Aoi("picture", 700, 100, 400, 400)])
         rig.until(ev.AoiEntered)
-        assert [aoi.name for aoi in gaze.aois()] == ["a", "cross"]
-        rig.wait(lambda: gaze.aoi == "cross" and gaze.quality)
-    assert [event.aoi for event in entered][:1] == ["cross"]
+        assert [aoi.name for aoi in gaze.aois()] == ["a", "picture"]
+        rig.wait(lambda: gaze.aoi == "picture" and gaze.quality)
+    assert [event.aoi for event in entered][:1] == ["picture"]
 
 
 def test_a_trigger_is_fresh_once_and_expires_with_time_or_its_trial(rig):

@@ -49,19 +49,20 @@ def build(visual, tmp_path):
         hint = {"startType": "condition", "startVal": "gaze.fired('hint')", "stopVal": 0.1, "font": "DejaVu Sans"}
         for kind, name, values in (
             ("GazeTrial", "gaze", {"aois": "corner_*, hint", "trial": "$f'no. {trials.thisN}'"} | gaze),
-            ("Code", "code", {"eachFrame": each_frame}),
+            ("Code", "code", {"eachFrame": each_frame, "endRoutine": "thisExp.addData('answer', trials.thisN)"}),
             ("Polygon", "corner_left", shown | {"pos": (-0.8, 0.4)}),
             ("Polygon", "corner_right", shown | {"pos": (0.8, 0.4)}),
             ("Text", "hint", hint | {"text": "Rows", "pos": (-0.7, 0)}),
         ):
             routine.addComponent(parts[f"{kind}Component"](made, "puzzle", name=name, **values))
         made.flow.addRoutine(routine, 0)
-        made.flow.addLoop(experiment.loops.TrialHandler(made, "trials", nReps=2), 0, 1)
+        made.flow.addLoop(experiment.loops.TrialHandler(made, "trials", nReps=2, conditionsFile="levels.csv"), 0, 1)
         made.saveToXML(str(tmp_path / "task.psyexp"))
         compileScript(str(tmp_path / "task.psyexp"), None, str(tmp_path / "task.py"))
         return tmp_path / "task.py"
 
     (tmp_path / "study.toml").write_text(STUDY)
+    (tmp_path / "levels.csv").write_text("level\nhard\n")
     return build
 
 
@@ -81,6 +82,9 @@ def test_builders_script_shows_the_hint_and_saves_the_services_results(build, de
         live.client.progress()  # its answer comes after all earlier events
         live.client.poll()
     assert [(result.participant, result.trial) for result in results] == [("p7", "no. 0"), ("p7", "no. 1")]
+    for number, result in enumerate(results):
+        assert (result.status, result.variables["level"], result.variables["answer"]) == ("complete", "hard", number)
+        assert not {"participant", "date", "hint.started", "gaze.trigger_s.hint"} & result.variables.keys()
     changes = [item.aois for item in open_recording(live.recording).items() if isinstance(item, SetAois)]
     assert [[(aoi.name, aoi.visible) for aoi in aois] for aois in changes[:3]] == [
         [("corner_left", True), ("corner_right", True)],
@@ -107,6 +111,7 @@ def test_builders_script_runs_its_own_service_and_escape_loses_no_trial(build, d
     assert [(row["gaze.trial"], row["gaze.label.strategy"], row["gaze.loss"]) for row in rows_of(script)] == [
         ("1", "", "1.0")
     ]
+    assert [(row["gaze.status"], row["gaze.dwell_s.hint"]) for row in rows_of(script)] == [("abandoned", "")]
     assert len(list(tmp_path.glob("recordings/*.xdf"))) == 1
 
 

@@ -130,3 +130,28 @@ def test_frames_go_on_when_the_service_has_gone(window, visual, tmp_path):
     gaze.win.flip()
     with pytest.warns(UserWarning, match="3 commands never reached"):
         gaze.client.close()
+
+
+def test_a_trial_takes_variables_and_nothing_of_what_was_shown_before_it(gaze, visual):
+    cross, picture = (
+        visual.Rect(gaze.win, name=name, size=size, pos=(0.25, 0.25), units="height")
+        for name, size in (("cross", 0.05), ("picture", 0.3))
+    )
+    gaze.set_aois([cross])
+    assert list(placed(gaze)) == ["cross"]
+    first = gaze.start_trial("twice", aois=[picture], variables={"level": "hard"})
+    assert list(placed(gaze)) == ["picture"]
+    gaze.set_variables({"tries": 2})
+    gaze.set_aois([picture, cross])
+    gaze.win.flip()
+    gaze.end_trial({"correct": True})
+    second = gaze.start_trial("twice")
+    assert not placed(gaze)
+    gaze.end_trial(abandoned=True)
+    gaze.win.flip()
+    assert gaze.result(first, 30).variables == {"level": "hard", "tries": 2, "correct": True}
+    assert (gaze.result(second, 30).status, second.result.key[2], second.result.variables) == (
+        "abandoned",
+        "twice (2)",
+        {},
+    )

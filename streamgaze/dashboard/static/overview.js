@@ -17,7 +17,7 @@ class Tile {
 
   /** With no `station`, it stands for a service's only one, or for the service until it names its stations. */
   constructor(setup, service, station) {
-    this.client = new Client(socketUrl(service), { station, gazeHz: 0, restore: false });
+    this.client = new Client(socketUrl(service), { station, gazeHz: 0, experimenter: true });
     this.#watch = new Watch(this.client, setup.max_lag_s);
     this.client.on("StrategyChanged", (change) => this.#changedTo.set(change.model, change.to_label));
     for (const type of ["TrialStarted", "Missed"]) this.client.on(type, () => this.#changedTo.clear());

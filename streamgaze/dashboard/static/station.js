@@ -20,8 +20,8 @@ const NO_STUDY = { size_px: null, aois: [], models: {}, threshold: 1 };
 /** `onSeveral` takes over if no station is named and the service turns out to have several. */
 export function showStation(setup, service, station, onSeveral) {
   $("main").replaceChildren($("#station").content.cloneNode(true));
-  const options = { station, history: true, gazeHz: GAZE_HZ, triggerLastsS: Infinity, restore: false };
-  const client = new Client(socketUrl(service), options);
+  const options = { station, history: true, gazeHz: GAZE_HZ, triggerLastsS: Infinity, experimenter: true };
+  const client = new Client(socketUrl(service), { ...options, restore: !setup.recording });
   const page = new StationPage(client, setup, service, station);
   client.on("Refused", () => {
     if (!onSeveral || client.stations.length < 2) return;

@@ -14,7 +14,9 @@ export class Link {
   health = null;
   gaze = null;
   stations = [];
+  triggers = null;
   connected = false;
+  id = Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(16)).join("");
 
   #url;
   #options;
@@ -22,7 +24,6 @@ export class Link {
   #socket;
   #timer;
   #closed = false;
-  #id = Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(16)).join("");
   #run = null;
   #welcomed = false;
   #awaitsWelcome = false;
@@ -42,7 +43,7 @@ export class Link {
   }
 
   get isWaiting() {
-    return this.#pending.size > 0;
+    return [...this.#pending.values()].some(({ request }) => request.command?.type !== "AwaitFixation");
   }
 
   ageMs(clockS) {
@@ -111,16 +112,17 @@ export class Link {
   /** Each probe that waited for the service brings a greeting, and one Hello is enough. */
   #sayHello() {
     if (this.#awaitsWelcome && performance.now() - this.#helloMs < this.#options.timeoutS * 1000) return;
-    const { station, history, gazeHz } = this.#options;
+    const { station, history, gazeHz, experimenter } = this.#options;
     const since = this.#run ? this.#nextEvent : history ? 0 : null;
     const hello = {
       type: "Hello",
       version: VERSION,
-      client: this.#id,
+      client: this.id,
       station,
       run: this.#run,
       since,
       gaze_hz: gazeHz,
+      experimenter,
     };
     [this.#welcomed, this.#awaitsWelcome] = [false, true];
     this.#helloMs = performance.now();
@@ -133,6 +135,7 @@ export class Link {
     this.#mostOffsetMs = 1000 * welcome.clock_s - this.#helloMs;
     this.#leastOffsetMs = 1000 * welcome.clock_s - this.#heardMs;
     [this.#run, this.health, this.stations] = [welcome.run, welcome.health, welcome.stations];
+    this.triggers = welcome.triggers ?? null;
     if (restarted) this.#restore();
     this.#welcomed = this.connected = true;
     this.#awaitsWelcome = false;
@@ -149,8 +152,7 @@ export class Link {
     const kept = this.#owner.restarted();
     // No later than what waited meanwhile, or the old participant and trial would win over it.
     const atMs = Math.min(performance.now(), ...[...this.#pending.values()].map((entry) => entry.atMs ?? Infinity));
-    const again = kept.map((was, index) => {
-      const command = was.type === "StartTrial" ? { ...was, resumed: true } : was;
+    const again = kept.map((command, index) => {
       const request = { type: "Do", command, id: index - kept.length };
       const reject = (error) => this.#owner.emit("Status", { state: "error", message: error.message });
       return [request.id, { request, atMs, resolve() {}, reject }];

@@ -1,5 +1,7 @@
 // What the web client knows of the running trial: its scores, its fresh triggers, and the commands that set it up.
 
+const JUST_BEFORE_S = 0.3; // AOIs set this shortly before a start belong to the trial that starts
+
 const isBoundary = (request) => request.id > 0 && ["StartTrial", "EndTrial"].includes(request.command?.type);
 
 export class TrialState {
@@ -8,7 +10,6 @@ export class TrialState {
 
   #isRecent;
   #lastsForEver;
-  #restorable = new Map();
   #unclaimed = new Map();
   #boundaryS = -Infinity; // the latest start or end of a trial
   #boundariesOnTheWay = 0;
@@ -30,14 +31,12 @@ export class TrialState {
       this.#boundaryS = Math.max(this.#boundaryS, reply.time_s ?? -Infinity);
       if (!reply.error) this.#unclaimed.clear(); // they were decided without this marker
     }
-    if (!reply.error && request.command && reply.id > 0) this.#remember(request.command);
   }
 
-  /** The service has restarted. Returns what it has to be told again. */
+  /** The service has restarted. */
   restart() {
     this.#restartClock();
     this.#forgetGazeScores();
-    return ["SetParticipant", "StartTrial", "SetAois"].flatMap((type) => this.#restorable.get(type) ?? []);
   }
 
   /** Yields the events, each stale trigger as a `TriggerExpired`. It judges each only as it is asked for. */
@@ -54,22 +53,6 @@ export class TrialState {
     const held = this.#unclaimed.get(name);
     this.#unclaimed.delete(name);
     return held && this.#isFresh(held.trigger, held.clockS) ? held.trigger : null;
-  }
-
-  #remember(command) {
-    const kept = this.#restorable;
-    const isAnother = command.type === "SetParticipant" && command.participant !== kept.get(command.type)?.participant;
-    const endsTrial = command.type === "StartTrial" || (isAnother && kept.has(command.type));
-    if (command.type === "EndTrial" || (endsTrial && kept.has("StartTrial"))) {
-      kept.delete("StartTrial");
-      kept.delete("SetAois");
-    }
-    if (command.type === "SetAois" && !command.replace && kept.has("SetAois")) {
-      const moved = new Set(command.aois.map((aoi) => aoi.name));
-      const others = kept.get("SetAois").aois.filter((aoi) => !moved.has(aoi.name));
-      command = { ...kept.get("SetAois"), aois: [...others, ...command.aois] };
-    }
-    kept.set(command.type, command);
   }
 
   #follow(event) {
@@ -99,5 +82,76 @@ export class TrialState {
   #isFresh(trigger, clockS) {
     const isInItsTrial = !this.#boundariesOnTheWay && trigger.time_s >= this.#boundaryS;
     return this.#lastsForEver || (isInItsTrial && this.#isRecent(clockS));
+  }
+}
+
+/** What a restarted service has to be told: the participant, whoever set them, and this client's trial and AOIs. */
+export class Memory {
+  #client;
+  #participant = null;
+  #isUnconfirmed = false; // the service has taken our participant, and still tells of the one before
+  #start = null;
+  #aois = null;
+  #latestAois = null;
+  #startS = -Infinity;
+  #latestAoisS = -Infinity;
+  #hasEnded = false;
+
+  constructor(client) {
+    this.#client = client;
+  }
+
+  commands() {
+    this.#isUnconfirmed = this.#hasEnded = false;
+    const named = this.#participant && { type: "SetParticipant", participant: this.#participant };
+    return [named, this.#start && { ...this.#start, resumed: true }, this.#aois].filter(Boolean);
+  }
+
+  acknowledged(command, { error, time_s: timeS }) {
+    if (command.type === "EndTrial") return this.#forgetTrial();
+    if (error) return;
+    if (command.type === "SetParticipant") {
+      this.#become(command.participant);
+      this.#isUnconfirmed = true;
+    } else if (command.type === "StartTrial") {
+      if (this.#start) this.#aois = timeS - this.#latestAoisS < JUST_BEFORE_S ? this.#latestAois : null;
+      [this.#start, this.#startS, this.#hasEnded, this.#latestAois] = [command, timeS, false, null];
+    } else if (command.type === "SetVariables" && this.#start) {
+      this.#start = { ...this.#start, variables: { ...this.#start.variables, ...command.variables } };
+    } else if (command.type === "SetAois") {
+      [this.#latestAois, this.#latestAoisS] = [command, timeS];
+      const moved = new Set(command.aois.map((aoi) => aoi.name));
+      const others = this.#aois?.aois.filter((aoi) => !moved.has(aoi.name));
+      this.#aois = others && !command.replace ? { ...this.#aois, aois: [...others, ...command.aois] } : command;
+    }
+  }
+
+  follow(event) {
+    if (event.type === "ParticipantSet") this.#hear(event.participant);
+    if (event.type === "TrialResult" && event.started_by === this.#client && event.time_s > this.#startS) {
+      this.#hasEnded = this.#start !== null;
+    }
+  }
+
+  /** A trial that ended while the service went on is over. One that ended as it stopped is taken up again. */
+  followHealth(health) {
+    if (this.#hasEnded && health.state !== "stopped") this.#forgetTrial();
+    if (health.participant) this.#hear(health.participant);
+  }
+
+  #hear(participant) {
+    if (this.#isUnconfirmed && participant !== this.#participant) return;
+    this.#isUnconfirmed = false;
+    this.#become(participant);
+  }
+
+  #become(participant) {
+    if (this.#start && ![null, participant].includes(this.#participant)) this.#forgetTrial();
+    this.#participant = participant;
+  }
+
+  #forgetTrial() {
+    this.#start = this.#aois = this.#latestAois = null;
+    this.#hasEnded = false;
   }
 }

@@ -2,11 +2,25 @@
 // Names that end in `Ms` are on `performance.now()`. Events are the protocol's own objects, in seconds.
 
 import { Link } from "./streamgaze-link.js";
-import { TrialState } from "./streamgaze-trial.js";
+import { Memory, TrialState } from "./streamgaze-trial.js";
 
 const GAZE_LASTS_MS = 250;
 
 const text = (name) => (name === undefined || name === null ? null : String(name));
+/** `atMs` may stand by itself in place of the options. */
+function asOptions(given, ...valid) {
+  if (typeof given === "number") return { atMs: given };
+  const unknown = Object.keys(given ?? {}).find((key) => !valid.includes(key));
+  if (unknown) throw new Error(`There is no option "${unknown}". The options are: ${valid.join(", ")}.`);
+  return given ?? {};
+}
+
+/** A variable is a number, a text or a truth value. An array or an object becomes its JSON. */
+function plain(variables = {}) {
+  const entries = variables instanceof Map ? [...variables] : Object.entries(variables);
+  const flat = (value) => (value !== null && typeof value === "object" ? JSON.stringify(value) : (value ?? null));
+  return Object.fromEntries(entries.map(([name, value]) => [name, flat(value)]));
+}
 
 /** One station of a streamgaze service. It connects at once, and again whenever it must. */
 export class Client {
@@ -14,25 +28,39 @@ export class Client {
   #url;
   #link;
   #trial;
+  #memory;
   #listeners = new Map();
 
   constructor(url = "ws://127.0.0.1:5591/ws", options = {}) {
     const defaults = { station: null, history: false, gazeHz: 60, triggerLastsS: 1, timeoutS: 5, restore: true };
-    this.#options = { ...defaults, ...options };
+    this.#options = { ...defaults, experimenter: false, ...options };
     this.#url = new URL(url);
     if (options.key) this.#url.searchParams.set("key", options.key);
     const trial = (this.#trial = new TrialState(this.#options.triggerLastsS, (clockS) => this.#link.ageMs(clockS)));
     this.#link = new Link(this.#url, this.#options, {
-      message: (message, ageS) => this.#call(message.type, message, ageS),
+      message: (message, ageS) => {
+        if (message.type === "Health") this.#memory.followHealth(message);
+        if (message.type === "Welcome" && !message.restarted) this.#memory.followHealth(message.health);
+        this.#call(message.type, message, ageS);
+      },
       events: (events, clockS) => {
+        for (const event of events) this.#memory.follow(event);
         for (const event of trial.take(events, clockS)) this.#emit(event, this.#link.ageMs(clockS) / 1000);
       },
       emit: (type, fields) => this.#emitOwn(type, fields),
       requested: (request) => trial.requested(request),
-      replied: (request, reply) => trial.replied(request, reply),
+      replied: (request, reply) => {
+        trial.replied(request, reply);
+        if (request.command && reply.id > 0) this.#memory.acknowledged(request.command, reply);
+      },
       silent: () => (trial.quality = null),
-      restarted: () => trial.restart().filter(() => this.#options.restore),
+      restarted: () => {
+        trial.restart();
+        const { restore, experimenter } = this.#options;
+        return this.#memory.commands().filter(({ type }) => restore && (!experimenter || type === "SetParticipant"));
+      },
     });
+    this.#memory = new Memory(this.#link.id);
   }
 
   /** A client that the service has welcomed, or an error that says why there is none. */
@@ -81,8 +109,12 @@ export class Client {
     return () => this.#listeners.get(type).delete(listener);
   }
 
-  /** The trigger of this name, once, if it has just fired. */
+  /** The trigger of this name, once, if it has just fired. An unknown name throws. */
   triggered(name) {
+    const { triggers } = this.#link;
+    if (triggers && !triggers.includes(name)) {
+      throw new Error(`The study has no trigger "${name}". Its triggers are: ${triggers.join(", ") || "none"}.`);
+    }
     return this.#trial.claim(name);
   }
 
@@ -92,22 +124,39 @@ export class Client {
     return gaze && this.#link.ageMs(gaze.clock_s) < GAZE_LASTS_MS ? gaze : null;
   }
 
-  /** Resolves with the gaze once a fixation in `aoi` has lasted `durationS`, or with null after `timeoutS`. */
-  waitForFixation(aoi, timeoutS, durationS = 0.1) {
+  /**
+   * Resolves with the gaze once a fixation in `aoi` has lasted `durationS`, or with null after `timeoutS`.
+   * An unknown name rejects. If a trial starts next, a fixation cross that was awaited here takes none of its dwell.
+   */
+  async waitForFixation(aoi, timeoutS, durationS = 0.1) {
+    const command = { type: "AwaitFixation", aoi: String(aoi) };
     const reached = (gaze) =>
       !this.#link.isWaiting && this.position && gaze.aoi === aoi && gaze.fixation_s >= durationS;
-    return this.#next(["Gaze"], reached, timeoutS);
+    const fixated = this.#next(["Gaze"], reached, timeoutS);
+    const gaze = await Promise.race([fixated, this.command(command).then(() => fixated)]);
+    this.command(command).catch(() => {}); // the wait's end tells whether a trial comes next
+    return gaze;
   }
 
   // Commands. Each resolves with its stamp once the service has it. `atMs` says when it happened, if not now.
 
-  startTrial(trial, stimulus, atMs) {
-    return this.command({ type: "StartTrial", trial: text(trial), stimulus: text(stimulus) }, atMs);
+  /** The options are `variables`, such as `{ condition: "hard" }`, the trial's own `aois`, and `atMs`. */
+  startTrial(trial, stimulus, options) {
+    const { variables, aois = [], atMs } = asOptions(options, "variables", "aois", "atMs");
+    const names = { trial: text(trial), stimulus: text(stimulus) };
+    return this.command({ type: "StartTrial", ...names, variables: plain(variables), aois }, atMs);
   }
 
-  /** Resolves with the `TrialResult`, about 0.15 s later. */
-  endTrial(atMs) {
-    return this.#outcome({ type: "EndTrial" }, "TrialResult", atMs);
+  /** Add to the running trial's variables, or change them. */
+  setVariables(variables, atMs) {
+    return this.command({ type: "SetVariables", variables: plain(variables) }, atMs);
+  }
+
+  /** Resolves with this client's own `TrialResult`, about 0.15 s later. An `abandoned` trial doesn't count. */
+  endTrial(options) {
+    const { variables, abandoned, atMs } = asOptions(options, "variables", "abandoned", "atMs");
+    if (abandoned) this.command({ type: "MarkTrial", status: "abandoned" }, atMs).catch(() => {}); // the end says why
+    return this.#outcome({ type: "EndTrial", variables: plain(variables) }, "TrialResult", atMs);
   }
 
   setParticipant(participant) {
@@ -146,13 +195,19 @@ export class Client {
     return this.#link.request(body, atMs);
   }
 
-  /** The event that a command causes, which bears the command's stamp and may come before its reply. */
-  async #outcome(command, type, atMs) {
-    let latest = null;
-    const stop = this.on(type, (event) => (latest = event));
-    const stampS = await this.command(command, atMs).finally(stop);
-    const isOurs = (event) => event?.time_s >= stampS;
-    const event = isOurs(latest) ? latest : await this.#next([type], isOurs, this.#options.timeoutS);
+  /** The event that a command causes, which bears its stamp and may come before its reply. That names a trial's starter. */
+  async #outcome(command, type, atMs = performance.now()) {
+    const came = [];
+    const stop = this.on(type, (event) => came.push(event));
+    let event;
+    try {
+      const { time_s: stampS, value: starter } = await this.request({ type: "Do", command }, atMs);
+      const isOurs = (each) => each.time_s >= stampS && (each.started_by ?? null) === (starter ?? null);
+      if (!came.some(isOurs)) await this.#next([type], isOurs, this.#options.timeoutS);
+      event = came.findLast(isOurs);
+    } finally {
+      stop();
+    }
     if (!event) throw new Error(`No ${type} came within ${this.#options.timeoutS} s. It may still come as an event.`);
     return event;
   }

@@ -15,6 +15,7 @@ _FORM = {
     "aois": ("Basic", "AOIs", "", "Components of this routine, such as: question, option_*. Each counts while shown."),
     "trial": ("Basic", "Trial", "", "The trial's name, such as $puzzle. Blank numbers the trials."),
     "stimulus": ("Basic", "Stimulus", "", "Which of the study's stimuli is shown. Blank if the study has no AOI file."),
+    "variables": ("Basic", "Variables", "*", "Which columns of the trial's row to keep, such as: level, key_resp.*"),
     "participant": ("Basic", "Participant", "$expInfo.get('participant')", "Who is looking."),
     "study": ("Service", "Study file", "", "Runs streamgaze with this study. Blank joins a `streamgaze run`."),
     "address": ("Service", "Address", DEFAULT_ADDRESS, "Where the service listens."),
@@ -53,7 +54,7 @@ class GazeTrialComponent(BaseComponent):
                 updates=updates,
                 allowedUpdates=[],
                 canBePath=kind == "file",
-                direct=key != "aois",
+                direct=key not in ("aois", "variables"),
                 label=label,
                 hint=hint,
             )
@@ -64,7 +65,8 @@ class GazeTrialComponent(BaseComponent):
         buff.writeIndented(f"{self.name} = GazeTrial(win, thisExp, runAtExit, {self.name!r}, {options})\n")
 
     def writeRoutineStartCode(self, buff: Any) -> None:
-        buff.writeIndented(f"{self.name}.start({self._code('trial')}, {self._code('stimulus')}, {self._aois()})\n")
+        given = self._code("trial"), self._code("stimulus"), self._aois(), repr(_listed(self.params["variables"].val))
+        buff.writeIndented(f"{self.name}.start({', '.join(given)})\n")
 
     def writeRoutineEndCode(self, buff: Any) -> None:
         buff.writeIndented(f"{self.name}.end()\n")
@@ -78,7 +80,7 @@ class GazeTrialComponent(BaseComponent):
             return listed[1:]
         shown = [part.name for part in self.getRoutine() if isinstance(part, BaseVisualComponent)]
         names: list[str] = []
-        for pattern in listed.replace(",", " ").replace(";", " ").split():
+        for pattern in _listed(listed):
             if not (found := [name for name in shown if fnmatchcase(name, pattern)]):
                 raise CodeGenerationException(
                     f"{self.name}: the routine {self.parentName} has no enabled visual component {pattern!r}. "
@@ -86,3 +88,7 @@ class GazeTrialComponent(BaseComponent):
                 )
             names += [name for name in found if name not in names]
         return f"[{', '.join(names)}]"
+
+
+def _listed(text: object) -> list[str]:
+    return str(text or "").replace(",", " ").replace(";", " ").split()

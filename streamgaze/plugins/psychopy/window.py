@@ -1,7 +1,7 @@
 """A client's trials and AOIs, tied to a window's flips."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
@@ -12,9 +12,10 @@ from streamgaze.client import Aoi, Client
 from streamgaze.errors import InputError, ServiceError
 from streamgaze.events import TrialResult, TrialStarted, Trigger
 from streamgaze.plugins.psychopy.outlines import Placement, outline_pix
-from streamgaze.settings.parsing import choices
+from streamgaze.record.variables import Value, as_variables
 
 Stimuli = Iterable[Any] | Mapping[str, Any]
+Variables = Mapping[str, object] | None
 
 _SAME_SHAPE = 0.02
 
@@ -25,6 +26,8 @@ class Trial:
 
     name: str
     stimulus: object
+    variables: dict[str, Value] = field(default_factory=dict)
+    abandoned: bool = False
     start_s: float | None = None
     result: TrialResult | None = None
 
@@ -58,11 +61,13 @@ class WindowGaze:
         client.on(TrialStarted, self._trial_started)
         client.on(TrialResult, self._trial_finished)
 
-    def start_trial(self, trial: object = None, stimulus: object = None, aois: Stimuli = ()) -> Trial:
+    def start_trial(
+        self, trial: object = None, stimulus: object = None, aois: Stimuli = (), variables: Variables = None
+    ) -> Trial:
         """Start a trial, ending the running one. Unnamed trials are numbered."""
         self.set_aois(aois)
         self._started += 1
-        self._wanted = Trial(str(self._started if trial in (None, "") else trial), stimulus)
+        self._wanted = Trial(str(self._started if trial in (None, "") else trial), stimulus, as_variables(variables))
         return self._wanted
 
     def set_aois(self, stimuli: Stimuli) -> None:
@@ -74,7 +79,19 @@ class WindowGaze:
         self._outlines = dict.fromkeys(self._outlines, b"")  # the window may have moved
         self._await_flip()
 
-    def end_trial(self) -> None:
+    def set_variables(self, variables: Variables) -> None:
+        """Add to the trial's variables, or change them."""
+        if self._wanted is None:
+            raise InputError("No trial is running to take the variables. Pass them to start_trial or end_trial.")
+        self._wanted.variables |= as_variables(variables)
+        if self._wanted is self._running:
+            self.client.set_variables(variables or {})
+
+    def end_trial(self, variables: Variables = None, abandoned: bool = False) -> None:
+        """End the trial, with further variables such as the answer. An `abandoned` trial doesn't count."""
+        if self._wanted:
+            self._wanted.variables |= as_variables(variables)
+            self._wanted.abandoned = abandoned
         self._wanted, self._stimuli = None, {}
         self._await_flip()
 
@@ -91,8 +108,8 @@ class WindowGaze:
 
     def triggered(self, name: str) -> Trigger | None:
         """The trigger of this name, once, if it has just fired in the trial that is on the screen."""
-        self._check_trigger(name)
-        return self.client.triggered(name) if self._wanted is self._running else None
+        trigger = self.client.triggered(name)
+        return trigger if self._wanted is self._running else None
 
     @property
     def position(self) -> tuple[float, float] | None:
@@ -101,10 +118,6 @@ class WindowGaze:
             return None
         x, y = getattr(layout.Position(self._placement.to_pix(gaze.x_px, gaze.y_px), "pix", self.win), self.win.units)
         return float(x), float(y)
-
-    def _check_trigger(self, name: str) -> None:
-        if name not in self.study.triggers:
-            raise InputError(f"The study has no trigger {name!r}. {choices(name, self.study.triggers)}")
 
     def _await_flip(self) -> None:
         if not self._awaits_flip:
@@ -118,16 +131,22 @@ class WindowGaze:
         since_s = float(logging.defaultClock.getTime()) - (self._flip_s or 0.0)
         at_s = perf_counter() - max(since_s, 0.0)
         if self._wanted is not self._running:
+            if trial := self._running:
+                variables = self._final_variables(trial)
+                self.client.end_trial(variables=variables, abandoned=trial.abandoned, at_s=at_s, wait=False)
+            elif self._sent:  # what was shown between trials, such as a fixation cross, is no part of the next
+                self.client.set_aois([replace(aoi, visible=False) for aoi in self._sent.values()], at_s=at_s)
             self._running, self._outlines, self._sent = self._wanted, {}, {}
             if trial := self._running:
                 self._unfinished.append(trial)
-                self.client.start_trial(trial.name, trial.stimulus, at_s=at_s)
-            else:
-                self.client.end_trial(at_s=at_s, wait=False)
+                self.client.start_trial(trial.name, trial.stimulus, variables=trial.variables, at_s=at_s)
         if changed := self._changed_aois():
             self.client.set_aois(changed, at_s=at_s)
         if self._stimuli:
             self._await_flip()
+
+    def _final_variables(self, trial: Trial) -> dict[str, Value]:
+        return trial.variables
 
     def _on_screen(self, stimulus: Any) -> bool:
         return True  # nothing tells whether a script has drawn it
@@ -148,14 +167,14 @@ class WindowGaze:
 
     def _trial_started(self, event: TrialStarted) -> None:
         for trial in self._unfinished:
-            if trial.start_s is None and trial.name == event.trial:
+            if trial.start_s is None and (trial.name, self.client.id) == (event.trial, event.started_by):
                 trial.start_s = event.time_s
                 return
 
     def _trial_finished(self, result: TrialResult) -> None:
         for trial in self._unfinished:
-            # Names may repeat, also from a run that crashed mid-trial, whose trial ends as ours starts.
-            if trial.name == result.trial and trial.start_s not in (None, result.time_s):
+            # Names may repeat, and results come in the order of their trials.
+            if trial.start_s is not None and (trial.name, self.client.id) == (result.trial, result.started_by):
                 trial.result = result
                 self._unfinished.remove(trial)
                 return

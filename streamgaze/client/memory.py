@@ -1,0 +1,78 @@
+"""What a client has to tell a restarted service: the participant, whoever set them, and its own trial and AOIs."""
+
+from math import inf
+from typing import Any
+
+from streamgaze.events import Event, ParticipantSet, TrialResult
+from streamgaze.protocol import Health, Reply
+
+Command = dict[str, Any]
+
+_JUST_BEFORE_S = 0.3  # AOIs set this shortly before a start belong to the trial that starts
+
+
+class Memory:
+    def __init__(self, client: str) -> None:
+        self._client = client
+        self._participant: str | None = None
+        self._unconfirmed = False  # the service has taken our participant, and still tells of the one before
+        self._start: Command | None = None
+        self._aois: Command | None = None
+        self._latest_aois: Command | None = None
+        self._start_s = self._latest_aois_s = -inf
+        self._ended = False
+
+    def commands(self) -> list[Command]:
+        self._unconfirmed = self._ended = False
+        named = {"type": "SetParticipant", "participant": self._participant} if self._participant else None
+        return [each for each in (named, self._start and self._start | {"resumed": True}, self._aois) if each]
+
+    def acknowledged(self, command: Command, reply: Reply) -> None:
+        kind, time_s = command["type"], reply.time_s or 0.0
+        if kind == "EndTrial":
+            self._forget_trial()
+        elif reply.error:
+            return
+        elif kind == "SetParticipant":
+            self._become(command["participant"])
+            self._unconfirmed = True
+        elif kind == "StartTrial":
+            if self._start:
+                self._aois = self._latest_aois if time_s - self._latest_aois_s < _JUST_BEFORE_S else None
+            self._start, self._start_s, self._ended, self._latest_aois = command, time_s, False, None
+        elif kind == "SetVariables" and self._start:
+            self._start = self._start | {"variables": self._start["variables"] | command["variables"]}
+        elif kind == "SetAois":
+            self._latest_aois, self._latest_aois_s = command, time_s
+            if self._aois and not command["replace"]:
+                moved = {aoi.name for aoi in command["aois"]}
+                others = [aoi for aoi in self._aois["aois"] if aoi.name not in moved]
+                command = self._aois | {"aois": others + command["aois"]}
+            self._aois = command
+
+    def follow(self, event: Event) -> None:
+        if isinstance(event, ParticipantSet):
+            self._hear(event.participant)
+        elif isinstance(event, TrialResult) and event.started_by == self._client and event.time_s > self._start_s:
+            self._ended = self._start is not None
+
+    def follow_health(self, health: Health) -> None:
+        """A trial that ended while the service went on is over. One that ended as it stopped is taken up again."""
+        if self._ended and health.state != "stopped":
+            self._forget_trial()
+        if health.participant:
+            self._hear(health.participant)
+
+    def _hear(self, participant: str | None) -> None:
+        if participant == self._participant or not self._unconfirmed:
+            self._unconfirmed = False
+            self._become(participant)
+
+    def _become(self, participant: str | None) -> None:
+        if self._start and self._participant not in (None, participant):
+            self._forget_trial()
+        self._participant = participant
+
+    def _forget_trial(self) -> None:
+        self._start = self._aois = self._latest_aois = None
+        self._ended = False
