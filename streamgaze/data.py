@@ -1,6 +1,7 @@
 """The data that the parts exchange: gaze in bulk, in pixels from the top left, and trials with their fixations."""
 
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -87,6 +88,15 @@ class TrialInfo(Struct):
         return self.participant, self.session, self.trial and numbered(self.trial, self.repeat)
 
 
+class GazeQuality(NamedTuple):
+    """Some of a trial's `events.Quality`."""
+
+    loss: float
+    rate_hz: float | None
+    rms_deg: float | None
+    off_screen: float | None
+
+
 class TrialData(Struct):
     """A trial's record and its fixations, `looks`, including those outside all AOIs.
 
@@ -97,6 +107,7 @@ class TrialData(Struct):
     looks: list[TrialFixation]
     detector: DetectorSettings | None = None
     geometry: bool = False
+    quality: GazeQuality | None = None
 
     @property
     def participant(self) -> str:

@@ -98,7 +98,10 @@ def report_path(model_path: Path) -> Path:
 
 
 def check_folder(folder: Path, tables: Iterable[str], inputs: Sequence[Path], *others: str) -> None:
-    refuse_overwrite([folder / f"{name}.csv" for name in tables], [folder / name for name in (*others, REPORT)], inputs)
+    """An earlier result is known by its tables. Those of the first release had no `left_out`."""
+    paths = {name: folder / f"{name}.csv" for name in tables}
+    optional = [paths.pop("left_out")] if "left_out" in paths else []
+    refuse_overwrite(list(paths.values()), [*optional, *(folder / name for name in (*others, REPORT))], inputs)
 
 
 def check_model_path(out: Path | str | None, table: Path | str | None = None) -> None:

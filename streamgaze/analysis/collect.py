@@ -1,56 +1,66 @@
 """Files to what training and comparison work on: the same fixations that a model will later be scored on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from streamgaze.analysis.running import Run, each_file
-from streamgaze.analysis.sources import as_study, sources_of, warn
+import polars as pl
+
+from streamgaze.analysis.gathering import gather, left_out_table
+from streamgaze.analysis.sources import as_study, files_among, warn
 from streamgaze.arguments import Data, StudyLike
-from streamgaze.commands import Respond, SetParticipant
+from streamgaze.commands import Respond
 from streamgaze.data import TrialData
-from streamgaze.engine import Engine
 from streamgaze.formats.text import Source
+from streamgaze.record.status import why_left_out
 from streamgaze.settings.decisions import Decisions
 from streamgaze.study import Study
+
+if TYPE_CHECKING:
+    from streamgaze.results import Result
 
 
 @dataclass
 class Collected:
-    """`viewings` are the trials, and `responses` each participant's. `study` is the one of the first file."""
+    """`viewings` are the trials that count, and `left_out` lists the others. `responses` are each participant's.
+
+    A person's trials and responses are in time order, over all files. `study` is the one of the first file.
+    """
 
     study: Study
-    viewings: list[TrialData] = field(default_factory=list)
-    responses: dict[str, list[Respond]] = field(default_factory=dict)
-    failures: list[str] = field(default_factory=list)
-    sources: list[Source] = field(default_factory=list)
+    viewings: list[TrialData]
+    left_out: pl.DataFrame
+    responses: dict[str, list[Respond]]
+    warnings: list[str]
+    failures: list[str]
+    sources: list[Source]
+
+    def account_in(self, result: "Result") -> None:
+        """Have a result and its report say what was left out."""
+        from streamgaze.report.left_out import with_left_out
+
+        draw: Callable = result.draw
+        result.draw = lambda: with_left_out(draw(), [*self.failures, *self.warnings], self.left_out)
+        result.tables["left_out"] = self.left_out
+        result.warnings, result.failures = [*self.warnings, *result.warnings], self.failures
+        result.inputs = [*result.inputs, *files_among(self.sources)]
 
 
-def collect(paths: Data, study: StudyLike = None, *others: object) -> Collected:
+def collect(paths: Data, study: StudyLike = None, *others: object, outcomes: Data = None) -> Collected:
     """Read every file that can be read, and name the rest in `failures`. `others` are the job's other inputs."""
-    given, failures = as_study(study), list[str]()
-    sources = sources_of(paths, given, others)
-    parts = list(each_file(sources, lambda source: _collect_one(source, given), failures.append))
-    whole = Collected(parts[0].study, failures=failures, sources=sources)
-    for part in parts:
-        whole.viewings += part.viewings
-        for participant, responses in part.responses.items():
-            whole.responses.setdefault(participant, []).extend(responses)
-    warn(failures)
-    return whole
-
-
-def _collect_one(source: Source, study: Study) -> Collected:
-    run = Run.open(source, study)
-    unnamed = run.recording.participant
-    found = Collected(run.study.changed(models={}, triggers={}, decisions=Decisions()))
-    engine, participant = Engine(found.study, found.viewings.append), unnamed
-    for item in run.items():
-        if isinstance(item, Respond):
-            found.responses.setdefault(participant, []).append(item)
-            continue
-        if isinstance(item, SetParticipant):
-            participant = item.participant or unnamed
-        engine.feed(item)
-    engine.finish()
-    for trial in found.viewings:
-        trial.info.participant = trial.participant or unnamed
-    return found
+    whole = gather(paths, as_study(study), outcomes, others)
+    warn([*whole.warnings, *whole.failures])
+    responses = {
+        person: own
+        for person, files in whole.people.items()
+        if (own := [response for file in files for response in file.responses.get(person, ())])
+    }
+    return Collected(
+        whole.files[0].study.changed(models={}, triggers={}, decisions=Decisions()),
+        [trial for trial in whole.trials if not why_left_out(trial.info)],
+        left_out_table(whole.trials),
+        responses,
+        whole.warnings,
+        whole.failures,
+        whole.inputs,
+    )

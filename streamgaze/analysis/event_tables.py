@@ -1,6 +1,6 @@
 """Which rows of which table each event becomes. A column takes the event's field of the same name."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -9,6 +9,8 @@ from msgspec.structs import asdict
 
 from streamgaze import events as ev
 from streamgaze.data import TrialInfo
+from streamgaze.formats.text import key_of
+from streamgaze.record.variables import Value
 from streamgaze.study import Study
 
 _TRIAL = "participant trial stimulus session status "
@@ -23,10 +25,10 @@ COLUMNS = {
     "transitions": _TRIAL + "from_aoi to_aoi count",
     "scores": _TRIAL + "model n_fixations time_ms label probability decided",
     "trial_scores": _TRIAL + "model n_fixations label probability decided undecided reasons",
-    "participant_scores": "participant model n_trials label probability decided",
+    "participant_scores": "participant model n_trials label probability decided session trial",
     "strategy_changes": _TRIAL + "model n_fixations time_ms from_label to_label",
     "patterns": _TRIAL + "model time_ms pattern label",
-    "learners": "participant n_responses measure value",
+    "learners": "participant n_responses measure value session",
     "triggers": _TRIAL + "trigger time_ms values",
     "drift_checks": _TRIAL + "time_ms accuracy_deg corrected problem",
     "notes": _TRIAL + "time_ms text",
@@ -38,6 +40,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(["n_fixations", "n_trials", "n_responses", "record"], pl.Int64),
     **dict.fromkeys(["decided", "corrected"], pl.Boolean),
 }
+_PREFIX, _TAKEN = "variable_", set(map(key_of, COLUMNS["trials"].split()))
 _BATCH_ROWS = 20_000  # Python's rows are ten times the size of a frame's
 _TABLE_OF = {
     ev.Fixation: "fixations",
@@ -58,8 +61,8 @@ Row = dict[str, Any]
 class EventTables:
     """Gathers one file's rows. Each points to its trial's record, which is read last, when it is complete."""
 
-    def __init__(self, study: Study, unnamed: str, timed: bool) -> None:
-        self._study, self._unnamed, self._timed = study, unnamed, timed
+    def __init__(self, study: Study, timed: bool) -> None:
+        self._study, self._timed = study, timed
         self._records: dict[int, TrialInfo] = {}
         self._rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
         self._frames: dict[str, list[pl.DataFrame]] = {name: [] for name in COLUMNS}
@@ -71,14 +74,16 @@ class EventTables:
             if len(self._rows[table]) >= _BATCH_ROWS:
                 self._pack(table)
 
-    def frames(self) -> dict[str, pl.DataFrame]:
-        records = pl.DataFrame(
-            [(key, *_cells(info)) for key, info in self._records.items()], _schema("record " + _TRIAL), orient="row"
-        ).with_columns(pl.col("participant").fill_null(self._unnamed))
+    def frames(self, kept: Collection[int] | None = None) -> dict[str, pl.DataFrame]:
+        """The rows of all records, or of those whose `id` is `kept`. Each has that id as its `record`."""
+        cells = [(key, *_cells(info)) for key, info in self._records.items() if kept is None or key in kept]
+        records = pl.DataFrame(cells, _schema("record " + _TRIAL), orient="row")
         for name in COLUMNS:
             self._pack(name)
         return {
-            name: pl.concat(frames).join(records, "record", maintain_order="left").select(COLUMNS[name].split())
+            name: pl.concat(frames)
+            .join(records, "record", maintain_order="left")
+            .select("record", *COLUMNS[name].split())
             for name, frames in self._frames.items()
         }
 
@@ -124,6 +129,37 @@ class EventTables:
                 column = pl.Series(name, [row.get(field) for row in rows], kind)
                 columns.append(column if field == name else (column * 1000).round(3))
         self._frames[table].append(pl.DataFrame(columns))
+
+
+def variable_columns(records: Sequence[TrialInfo], beside: Collection[str] = ()) -> list[pl.Series]:
+    """A column for each variable. One whose name a column of ours has, or one `beside` it, gets a prefix."""
+    taken = _TAKEN | set(map(key_of, beside))
+    names = dict.fromkeys(name for info in records for name in info.variables)
+    columns: dict[str, pl.Series] = {}
+    for name in names:
+        title = _PREFIX + name if key_of(name) in taken else name
+        while title in columns or (title != name and title in names):
+            title += "_"
+        columns[title] = _column(title, [info.variables.get(name) for info in records])
+    return list(columns.values())
+
+
+def variable_name(column: str) -> str:
+    """The name of the variable in a column of trials.csv."""
+    return name if key_of(name := column.removeprefix(_PREFIX)) in _TAKEN else column
+
+
+def _column(name: str, values: list[Value]) -> pl.Series:
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {bool}:
+        return pl.Series(name, values, pl.Boolean)
+    if kinds and str not in kinds and all(abs(value) < 2**53 for value in values if isinstance(value, int)):
+        kind: Any = float if float in kinds else int
+        return pl.Series(name, [None if value is None else kind(value) for value in values])
+    texts = [
+        str(value).lower() if isinstance(value, bool) else None if value is None else str(value) for value in values
+    ]
+    return pl.Series(name, texts, pl.String)
 
 
 def _cells(info: TrialInfo) -> tuple[str | None, ...]:

@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from streamgaze.commands import Finish, ReplaceAois
-from streamgaze.data import TrialData
 from streamgaze.engine import Engine
-from streamgaze.engine.outbox import Listener
 from streamgaze.errors import FileFormatError, StreamgazeError
 from streamgaze.events import Event
 from streamgaze.formats.recording import Item, Recording, open_recording
@@ -45,15 +43,8 @@ class Run:
             return self.recording.items_as_sent()
         return (item for item in self.recording.items() if not isinstance(item, ReplaceAois))
 
-    def events(
-        self, on_trial: Callable[[TrialData], None] | None = None, on_event: Listener | None = None
-    ) -> Iterator[Event]:
-        engine = Engine(self.study, on_trial, on_event)
-        if self.as_recorded and self.recording.release is None and self.study.settings.triggers:
-            self.recording.notes.add(
-                "Its format, version 1, doesn't keep the triggers that were sent. They are worked out again, and may "
-                "differ from those that the participant got."
-            )
+    def events(self) -> Iterator[Event]:
+        engine = Engine(self.study)
         for item in self.items():
             yield from engine.feed(item)
         yield from engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file

@@ -12,6 +12,7 @@ from streamgaze.study import Study
 
 _ENDINGS = {".xdf", ".xdfz", ".asc", ".csv", ".tsv", ".txt", ".gazedata", ".jsonl", ".parquet", ".hdf5", ".h5", ".gz"}
 _ENDINGS |= {".edf", ".xls", ".xlsx"}  # so that the user learns how to convert them
+_TABLES = (".csv", ".tsv", ".parquet")
 
 
 def as_study(study: Study | Path | str | None) -> Study:
@@ -20,18 +21,43 @@ def as_study(study: Study | Path | str | None) -> Study:
 
 def sources_of(data: Any, study: Study, others: Iterable[Any] = ()) -> list[Source]:
     """`others` are the job's other inputs, such as its labels. They and the study's AOI files are no recordings."""
-    is_one = isinstance(data, str) or hasattr(data, "columns") or not isinstance(data, Iterable)
-    given = [source_of(data)] if is_one else [source_of(each, f"table_{n}") for n, each in enumerate(data, 1)]
-    if not given:
+    if not (given := _listed(data, "table")):
         raise InputError("No data was given. Name at least one file, folder or table.")
     skipped = {
         path.resolve() for path in files_among([*others, *(study.folder / f for f in study.settings.aois.files)])
     }
-    return [
+    return _once(
         source
         for each in given
         for source in (_recordings(each, skipped) if isinstance(each, Path) and each.is_dir() else [each])
-    ]
+    )
+
+
+def outcome_sources(outcomes: Any) -> list[Source]:
+    """A folder stands for the tables in it, such as PsychoPy's folder of data."""
+    sources: list[Source] = []
+    for each in [] if outcomes is None else _listed(outcomes, "outcomes"):
+        if isinstance(each, Path) and each.is_dir():
+            found = sorted(p for p in each.iterdir() if p.suffix.lower() in _TABLES and p.name[0] not in ".~")
+            if not found:
+                raise InputError(f"{each} holds no table of outcomes. Name the files, or the folder that they are in.")
+            sources += found
+        else:
+            sources.append(each)
+    return _once(sources)
+
+
+def _listed(data: Any, name: str) -> list[Source]:
+    is_one = isinstance(data, str) or hasattr(data, "columns") or not isinstance(data, Iterable)
+    return [source_of(data, name)] if is_one else [source_of(each, f"{name}_{n}") for n, each in enumerate(data, 1)]
+
+
+def _once(sources: Iterable[Source]) -> list[Source]:
+    """A file may be named both by itself and through its folder."""
+    distinct: dict[object, Source] = {}
+    for source in sources:
+        distinct.setdefault(os.path.realpath(source) if isinstance(source, Path) else id(source), source)
+    return list(distinct.values())
 
 
 def files_among(things: Iterable[Any]) -> list[Path]:

@@ -1,6 +1,5 @@
 """Files to tables. Times are milliseconds on the input's own clock."""
 
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +7,14 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from streamgaze.analysis.event_tables import COLUMNS, EventTables
-from streamgaze.analysis.running import Run, each_file
-from streamgaze.analysis.sources import as_study, files_among, sources_of, warn
+from streamgaze.analysis.event_tables import COLUMNS, variable_columns
+from streamgaze.analysis.gathering import Gathered, gather
+from streamgaze.analysis.identity import Records
+from streamgaze.analysis.pooling import pooled_again
+from streamgaze.analysis.sources import as_study, files_among, warn
 from streamgaze.arguments import Data, Out, StudyLike
 from streamgaze.data import TrialData
+from streamgaze.formats.text import Source
 from streamgaze.models.base import Model
 from streamgaze.models.file import load_model
 from streamgaze.results import Result, check_folder
@@ -34,7 +36,12 @@ class Analysis(Result):
 
 
 def analyze(
-    paths: Data, study: StudyLike = None, models: Mapping[str, Model | Path | str] | None = None, *, out: Out = None
+    paths: Data,
+    study: StudyLike = None,
+    models: Mapping[str, Model | Path | str] | None = None,
+    *,
+    outcomes: Data = None,
+    out: Out = None,
 ) -> Analysis:
     """Run recordings through the same engine as the live service, and give their tables and a report.
 
@@ -44,6 +51,7 @@ def analyze(
         paths: A file, a folder, a polars or pandas table, or a list of those.
         study: A study, or its file. A recording of streamgaze's own brings one along.
         models: Further models to score with, or their files, by name.
+        outcomes: Tables with a row for each trial, such as PsychoPy's logs. Their columns become variables.
         out: A folder to save the result to.
 
     Example:
@@ -53,43 +61,62 @@ def analyze(
         True
         >>> result.save("results")
     """
-    given, failures = as_study(study), list[str]()
-    sources = sources_of(paths, given)
-    if out:
-        check_folder(Path(out), COLUMNS, files_among(sources))
-    loaded = {name: m if isinstance(m, Model) else load_model(m) for name, m in (models or {}).items()}
-    parts = each_file(sources, lambda source: _analyze_one(Run.open(source, given, loaded)), failures.append)
-    frames, studies, sequences, notes = zip(*parts, strict=True)
-    tables = {name: pl.concat(part[name] for part in frames) for name in COLUMNS}
-    warnings = list(dict.fromkeys(note for part in notes for note in part))
-    if len(doubled := tables["trials"].filter(pl.struct("participant", "trial").is_duplicated())):
-        participant, trial = doubled.select("participant", "trial").row(0)
-        warnings.append(
-            f"The participant {participant!r} has more than one trial {trial!r}. "
-            "If these are different people, give their files different names."
-        )
+
+    def loaded() -> dict[str, Model]:
+        return {name: m if isinstance(m, Model) else load_model(m) for name, m in (models or {}).items()}
+
+    def check(inputs: list[Source]) -> None:
+        if out:
+            check_folder(Path(out), COLUMNS, files_among(inputs))
 
     def draw() -> "Page":
         from streamgaze.report.analysis import analysis_page
 
         return analysis_page(result)
 
-    result = Analysis(tables=tables, draw=draw, study=studies[0], sequences=pl.concat(sequences))
-    result.warnings, result.failures, result.inputs = warnings, failures, files_among(sources)
-    warn([*warnings, *failures])
+    whole = gather(paths, as_study(study), outcomes, models=loaded, check=check)
+    result = Analysis(tables=_tables(whole), draw=draw, study=whole.files[0].study, sequences=_sequences(whole))
+    result.warnings, result.failures, result.inputs = whole.warnings, whole.failures, files_among(whole.inputs)
+    warn([*whole.warnings, *whole.failures])
     if out:
         result.save(out)
     return result
 
 
-def _analyze_one(run: Run) -> tuple[dict[str, pl.DataFrame], Study, pl.DataFrame, list[str]]:
-    timed, unnamed = run.recording.kind in ("samples", "fixations"), run.recording.participant
-    tables, trials = EventTables(run.study, unnamed, timed), list[TrialData]()
-    deque(run.events(None if timed else trials.append, tables.add), maxlen=0)
-    frames = tables.frames()
-    stimuli = frames["trials"].filter(pl.col("fixations") > 0)["stimulus"].unique(maintain_order=True)
-    warnings = [warning for stimulus in stimuli if (warning := run.study.missing_aois(stimulus))]
-    warnings += [f"{run.recording.path}: {note}" for note in sorted(run.recording.notes)]
-    rows = [(t.participant or unnamed, t.info.trial, fixation.aoi) for t in trials for fixation in t.looks]
-    sequences = pl.DataFrame(rows, dict.fromkeys(["participant", "trial", "aoi"], pl.String), orient="row")
-    return frames, run.study, sequences, warnings
+def _tables(whole: Gathered) -> dict[str, pl.DataFrame]:
+    parts = [file.tables.frames(file.records) for file in whole.files if file.tables]
+    tables = {name: pl.concat(part[name] for part in parts) for name in COLUMNS}
+    if returning := [person for person, own in whole.people.items() if _has_returned(own)]:
+        tables = _across_sessions(whole, tables, returning)
+    records = {id(trial.info): trial.info for trial in whole.trials}
+    variables = variable_columns([records[key] for key in tables["trials"]["record"]])
+    tables = {name: table.drop("record") for name, table in tables.items()}
+    return tables | {"trials": tables["trials"].hstack(variables)}
+
+
+def _has_returned(own: Records) -> bool:
+    """Whether the engine met this person more than once, each time with a new record of the time between trials."""
+    return len(own) > 1 or sum(info.trial is None for records in own.values() for info in records) > 1
+
+
+def _across_sessions(whole: Gathered, tables: dict[str, pl.DataFrame], people: list[str]) -> dict[str, pl.DataFrame]:
+    """Pool these people over all their sessions, and put each person's rows together, in time order."""
+    trials: dict[str, list[TrialData]] = {person: [] for person in whole.people}
+    for trial in whole.trials:
+        trials[trial.participant].append(trial)
+    again = [pooled_again(person, whole.people[person], trials[person]).frames() for person in people]
+    learners = [name for file in whole.files for name, model in file.study.models.items() if model.kind == "learners"]
+    theirs = pl.col("participant").is_in(people)
+    replaced = {"participant_scores": theirs, "learners": theirs, "scores": theirs & pl.col("model").is_in(learners)}
+    for name, rows in replaced.items():
+        tables[name] = pl.concat([tables[name].filter(~rows), *(part[name] for part in again)])
+    turns = (records for own in whole.people.values() for records in own.values())
+    places = {id(info): place for place, records in enumerate(turns) for info in records}
+    order = pl.col("record").replace_strict(places, return_dtype=pl.Int64)
+    return {name: table.sort(order, maintain_order=True) for name, table in tables.items()}
+
+
+def _sequences(whole: Gathered) -> pl.DataFrame:
+    untimed = (trial for file in whole.files if file.kind == "sequences" for trial in file.trials)
+    rows = [(*trial.info.key, fixation.aoi) for trial in untimed for fixation in trial.looks]
+    return pl.DataFrame(rows, dict.fromkeys(["participant", "session", "trial", "aoi"], pl.String), orient="row")

@@ -35,6 +35,12 @@ NEW_FILE = _Writable(dir_okay=False)
 files_argument = click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 study_option = click.option("--study", "study_path", type=EXISTING_FILE, help="The study file.")
 out_folder_option = click.option("--out", required=True, type=_Writable(file_okay=False), help="The folder to write.")
+outcomes_option = click.option(
+    "--outcomes",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A table with a row for each trial, or a folder of them. Its columns become variables; repeatable.",
+)
 address_option = click.option("--address", default=DEFAULT_ADDRESS, help="The service's ZeroMQ address.")
 
 

@@ -7,6 +7,7 @@ from streamgaze.cli._options import (
     collect_garbage_seldom,
     files_argument,
     out_folder_option,
+    outcomes_option,
     study_option,
 )
 from streamgaze.cli._signature import finish
@@ -16,8 +17,15 @@ from streamgaze.cli._signature import finish
 @files_argument
 @study_option
 @click.option("--model", "model_paths", multiple=True, type=EXISTING_FILE, help="A model to score with; repeatable.")
+@outcomes_option
 @out_folder_option
-def analyze(files: tuple[Path, ...], study_path: Path | None, model_paths: tuple[Path, ...], out: Path) -> None:
+def analyze(
+    files: tuple[Path, ...],
+    study_path: Path | None,
+    model_paths: tuple[Path, ...],
+    outcomes: tuple[Path, ...],
+    out: Path,
+) -> None:
     """Turn recordings, or folders of them, into tables and a report."""
     collect_garbage_seldom()
     from streamgaze.analysis import tables
@@ -25,6 +33,6 @@ def analyze(files: tuple[Path, ...], study_path: Path | None, model_paths: tuple
     models = {path.stem: path for path in model_paths}
     if len(models) < len(model_paths):
         raise click.UsageError("Models are named after their files, and two of these have one name. Rename one.")
-    result = tables.analyze(files, study_path, models, out=out)
+    result = tables.analyze(files, study_path, models, outcomes=outcomes, out=out)
     count = len(result["trials"])
     finish(result, out / "report.html", f"the tables, for {count:,} trial{'' if count == 1 else 's'}")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamgaze.cli._options import EXISTING_FILE, NEW_FILE, collect_garbage_seldom
+from streamgaze.cli._options import EXISTING_FILE, NEW_FILE, collect_garbage_seldom, outcomes_option
 from streamgaze.cli._signature import finish, options_of
 from streamgaze.workflows.expertise import train_expertise
 from streamgaze.workflows.learners import train_learners
@@ -26,7 +26,7 @@ def train() -> None:
 @options_of(train_strategy)
 @train.command()
 @_out
-@click.option("--outcomes", type=EXISTING_FILE)
+@outcomes_option
 @click.option("--table", type=NEW_FILE, help="Also write each trial's cluster and measures to this new file.")
 def strategy(files: tuple[Path, ...], study_path: Path | None, **options: Any) -> None:
     """Find strategies in the trials of FILES, without labels."""

@@ -6,7 +6,9 @@ from itertools import pairwise
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from streamgaze.commands import Command, EndTrial, StartTrial
+from streamgaze.commands import Command, EndTrial, SetVariables, StartTrial
+from streamgaze.formats.marked_trials import with_unfinished_marked, with_variables
+from streamgaze.record.variables import trailing_variables, variable_in
 from streamgaze.settings.reading import FileSettings
 
 # The conventions of EyeLink Data Viewer, of OpenSesame and our own markers, and of ioHub's examples.
@@ -15,6 +17,7 @@ TRIAL_END = r"(?i)^(trial_result|stop_trial|end_trial|trial_?end)\b"
 IMAGE = re.compile(r"^!V IMGLOAD \w+ (.+?\.\w{3,4})(?:\s|$)")
 # As PyGaze logs them; the other readers use the same words for their stretches of recording.
 RECORDING_START, RECORDING_END = "start_recording", "stop_recording"
+_WITH_PAIRS = re.compile(r"(?i)(start_trial|end_trial|set_variables)\s")
 
 
 class Message(NamedTuple):
@@ -37,23 +40,32 @@ def _marked(messages: Iterable[Message], start: str, end: str | None, stimulus: 
     commands: list[Command] = []
     trials: list[StartTrial] = []
     between: list[list[str]] = [[]]  # stimuli named before the first trial, and after each
+    running = False
     for time_s, text in messages:
+        variables = variable_in(text)
+        if _WITH_PAIRS.match(text):
+            words, variables = trailing_variables(text)
+            text = words if start in TRIAL_STARTS else text  # a study's own pattern may read the pairs
         if found := re.search(start, text):
             own = (found.groupdict().get("stimulus") or "").strip()
             trials.append(StartTrial(time_s, _captured(found, "trial"), own or None))
             commands.append(trials[-1])
             between.append([])
-        elif end and re.search(end, text) and trials and commands[-1] is trials[-1]:
+            running = True
+        elif end and running and re.search(end, text):
+            running = False
             commands.append(EndTrial(time_s))
             trials[-1].stimulus = trials[-1].stimulus or next(iter(between[-1]), None)
             between[-1] = []
+        if variables:
+            commands.append(SetVariables(time_s, variables))
         if name := _stimulus_in(text, stimulus):
             between[-1].append(name)
     # Some experiments name a stimulus as they prepare it, and others after the trial, as EyeLink's variables do.
     ahead = between[0] and not between[-1]
     for trial, (before, after) in zip(trials, pairwise(between), strict=True):
         trial.stimulus = trial.stimulus or next(iter(before[::-1] if ahead else after), None)
-    return commands
+    return with_unfinished_marked(with_variables(commands)) if trials else []
 
 
 def _stimulus_in(text: str, pattern: str | None) -> str | None:
@@ -89,4 +101,4 @@ def _within_recordings(messages: list[Message], start: str) -> list[Message]:
             moved.append(Message(stopped_s, text))
         else:
             resting.append(text)
-    return moved
+    return [*moved, Message(stopped_s, "end_trial")] if stopped_s is not None and resting is not None else moved

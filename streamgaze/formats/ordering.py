@@ -1,20 +1,24 @@
 """Gaze and what a file says about it, put in the order that the engine takes."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 from itertools import chain, count, groupby, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
+from msgspec.structs import replace
 
-from streamgaze.commands import Command, EndTrial, Finish, SetParticipant, StartTrial
+from streamgaze.commands import Command, EndTrial, Finish, MarkTrial, SetParticipant, StartTrial
 from streamgaze.data import Fixations, Floats, Samples
 from streamgaze.errors import StudyError
 from streamgaze.formats.messages import Message, trials_in
 from streamgaze.formats.recording import Item, Recording
+from streamgaze.record.status import TrialStatus
+from streamgaze.record.variables import Value
 
 MAX_TIME_S = 1e11
+_STATUSES = set(get_args(TrialStatus)) - {"running"}
 
 
 class Key(NamedTuple):
@@ -24,11 +28,13 @@ class Key(NamedTuple):
     trial: str | None = None
     stimulus: str | None = None
     section: object = None
+    session: str | None = None
 
 
 class Piece(NamedTuple):
     key: Key
     data: Samples | Fixations | Message
+    variables: Mapping[str, Value] = {}
 
 
 class _Run(NamedTuple):
@@ -62,7 +68,8 @@ def in_order(
     recording: Recording, pieces: Iterable[Piece], plan: Plan | None = None, keyed: bool = False
 ) -> Iterator[Item]:
     """Trials come from the plan if there is one, else from the keys. If `keyed`, rows with none lie between trials."""
-    participant, numbers, restarts = None, count(1), False
+    participant, session, restarts = None, None, False
+    numbers: dict[object, Iterator[int]] = defaultdict(lambda: count(1))
     for run, group in _runs(pieces, recording.restart_s):
         gaze: Iterator[Piece] = (piece for piece in group if not isinstance(piece.data, Message))
         if (first := next(gaze, None)) is None:
@@ -70,21 +77,47 @@ def in_order(
         gaze, name = chain([first], gaze), run.participant or recording.participant
         restarts |= name == participant
         if plan:
-            items = merged((data for _, data in gaze if not isinstance(data, Message)), plan.get(run.number, []))
+            items = merged((p.data for p in gaze if not isinstance(p.data, Message)), plan.get(run.number, []))
         elif isinstance(first.data, Samples):
             items = _keyed_samples(gaze, keyed)
         else:
             items = _keyed_fixations(gaze, keyed, restarts)
         for item in items:
-            if name != participant:
-                participant, numbers = name, count(1)
-                yield SetParticipant(_first_s(item) if isinstance(item, Samples | Fixations) else item.time_s, name)
+            if (name, first.key.session) != (participant, session):
+                time_s = _first_s(item) if isinstance(item, Samples | Fixations) else item.time_s
+                yield SetParticipant(time_s, name, first.key.session, new_session=name == participant)
+                participant, session = name, first.key.session
             if isinstance(item, StartTrial):
-                number = next(numbers)
-                item = StartTrial(item.time_s, item.trial or str(number), item.stimulus)
+                number = next(numbers[name, session])
+                item = replace(item, trial=item.trial or str(number))
             yield item
     if participant is None:
         yield from (SetParticipant(0.0, recording.participant), StartTrial(0.0, "1"), EndTrial(0.0), Finish(0.0))
+
+
+def with_cut_marked(items: Iterable[Item], is_cut: Callable[[], bool]) -> Iterator[Item]:
+    """Interrupt the trial that ends with the gaze, if by then the file has turned out to be cut short."""
+    held: list[Item] = []
+    for item in items:
+        if isinstance(item, Samples | Fixations | StartTrial):
+            yield from held
+            held = []
+        if held or isinstance(item, EndTrial):
+            held.append(item)
+        else:
+            yield item
+    if held and isinstance(held[0], EndTrial) and is_cut():
+        yield MarkTrial(held[0].time_s, "interrupted")
+    yield from held
+
+
+def _start(time_s: float, piece: Piece) -> Iterator[Command]:
+    """A table from `analyze` also says which of its trials don't count."""
+    variables = dict(piece.variables)
+    status = variables.pop("status") if variables.get("status") in _STATUSES else "complete"
+    yield StartTrial(time_s, piece.key.trial, piece.key.stimulus, variables=variables)
+    if status != "complete":
+        yield MarkTrial(time_s, status)  # type: ignore[arg-type]
 
 
 def _runs(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run, Iterator[Piece]]]:
@@ -96,8 +129,8 @@ def _numbered(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run,
     number, last, last_s = 0, None, -np.inf
     early: list[Piece] = []  # messages from before the last gaze: written late, or the first of a new clock
     for piece in pieces:
-        key, data = piece
-        if last and (key.participant, key.section) != (last.participant, last.section):
+        key, data, _ = piece
+        if last and (key.participant, key.section, key.session) != (last.participant, last.section, last.session):
             yield from ((_Run(number, last.participant), message) for message in early)
             number, last, last_s, early = number + 1, None, -np.inf, []
         last = last or key
@@ -111,7 +144,10 @@ def _numbered(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run,
             back = np.flatnonzero(times[1:] < times[:-1] - restart_s) + 1
             for start, end in pairwise([0, *back, len(times)]):
                 number += bool(start)
-                yield _Run(number, key.participant), Piece(key, rows_of(data, start, end)) if len(back) else piece
+                yield (
+                    _Run(number, key.participant),
+                    piece._replace(data=rows_of(data, start, end)) if len(back) else piece,
+                )
             last, last_s, early = key, times[-1], []
     yield from ((_Run(number, message.key.participant), message) for message in early)
 
@@ -119,12 +155,13 @@ def _numbered(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run,
 def _keyed_samples(pieces: Iterable[Piece], keyed: bool) -> Iterator[Item]:
     in_trial, end_s = False, 0.0
     for key, group in groupby(pieces, lambda piece: piece.key):
-        gaze = (piece.data for piece in group if isinstance(piece.data, Samples))
+        opening = next(group)
+        gaze = (piece.data for piece in chain([opening], group) if isinstance(piece.data, Samples))
         first = next(gaze)
         if in_trial:
             yield EndTrial(min(end_s, _first_s(first)))
         if in_trial := bool(key.trial or key.stimulus or not keyed):
-            yield StartTrial(_first_s(first), key.trial, key.stimulus)
+            yield from _start(_first_s(first), opening)
         end = _End()
         yield from map(end.after, chain([first], gaze))
         end_s = end.time_s
@@ -137,11 +174,12 @@ def _keyed_fixations(pieces: Iterable[Piece], keyed: bool, restarts: bool) -> It
     # Onsets count from the trial's start where the clock has just started, and reads so little that they can.
     zero_within_s = 60.0 if restarts else 10.0
     for key, group in groupby(pieces, lambda piece: piece.key):
-        gaze = (piece.data for piece in group if isinstance(piece.data, Fixations))
+        opening = next(group)
+        gaze = (piece.data for piece in chain([opening], group) if isinstance(piece.data, Fixations))
         first, end = next(gaze), _End()
         start_s = _first_s(first)
         if in_trial := bool(key.trial or key.stimulus or not keyed):
-            yield StartTrial(0.0 if 0 <= start_s < zero_within_s else start_s, key.trial, key.stimulus)
+            yield from _start(0.0 if 0 <= start_s < zero_within_s else start_s, opening)
         yield from map(end.after, chain([first], gaze))
         if in_trial:
             yield EndTrial(end.time_s)

@@ -1,17 +1,18 @@
 """The page that `analyze` writes. The tables hold everything; the page sums up, and draws a few trials in full."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from streamgaze.report import analysis_figures as figures
+from streamgaze.report.left_out import first_notes
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
 
 if TYPE_CHECKING:
     from streamgaze.analysis.tables import Analysis
 
-_MOST_NOTES = 5
 _MOST_MODELS = 6
 _LEARNER_TITLES = {
     "mean_correct": "Correct",
@@ -23,7 +24,7 @@ _LEARNER_TITLES = {
 
 
 def analysis_page(tables: "Analysis") -> Page:
-    study = tables.study
+    study, tables = tables.study, _with_sessions_in_trials(tables)
     trials, fixations = tables["trials"], tables["fixations"]
     verdicts = _verdicts(tables)
     models = verdicts["model"].unique(maintain_order=True).to_list()
@@ -54,13 +55,22 @@ def analysis_page(tables: "Analysis") -> Page:
         ),
         Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables, study)]),
         Section("Triggers and changes", _firings(tables)),
-        Section("Areas of interest", [_aois(tables["aoi_measures"]), figures.transition_maps(tables, verdicts)]),
+        Section("Areas of interest", _areas(tables, verdicts)),
         Section("Trials", [figures.sequences(examples), figures.scanpaths(examples, study)]),
     ]
     page = Page("Analysis", headline, "neutral", [*details, *problems], dict(facts), sections)
     if problems or not (facts["fixations"] or len(tables["learners"])):
         page.tone = "warning"
     return page
+
+
+def _with_sessions_in_trials(tables: "Analysis") -> "Analysis":
+    """The page names a trial by its participant and itself, so for someone who returned it needs the session too."""
+    sessions = tables["trials"].group_by("participant").agg(pl.n_unique("session"))
+    returned = pl.col("participant").is_in(sessions.filter(pl.col("session") > 1)["participant"].to_list())
+    trial = pl.when(returned).then(pl.format("{} of {}", "trial", "session")).otherwise("trial").alias("trial")
+    named = {name: t.with_columns(trial) if "trial" in t.columns else t for name, t in tables.tables.items()}
+    return replace(tables, tables=named, sequences=tables.sequences.with_columns(trial))
 
 
 def _verdicts(tables: "Analysis") -> pl.DataFrame:
@@ -85,9 +95,7 @@ def _finding(model: str, verdicts: pl.DataFrame) -> str:
 
 
 def _problems(tables: "Analysis") -> list[str]:
-    notes = [*(f"Not read: {failure}" for failure in tables.failures), *tables.warnings]
-    if len(notes) > _MOST_NOTES:
-        notes = [*notes[:_MOST_NOTES], f"The command printed {len(notes) - _MOST_NOTES:,} more such notes."]
+    notes = first_notes([*(f"Not read: {failure}" for failure in tables.failures), *tables.warnings])
     if poor := tables["trials"]["problem"].count():
         notes.append(f"The data was poor in {counted(poor, 'trial')}; see Data quality.")
     return notes
@@ -176,6 +184,17 @@ def _firings(tables: "Analysis") -> list[Block]:
         Table(["Event", "Times", "Trials", "Median time into the trial (s)"], kinds.rows(), most_rows=20),
         Table(["Participant", "Trial", "Event", "Time (s)"], listed.rows(), most_rows=12) if len(listed) else None,
     ]
+
+
+def _areas(tables: "Analysis", verdicts: pl.DataFrame) -> list[Block]:
+    """Over the trials that count, if there are any."""
+    counts = pl.col("status") == "complete"
+    some_do_not = 0 < len(tables["trials"].filter(counts)) < len(tables["trials"])
+    if some_do_not:
+        kept = {name: tables[name].filter(counts) for name in ("aoi_measures", "transitions")}
+        tables = replace(tables, tables=tables.tables | kept)
+    blocks: list[Block] = [_aois(tables["aoi_measures"]), figures.transition_maps(tables, verdicts)]
+    return ["Only the complete trials are summed here." if some_do_not and any(blocks) else None, *blocks]
 
 
 def _aois(measures: pl.DataFrame) -> Table | None:

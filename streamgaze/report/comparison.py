@@ -48,6 +48,9 @@ def finding(fitted: GroupComparison) -> list[str]:
         lines.append("Groups this small can't show a reliable difference, however they look. Record more people.")
     if stimuli := fitted.tests_.filter(clear)["stimulus"].drop_nulls().n_unique():
         lines.append(f"Taken one at a time, {stimuli} of the stimuli can tell some groups apart.")
+    if fitted.confound_:
+        headline = "The groups differ in the quality of their data, so no difference in gaze can be trusted."
+        lines = [headline, f"{fitted.confound_} No pattern is watched for live.", *lines]
     return [*lines, *_on_patterns(fitted, n_patterns), *fitted.notes_]
 
 
@@ -73,7 +76,9 @@ def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str])
         Section("Mann–Whitney tests", [_ranks(fitted)]),
     ]
     differ = n_clear or (_overall(fitted)["p_adjusted"] <= LEVEL).any()
-    return Page("Group comparison", headline, "good" if differ else "neutral", [*details, *notes], facts, sections)
+    page = Page("Group comparison", headline, "good" if differ else "neutral", [*details, *notes], facts, sections)
+    page.tone = "warning" if fitted.confound_ else page.tone
+    return page
 
 
 def _overall(fitted: GroupComparison) -> pl.DataFrame:

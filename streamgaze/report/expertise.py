@@ -24,6 +24,12 @@ def finding(trained: Trained) -> list[str]:
         lines = [f"Gaze tells {groups} apart.", validation.summary]
         lines.append(f"After one trial the likeliest group is right {percent(trial.accuracy)} of the time.")
         lines[-1] += " " + _labels_given(trial)
+    elif trained.confound:
+        lines = [f"This model can't be trusted: {groups} differ in the quality of their data.", validation.summary]
+        lines.append(
+            "It may have learnt the recording and not the person, so it reports probabilities but never chooses a "
+            "label. Record the groups on the same equipment, or leave out those whose data is worst."
+        )
     elif validation.overconfident:
         lines = [f"This model can't be trusted to tell {groups} apart.", validation.summary]
         lines.append(

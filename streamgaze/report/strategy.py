@@ -44,7 +44,7 @@ def finding(model: StrategyModel) -> list[str]:
 
 
 def strategy_page(fitted: Strategies, given: Sequence[TrialData], trials: pl.DataFrame, study: Study) -> Page:
-    """`trials` is the `trial_table` of the `given` trials, with any outcomes."""
+    """`trials` is the `trial_table` of the `given` trials, with their variables."""
     names = fitted.model_.labels
     model = replace(fitted.model_, labels=name_slots(len(names)))
     trials = trials.with_columns(pl.col("cluster").replace(names, model.labels))
@@ -79,7 +79,9 @@ def _marks(model: StrategyModel, members: dict[str, pl.DataFrame], n_trials: int
 
 
 def _measures(trials: pl.DataFrame, members: dict[str, pl.DataFrame]) -> list[Block]:
-    outcomes = sorted(trials.columns[trials.columns.index(MEASURES[-1]) + 1 :], key=lambda name: name != "correct")
+    variables = trials.columns[trials.columns.index(MEASURES[-1]) + 1 :]
+    numeric = [name for name in variables if trials.schema[name].is_numeric() or trials.schema[name] == pl.Boolean]
+    outcomes = sorted(numeric, key=lambda name: not name.endswith(("correct", ".corr", ".rt")))
     columns = [name for name in (*outcomes[:12], *MEASURES) if trials[name].count()]
     rows = [[_TITLES.get(name, name), *(_interval(mean_of(own, name)) for own in members.values())] for name in columns]
     drawn = ["fixations", *(["toggles", "toggle_share"] if "toggles" in columns else ["transition_entropy_bits"])]

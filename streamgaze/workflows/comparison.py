@@ -83,8 +83,8 @@ def compare_groups(
     collected = collect(data, study, labels)
     inputs = files_among([*collected.sources, labels])
     if out:
-        check_folder(Path(out), _TABLES, inputs, PATTERNS)
-    trials, y, notes = labelled(collected.viewings, label_of)
+        check_folder(Path(out), [*_TABLES, "left_out"], inputs, PATTERNS)
+    trials, y, notes = labelled(collected.viewings, label_of, set(collected.left_out["participant"]))
     warn(notes)
 
     from streamgaze.features.graphs import GraphSettings
@@ -101,12 +101,8 @@ def compare_groups(
     result = Comparison(
         model=fitted.model_, tables=tables, draw=partial(comparison_page, fitted, collected.study, notes)
     )
-    result.findings, result.warnings, result.failures, result.inputs = (
-        finding(fitted),
-        notes,
-        collected.failures,
-        inputs,
-    )
+    result.findings, result.warnings, result.inputs = finding(fitted), notes, inputs
+    collected.account_in(result)
     if out:
         result.save(out)
     return result

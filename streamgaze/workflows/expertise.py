@@ -87,7 +87,7 @@ def train_expertise(
         _check_regions_path(Path(regions_out), [Path(out), report_path(Path(out))] if out else [])
     label_of = read_labels(labels)
     collected = collect(data, study, labels)
-    trials, y, notes = labelled(collected.viewings, label_of)
+    trials, y, notes = labelled(collected.viewings, label_of, set(collected.left_out["participant"]))
     warn(notes)
 
     from streamgaze.report.expertise import expertise_page, finding
@@ -100,7 +100,8 @@ def train_expertise(
     trained = train_best(_estimators(method, options, seed), trials, y, folds, permutations or 0, seed)
     draw = partial(expertise_page, trained, collected.study, notes)
     result = Training(model=trained.model, tables={"participants": trained.participant_table()}, draw=draw)
-    result.findings, result.warnings, result.failures = finding(trained), notes, collected.failures
+    result.findings, result.warnings = finding(trained), notes
+    collected.account_in(result)
     if out:
         result.save(out)
     if regions_out:

@@ -51,15 +51,23 @@ def train_learners(
         2
     """
     from streamgaze.analysis.collect import collect
+    from streamgaze.analysis.sources import warn
     from streamgaze.formats.tables import write_table
     from streamgaze.formats.tables.partitions import read_partition
     from streamgaze.formats.text import path_of, source_of
+    from streamgaze.record.near_names import near_matches, some
     from streamgaze.results import Training, check_model_path
 
     check_model_path(out, table)
     sources = [source_of(each, f"partition_{n}") for n, each in enumerate(partitions, 1)]
     others = {"/".join(path_of(source).parts[-2:]).lstrip("/"): read_partition(source) for source in sources}
     collected = collect(data, study, *sources)
+    notes = [
+        f"{name} has no group for {some(lacking)}.{near_matches(lacking, groups.keys() - collected.responses.keys())}"
+        for name, groups in others.items()
+        if (lacking := collected.responses.keys() - groups.keys())
+    ]
+    warn(notes)
 
     from streamgaze.report.learners import descriptions, finding, learners_page
     from streamgaze.training.learners import LearnerProfiles
@@ -71,8 +79,9 @@ def train_learners(
         tables={"participants": fitted.table_, "profiles": fitted.profiles()},
         draw=partial(learners_page, fitted, collected.responses, others),
         findings=[*finding(fitted), *descriptions(fitted)],
-        failures=collected.failures,
+        warnings=notes,
     )
+    collected.account_in(result)
     if out:
         result.save(out)
     if table:

@@ -46,7 +46,7 @@ def train_strategy(
         names: Names for the clusters, the largest first.
         repeats: Whether looking at an AOI again counts as a transition.
         false_alarms: The share of trials that may report a false change of strategy. More finds true ones sooner.
-        outcomes: A table with `correct` and other measures of each trial.
+        outcomes: Tables with a row for each trial, such as PsychoPy's logs. Their columns become variables.
         table: A new file for the table `trials`, which has each trial's cluster and measures.
         out: A JSON file to save the model to. Its report goes beside it.
         seed: Makes the random choices repeatable.
@@ -59,28 +59,27 @@ def train_strategy(
         >>> result.save("my-strategy.json")
     """
     from streamgaze.analysis.collect import collect
-    from streamgaze.formats.tables import read_outcomes, write_table
+    from streamgaze.analysis.event_tables import variable_columns
+    from streamgaze.formats.tables import write_table
     from streamgaze.results import Training, check_model_path
 
     check_model_path(out, table)
-    measured = None if outcomes is None else read_outcomes(outcomes)
-    collected = collect(data, study, outcomes)
+    collected = collect(data, study, outcomes=outcomes)
 
     from streamgaze.report.strategy import finding, strategy_page
-    from streamgaze.training.strategy.profiles import trial_table, with_outcomes
+    from streamgaze.training.strategy.profiles import trial_table
 
     fitted = REGISTRY[method].estimator_class()(clusters, max_clusters=max_clusters, names=names, random_state=seed)
     fitted.set_params(repeats=repeats, false_alarms=false_alarms).fit(collected.viewings)
     trials = trial_table(fitted, collected.viewings, collected.study)
-    if measured is not None:
-        trials = with_outcomes(trials, measured)
+    trials = trials.hstack(variable_columns([collected.viewings[n].info for n in trials["number"]], trials.columns))
     result = Training(
         model=fitted.model_,
         tables={"trials": trials.drop("number")},
         draw=partial(strategy_page, fitted, collected.viewings, trials, collected.study),
         findings=finding(fitted.model_),
-        failures=collected.failures,
     )
+    collected.account_in(result)
     if out:
         result.save(out)
     if table:

@@ -78,7 +78,7 @@ def test_samples_without_a_screen_ask_for_one_and_write_nothing(folder):
 
 
 def test_neighbouring_trials_with_one_name_keep_their_own_stimuli():
-    rows = EventTables(study(), "p", timed=True)
+    rows = EventTables(study(), timed=True)
     engine = Engine(study(), on_event=rows.add)
     engine.start_trial(0.0, "easy", "first")
     engine.start_trial(1.0, "easy", "second")

@@ -61,7 +61,7 @@ def test_any_other_awaited_aoi_stays_and_gives_way():
 
 
 def test_an_aoi_that_nobody_looked_at_has_its_row_and_without_gaze_its_measures_are_unknown():
-    tables = EventTables(study([]), "p", timed=True)
+    tables = EventTables(study([]), timed=True)
     engine = Engine(study([]), on_event=tables.add)
     engine.start_trial(0.0, aois=[CORNER])
     engine.start_trial(1.5, aois=[CORNER])

@@ -11,7 +11,8 @@ from streamgaze.commands import EndTrial, Finish, Respond, SetParticipant, Start
 from streamgaze.errors import FileFormatError, OutputError, StudyError
 from streamgaze.formats import text
 from streamgaze.formats.tables import blocks as rows
-from streamgaze.formats.tables import read_labels, read_outcomes, write_table
+from streamgaze.formats.tables import read_labels, write_table
+from streamgaze.formats.tables.outcomes import read_outcomes
 from streamgaze.settings.reading import FileSettings
 
 CLEAN = "participant,trial,time_ms,x_px,y_px\n007,1,0,10.5,20\n007,1,10,,\n007,2,0,1250.25,40\n"
@@ -198,10 +199,10 @@ def test_labels_keep_their_text_and_may_not_contradict(tmp_path):
 
 def test_outcomes_have_ids_as_text_and_measures_as_numbers(tmp_path):
     outcomes = read_outcomes(write(tmp_path, "Participant;trial;Correct;rt_ms;line\n007;1;yes;12,5;A\n007;2;;;B\n"))
-    assert outcomes.to_dict(as_series=False) == {
-        **{"participant": ["007", "007"], "trial": ["1", "2"], "correct": [1.0, None]},
-        **{"rt_ms": [12.5, None], "line": ["A", "B"]},
-    }
+    assert [(row.keys, row.values) for row in outcomes.rows] == [
+        ({"participant": "007", "trial": "1"}, {"correct": 1, "rt_ms": 12.5, "line": "A"}),
+        ({"participant": "007", "trial": "2"}, {"line": "B"}),
+    ]
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv.gz", "out.parquet"])

@@ -16,7 +16,7 @@ from streamgaze.study import Study
 from streamgaze.training.strategy import MarkovStrategies, clusters, validation
 from streamgaze.training.strategy.calibration import EarlyScores, switching
 from streamgaze.training.strategy.kmeans import KMeansStrategies
-from streamgaze.training.strategy.profiles import mean_of, trial_table, with_outcomes
+from streamgaze.training.strategy.profiles import mean_of, trial_table
 from streamgaze.training.strategy.transition_counts import TransitionCounts
 
 METHODS = pytest.mark.parametrize("method", [MarkovStrategies, KMeansStrategies])
@@ -165,9 +165,5 @@ def test_profiles_give_relative_distance_toggles_and_outcomes():
     # The first trial is 1/9 from its centre in two cells, and 1 from the other in four.
     assert table["relative_distance"][0] == pytest.approx(math.sqrt(2) / 9 / 2)
     assert table["toggles"].to_list() == [3, 3, 3, 0, 0, 0] and table["toggle_share"][2] == 3 / 4
-    outcomes = pl.DataFrame({"participant": ["p0", "p1", "p2"], "correct": [1.0, 0.0, 1.0]})
-    assert mean_of(with_outcomes(table, outcomes), "correct").value == pytest.approx(2 / 3)
-    with pytest.raises(TrainingError, match="several rows for participant 'p0'"):
-        with_outcomes(table, pl.concat([outcomes, outcomes]))
-    with pytest.raises(TrainingError, match=r"'p0'.*'P0'"):
-        with_outcomes(table, outcomes.with_columns(pl.col("participant").str.to_uppercase()))
+    table = table.with_columns(correct=pl.Series([True, False, True, None, None, None]))
+    assert mean_of(table, "correct").value == pytest.approx(2 / 3)

@@ -11,8 +11,6 @@ from streamgaze.errors import FileFormatError
 from streamgaze.formats import text
 from streamgaze.formats.tables.blocks import Table
 
-_IDS = ("participant", "trial", "stimulus")
-
 
 def read_labels(source: Any) -> dict[str, str]:
     """Each participant's label, from a file or a table. Those with an empty label are left out."""
@@ -38,33 +36,10 @@ def read_labels(source: Any) -> dict[str, str]:
     return labels
 
 
-def read_outcomes(source: Any) -> pl.DataFrame:
-    """Whichever of participant, trial and stimulus it has, as text; `correct` as 1.0 or 0.0; and other measures.
-
-    A measure is Float64 if all its cells are numbers or empty, and text otherwise.
-    """
-    table, rows = _read(text.source_of(source, "outcomes"), ("correct",), everything=True)
-    columns = []
-    for name in rows.columns[1:]:
-        if name == "correct":
-            columns.append(table.truths(rows, name).cast(pl.Float64))
-            continue
-        try:
-            numbers = None if name in _IDS else pl.Series(name, table.numbers(rows, name), nan_to_null=True)
-        except FileFormatError:
-            numbers = None
-        columns.append(pl.Series(name, table.names(rows, name), pl.String) if numbers is None else numbers)
-    table.check_numbers()
-    return pl.DataFrame(columns).rename(str.strip)
-
-
-def _read(source: text.Source, needed: tuple[str, ...], everything: bool = False) -> tuple[Table, pl.DataFrame]:
+def _read(source: text.Source, needed: tuple[str, ...]) -> tuple[Table, pl.DataFrame]:
     table, path = Table(source), text.path_of(source)
     header = table.header_with(*needed)
-    names = {key: key if key in (*needed, *_IDS) else name for name, key in zip(header.names, header.keys, strict=True)}
-    names["line"] = "line "  # the rows' own numbers have that name
-    found = {names[key]: header.only(path, key) for key in (header.keys if everything else needed) if key}
-    columns = {name: column for name, column in found.items() if column is not None}
+    columns = {key: column for key in needed if (column := header.only(path, key)) is not None}
     blocks = [table.filled(rows, header, columns) for rows in table.blocks(header, columns)]
     if not blocks:
         raise FileFormatError(f"{path} has a header but no rows. Export it again.")

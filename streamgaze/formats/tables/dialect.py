@@ -18,7 +18,7 @@ class Dialect:
     """A table's shape. Columns are given by role, as patterns for `Header.find` in order of preference.
 
     Roles: `time` and `duration`; `x`, `y`, `valid`, `pupil` and `distance`, each also with `left_` or `right_`
-    before it; `participant`, `recording`, `trial`, `stimulus` and `aoi`; `signal` and `response`; `message`,
+    before it; `participant`, `session`, `recording`, `trial`, `stimulus` and `aoi`; `signal`, `response`; `message`,
     `message_value` and `message_time`; the screen's `width` and `height`, or its `size`; and, for fixations, the
     `eye` that a row is of and the `index` that a fixation's rows share. A number stands for a column by position.
     """
@@ -64,7 +64,7 @@ class Dialect:
         return True
 
 
-_IDS: dict[str, Names | int] = {"participant": "participant", "trial": "trial", "stimulus": "stimulus"}
+_IDS: dict[str, Names | int] = {role: role for role in ("participant", "session", "trial", "stimulus")}
 _FIXATIONS = _IDS | {"time": "onset ms", "duration": "duration ms", "x": "x px", "y": "y px", "aoi": "aoi"}
 _SAMPLES: dict[str, Names | int] = {
     **_IDS,

@@ -13,15 +13,18 @@ from msgspec.structs import astuple
 from streamgaze.errors import FileFormatError, StudyError
 from streamgaze.formats import text
 from streamgaze.formats.ordering import Key
+from streamgaze.formats.tables import trial_columns
 from streamgaze.formats.tables.blocks import Table
 from streamgaze.formats.tables.dialect import PLAIN, Dialect, mapped
 from streamgaze.formats.text import Header
 from streamgaze.formats.units import PER_SECOND
 from streamgaze.formats.vendors.dialects import VENDORS
+from streamgaze.record.variables import Value
 from streamgaze.settings.reading import FileSettings
 
-_KEYS = ("participant", "trial", "stimulus", "recording", "section")
+_KEYS = ("participant", "trial", "stimulus", "recording", "section", "session")
 _CONTENT = ("time", "message", "x", "left_x", "right_x")
+_ROWS_FOR_VARIABLES = 50_000
 _SLOWEST_HZ, _FASTEST_HZ = 8, 4000
 
 
@@ -49,7 +52,7 @@ class DialectTable(Table):
     def rows(self) -> Iterator[pl.DataFrame]:
         """Blocks that aren't empty, with a column for each role."""
         sections = 0
-        for rows in self.blocks(self.header, self.columns):
+        for rows in self.blocks(self.header, self.columns | self._variable_columns):
             if self.hand_made:
                 rows = self.filled(rows, self.header, self.columns)
             elif len(rows):
@@ -78,9 +81,30 @@ class DialectTable(Table):
         starts = starts.filter(pl.any_horizontal(pl.col("at") == 0, *changes))
         names = [self.names(starts, role) if role in roles else [None] * len(starts) for role in _KEYS]
         for (start, end), *key in zip(pairwise([*starts["at"], len(rows)]), *names, strict=True):
-            participant, trial, stimulus, recording, section = key
+            participant, trial, stimulus, recording, section, session = key
             stimulus = None if stimulus in self.dialect.no_stimulus else stimulus
-            yield Key(participant, trial, stimulus, (recording, section)), start, end
+            yield Key(participant, trial, stimulus, (recording, section), session or recording), start, end
+
+    def variables_at(self, rows: pl.DataFrame, row: int) -> dict[str, Value]:
+        commas = self._files.decimal_comma or self.header.separator != ","
+        cells = ((self.header.names[column], rows[role][row]) for role, column in self._variable_columns.items())
+        return {name: value for name, cell in cells if (value := trial_columns.value_in(cell, commas)) is not None}
+
+    @cached_property
+    def _variable_columns(self) -> dict[str, int]:
+        spare = trial_columns.candidates(self.header, set(self.columns.values()))
+        if not (spare and self.hand_made) or self.dialect.kind == "responses":
+            return {}
+        first: list[pl.DataFrame] = []
+        for rows in self.blocks(self.header, self.columns | spare):
+            first.append(self.filled(rows, self.header, self.columns))
+            if sum(map(len, first)) > _ROWS_FOR_VARIABLES:
+                break
+        if not first:
+            return {}
+        rows = pl.concat(first).head(-1 if self.torn_line else sum(map(len, first))).head(_ROWS_FOR_VARIABLES)
+        keys = [role for role in _KEYS if role in self.columns]
+        return {role: spare[role] for role in trial_columns.steady(rows, list(spare), keys)}
 
     @cached_property
     def per_second(self) -> float:

@@ -1,7 +1,6 @@
 """The one reader of all tables: our own, the vendors', and those that a study file maps."""
 
 import re
-import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -10,13 +9,11 @@ import numpy as np
 import polars as pl
 
 from streamgaze.commands import Finish, Respond, SetParticipant
-from streamgaze.data import Fixations
-from streamgaze.errors import FileFormatError
 from streamgaze.formats import screen_metadata, text
 from streamgaze.formats.messages import Message
-from streamgaze.formats.ordering import Key, Piece, in_order, plan_trials, rows_of
+from streamgaze.formats.ordering import Piece, in_order, plan_trials, rows_of, with_cut_marked
 from streamgaze.formats.recording import Item, Recording
-from streamgaze.formats.tables import gaze_cells
+from streamgaze.formats.tables import gaze_cells, row_order
 from streamgaze.formats.tables.dialect_table import DialectTable
 from streamgaze.formats.units import ToPixels, to_pixels
 from streamgaze.settings.study import StudySettings
@@ -25,7 +22,7 @@ from streamgaze.settings.study import StudySettings
 class TableRecording(Recording):
     def __init__(self, source: text.Source, settings: StudySettings) -> None:
         super().__init__(text.path_of(source), settings)
-        self._table = DialectTable(source, settings.files)
+        self._table, self._is_cut = DialectTable(source, settings.files), False
         self._dialect = dialect = self._table.dialect
         self.format, self.kind, self.scene_camera = dialect.format, dialect.kind, dialect.scene_camera
         self._preamble = "" if dialect.hand_made else "\n".join(self._table.lines)
@@ -50,11 +47,13 @@ class TableRecording(Recording):
         table, dialect = self._table, self._dialect
         convert = to_pixels(self, dialect.units, dialect.origin) if in_pixels else ToPixels()
         plan = plan_trials(self, self._pieces(convert), dialect.trial_start) if "message" in table.columns else None
-        keyed = bool({"trial", "stimulus"} & set(table.columns)) and any(
+        has_trials = bool({"trial", "stimulus"} & set(table.columns))
+        keyed = has_trials and any(
             key.trial or key.stimulus for rows in table.rows() for key, _, _ in table.stretches(rows)
         )
         pieces = self._pieces(convert)
-        return in_order(self, self._checked(pieces) if dialect.hand_made else pieces, plan, keyed)
+        pieces = row_order.checked(self, pieces, has_trials) if dialect.hand_made else pieces
+        return with_cut_marked(in_order(self, pieces, plan, keyed), lambda: self._is_cut)
 
     def _pieces(self, convert: ToPixels) -> Iterator[Piece]:
         table, last = self._table, dict[str, str | None]()
@@ -62,17 +61,18 @@ class TableRecording(Recording):
             said = self._message_rows(block, last)
             if table.torn_line == block["line"][-1] and table.torn_line not in said["line"]:
                 self.notes.add(f"The file is cut short within line {table.torn_line}, which is left out.")
-                block = block.head(-1)
+                block, self._is_cut = block.head(-1), True
             messages, rows = deque(self._messages(said)), self._gaze_rows(block, said, last)
             if len(rows):
                 gaze, lines = convert(gaze_cells.gaze_in(table, rows)), rows["line"].to_numpy()
                 for key, start, end in table.stretches(rows):
+                    variables = table.variables_at(rows, start)
                     while messages and messages[0][0] <= lines[end - 1]:
                         if (cut := int(np.searchsorted(lines, messages[0][0]))) > start:
-                            yield Piece(key, rows_of(gaze, start, cut))
+                            yield Piece(key, rows_of(gaze, start, cut), variables)
                             start = cut
                         yield messages.popleft()[1]
-                    yield Piece(key, rows_of(gaze, start, end))
+                    yield Piece(key, rows_of(gaze, start, end), variables)
             yield from (piece for _, piece in messages)
 
     def _gaze_rows(self, block: pl.DataFrame, said: pl.DataFrame, last: dict[str, str | None]) -> pl.DataFrame:
@@ -103,38 +103,8 @@ class TableRecording(Recording):
                 timed = (row for row in range(start, end) if not np.isnan(times[row]))
                 yield from ((lines[row], Piece(key, Message(times[row], texts[row]))) for row in timed)
 
-    def _checked(self, pieces: Iterator[Piece]) -> Iterator[Piece]:
-        """Refuse a table whose rows were sorted or merged so that its trials would be misread."""
-        seen: set[Key] = set()
-        last, last_s = None, -np.inf
-        for piece in pieces:
-            key, data = piece
-            if not isinstance(data, Message) and key != last:
-                if last and (key.participant is None) != (last.participant is None):
-                    raise FileFormatError(f"{self.path} names a participant in some rows only. Fill in every row.")
-                if last and key.trial and key[:2] == last[:2] and _spelling(key) == _spelling(last):
-                    raise FileFormatError(
-                        f"{self.path}: trial {key.trial} has the stimuli {last.stimulus!r} and {key.stimulus!r}. "
-                        "Spell them alike, or name them apart."
-                    )
-                if key in seen and (key.trial or not {"trial", "stimulus"} & set(self._table.columns)):
-                    raise self._unsorted(key, "are not together")
-                seen.add(key)
-                last, last_s = key, -np.inf
-            if isinstance(data, Fixations) and data.onset_s is not None:
-                if data.onset_s[0] < last_s or (data.onset_s[1:] < data.onset_s[:-1]).any():
-                    raise self._unsorted(key, "go back in time")
-                last_s = data.onset_s[-1]
-            yield piece
-
-    def _unsorted(self, key: Key, problem: str) -> FileFormatError:
-        return FileFormatError(
-            f"{self.path}: the rows of participant {key.participant or self.participant}, trial {key.trial or 1} "
-            f"{problem}. Sort the table by participant, trial and time, and give each trial a name of its own."
-        )
-
     def _responses(self) -> Iterator[Item]:
-        table, participant = self._table, None
+        table, participant, session = self._table, None, None
         for rows in table.rows():
             signals, responses = table.truths(rows, "signal"), table.truths(rows, "response")
             table.refuse(rows, signals.is_null(), "signal", "is empty. Fill it in")
@@ -142,16 +112,13 @@ class TableRecording(Recording):
                 table.refuse(rows, unnamed, "participant", "is empty. Fill in every row")
             answers = list(zip(signals, responses, strict=True))
             for key, start, end in table.stretches(rows):
-                if (name := key.participant or self.participant) != participant:
+                if (name := key.participant or self.participant, key.session) != (participant, session):
                     yield from [Finish(0.0)] if participant else []
-                    yield SetParticipant(0.0, participant := name)
+                    yield SetParticipant(0.0, name, key.session, new_session=name == participant)
+                    participant, session = name, key.session
                 # A trial without an answer says nothing about yes or no.
                 yield from (Respond(0.0, *answer) for answer in answers[start:end] if answer[1] is not None)
         yield Finish(0.0)
-
-
-def _spelling(key: Key) -> str:
-    return text.key_of(unicodedata.normalize("NFKC", key.stimulus or ""))
 
 
 def _without_repeats(rows: pl.DataFrame, role: str, last: dict[str, str | None]) -> pl.DataFrame:

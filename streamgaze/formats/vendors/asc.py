@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from streamgaze.data import Fixations, Samples
 from streamgaze.errors import FileFormatError
 from streamgaze.formats import text
 from streamgaze.formats.messages import RECORDING_END, RECORDING_START, Message
-from streamgaze.formats.ordering import Key, Piece, in_order, plan_trials
+from streamgaze.formats.ordering import Key, Piece, in_order, plan_trials, with_cut_marked
 from streamgaze.formats.recording import Item, Recording
 from streamgaze.formats.units import ToPixels, mean_of_eyes
 from streamgaze.settings.study import StudySettings
@@ -54,7 +56,10 @@ class AscRecording(Recording):
         super().__init__(path, settings)
         start = next((part for part in self._texts() if _SAMPLE[1].search(part) or _FIXATION.search(part)), "")
         self.kind = "fixations" if start and not _SAMPLE[1].search(start) else "samples"
-        self._convert = ToPixels()
+        self._convert, self._is_cut = ToPixels(), False
+        if date := re.search(r"\*\* DATE: *(.*\d)", start):
+            with suppress(ValueError, OverflowError, OSError):
+                self.started = datetime.strptime(date[1], "%a %b %d %H:%M:%S %Y").astimezone()
         if corners := re.search("GAZE_COORDS" + _CORNERS, start) or re.search("DISPLAY_COORDS" + _CORNERS, start):
             left, top, right, bottom = map(float, corners.groups())
             # The far corner is meant to be the last pixel, but many scripts give the count. Screens have even sizes.
@@ -65,7 +70,7 @@ class AscRecording(Recording):
 
     def _items(self, in_pixels: bool) -> Iterator[Item]:
         plan = plan_trials(self, self._pieces(in_pixels, with_messages=True))
-        return in_order(self, self._pieces(in_pixels, with_messages=False), plan)
+        return with_cut_marked(in_order(self, self._pieces(in_pixels, with_messages=False), plan), lambda: self._is_cut)
 
     def _texts(self) -> Iterator[str]:
         return ("\n" + part + "\n" for part in text.blocks(self.path, self.settings.files.encoding))
@@ -95,6 +100,7 @@ class AscRecording(Recording):
                         said = RECORDING_START if edge[1] == "START" else RECORDING_END
                         yield Piece(Key(section=section), Message(start_ms / 1000, said))
         if said == RECORDING_START:
+            self._is_cut = True
             self.notes.add("The file is cut short: its last recording has no END. It is read as far as it goes.")
 
     def _after(self, line: str, block: _Block) -> _Block:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from streamgaze.commands import Command, EndTrial, SetParticipant, StartTrial, parse_marker
+from streamgaze.commands import Command, EndTrial, SetParticipant, SetVariables, StartTrial, parse_marker
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError, StreamError, StudyError
+from streamgaze.formats.marked_trials import with_unfinished_marked, with_variables
 from streamgaze.formats.messages import Message, trials_in
 from streamgaze.formats.ordering import MAX_TIME_S, in_order, merged, no_trials
 from streamgaze.formats.recording import Item, Recording
@@ -119,7 +120,7 @@ class XdfRecording(Recording):
             named = [c for c in commands if isinstance(c, SetParticipant)]
             commands = [c for c in commands if not isinstance(c, SetParticipant | EndTrial)]
             yield from [SetParticipant(start_s, named[0].participant)] if named else []
-            commands.append(StartTrial(float(first.time_s[0]), "1"))
+            commands = with_variables([StartTrial(float(first.time_s[0]), "1"), *commands])
         yield from merged(chain([first], gaze), commands)
 
     def _layout(self, in_pixels: bool) -> Layout:
@@ -147,21 +148,28 @@ class XdfRecording(Recording):
                             yield layout.samples(clock.applied(time_s[stamped]), raw[stamped])
 
     def _commands(self) -> list[Command]:
-        messages: list[Message] = []
+        sent: list[tuple[Message, str]] = []
         for number, rows in self._markers.items():
             markers = [(time_s, values[0]) for time_s, values in rows if values and abs(time_s) < MAX_TIME_S]
             times = ClockOffsets(self._offsets[number]).applied(np.array([time_s for time_s, _ in markers]))
-            messages += map(Message, times.tolist(), (said for _, said in markers))
-        messages.sort(key=lambda message: message.time_s)
+            sent += ((message, str(number)) for message in map(Message, times.tolist(), (said for _, said in markers)))
+        sent.sort(key=lambda pair: pair[0].time_s)
+        messages = [message for message, _ in sent]
         files, codes = self.settings.files, self.settings.source.marker_codes
         commands: list[Command] = [parse_marker(said, time_s, codes) for time_s, said in messages]
+        if len({by for command, (_, by) in zip(commands, sent, strict=True) if isinstance(command, StartTrial)}) > 1:
+            for command, (_, by) in zip(commands, sent, strict=True):  # a task that restarts opens another stream
+                if isinstance(command, StartTrial):
+                    command.by = by
         patterns = files.trial_start or files.trial_end or files.stimulus
         if patterns or not any(isinstance(command, StartTrial) for command in commands):
             if trials := trials_in(messages, files):
-                return [command for command in commands if not isinstance(command, StartTrial | EndTrial)] + trials
+                return [c for c in commands if not isinstance(c, StartTrial | EndTrial | SetVariables)] + trials
             if files.trial_start:
                 raise no_trials(self)
-        return commands
+        if not any(isinstance(command, StartTrial) for command in commands):
+            return commands
+        return with_unfinished_marked(with_variables(commands, keep_times=True))
 
 
 def _is_called(stream: StreamDescription, name: str | None) -> bool:

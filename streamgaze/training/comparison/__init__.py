@@ -28,6 +28,7 @@ from streamgaze.training.expertise.estimator import with_fixations
 from streamgaze.training.expertise.regions import in_regions, learn_regions
 from streamgaze.training.folds import Ints, check_groups, codes, labels_of_people
 from streamgaze.training.provenance import with_provenance
+from streamgaze.training.quality_confound import quality_confound
 
 MOST_PARTICIPANTS = 1000
 _MOST_SHUFFLES = 999  # of the labels, for patterns
@@ -100,6 +101,7 @@ class GroupComparison(BaseEstimator):
         groups, people = codes([label for _, label in pairs]), codes([trial.participant for trial in trials])
         check_groups([trial.participant for trial in trials], groups, self.labels_, least=2)
         self.groups_ = labels_of_people(groups, people)
+        self.confound_ = quality_confound(trials, [label for _, label in pairs])
         self.regions_: dict[str, list[Region]] = {}
         if all(fixation.role is None for trial in trials for fixation in trial.looks):
             self.regions_, _ = learn_regions(trials, None, self.random_state)
@@ -194,7 +196,7 @@ class GroupComparison(BaseEstimator):
         summary = f"Contrast patterns with an adjusted p of at most {self.alpha:g}: {sum(map(len, watched.values()))}."
         model = PatternsModel(
             labels=self.labels_,
-            validation=Validation(reliable=bool(watched), summary=summary),
+            validation=Validation(reliable=bool(watched) and not self.confound_, summary=self.confound_ or summary),
             roles=sorted(aois) if self.graph.match == "role" and not self.regions_ else [],
             bin_s=self.mining.bin_s,
             edits=self.mining.edits,

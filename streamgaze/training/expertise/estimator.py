@@ -16,6 +16,7 @@ from streamgaze.data import Floats, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.features.regions import Region
 from streamgaze.models.expertise import ExpertiseModel, ExpertisePool
+from streamgaze.record.status import why_left_out
 from streamgaze.training.expertise.calibration import calibrate
 from streamgaze.training.expertise.regions import NO_REGIONS, in_regions, learn_regions
 from streamgaze.training.folds import INNER_FOLDS, Fold, Ints, check_groups, codes, participant_folds
@@ -145,7 +146,7 @@ def with_fixations(X: Sequence[TrialData], y: ArrayLike) -> tuple[list[TrialData
         raise TrainingError("X is a list of TrialData. For a feature matrix, use a class of expertise.classifiers.")
     if labels.shape != (len(X),):
         raise TrainingError(f"y needs one label for each of the {len(X)} viewings, but its shape is {labels.shape}.")
-    kept = [row for row, trial in enumerate(X) if trial.looks]
+    kept = [row for row, trial in enumerate(X) if trial.looks and not why_left_out(trial.info)]
     if not kept:
         raise TrainingError("No trial has a fixation. Check the files with `streamgaze inspect`.")
     return [X[row] for row in kept], labels[kept]

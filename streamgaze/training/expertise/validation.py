@@ -26,6 +26,7 @@ from streamgaze.training.folds import (
     participant_folds,
 )
 from streamgaze.training.prefixes import Cuts
+from streamgaze.training.quality_confound import quality_confound
 
 LEAST_PER_GROUP = 4
 ALPHA = 0.05
@@ -42,6 +43,7 @@ class Trained:
 
     `over_time` is (n_trials, n_cuts + 1, n_labels), with the whole trial last; `pooled` has a row per participant.
     `ranking` holds the validation of each method that was tried, the best first, and `skipped` why others failed.
+    `confound` says how data quality alone tells the groups apart, if it does.
     """
 
     estimator: ExpertiseEstimator
@@ -53,6 +55,7 @@ class Trained:
     chance: Floats
     ranking: dict[str, ExpertiseValidation] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    confound: str | None = None
 
     @property
     def model(self) -> ExpertiseModel:
@@ -104,6 +107,7 @@ def train(
     else:
         chance = chance_aucs(by_person, labels, seed)
     trained = Trained(fitted, trials, y, people, over_time, by_person, chance)
+    trained.confound = quality_confound(trials, [str(label) for label in given])
     fitted.model_ = replace(fitted.model_, validation=_validation(trained, steps, len(folds), seed))
     return trained
 
@@ -130,7 +134,7 @@ def train_best(
         raise TrainingError(next(iter(skipped.values())))
     order = sorted(tried, key=lambda name: -tried[name].model.validation.trial.auc)
     best = tried[order[0]]
-    best.ranking = {name: _judged(tried[name].model.validation, len(tried)) for name in order}
+    best.ranking = {name: _judged(tried[name].model.validation, len(tried), best.confound) for name in order}
     best.skipped = skipped
     best.estimator.model_ = replace(best.model, validation=best.ranking[order[0]])
     return best
@@ -183,17 +187,18 @@ def _validation(trained: Trained, cuts: Cuts, n_folds: int, seed: int | None) ->
         calibration=bins,
         calibration_error=sum(share * abs(said - was) for said, was, share in bins),
     )
-    return _judged(validation, 1)
+    return _judged(validation, 1, trained.confound)
 
 
-def _judged(validation: ExpertiseValidation, n_methods: int) -> ExpertiseValidation:
+def _judged(validation: ExpertiseValidation, n_methods: int, confound: str | None) -> ExpertiseValidation:
     p_value, (low, high) = min(validation.p_value * n_methods, 1.0), validation.participant_auc_interval
     overconfident = is_overconfident(validation.trial) or is_overconfident(validation.participant)
-    reliable = p_value <= ALPHA and low > LEAST_AUC and not overconfident
+    reliable = p_value <= ALPHA and low > LEAST_AUC and not overconfident and not confound
     evidence = (
         f"Over {sum(validation.participants.values())} held-out participants the AUC is "
         f"{validation.participant.auc:.2f} (95% interval {low:.2f} to {high:.2f}; chance is 0.50), with "
         + ("p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}")
         + (f" after allowing for {n_methods} methods." if n_methods > 1 else ".")
+        + (f" {confound}" if confound else "")
     )
     return replace(validation, reliable=reliable, p_value=p_value, overconfident=overconfident, summary=evidence)

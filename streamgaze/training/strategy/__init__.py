@@ -13,8 +13,10 @@ from streamgaze._util.parallel import in_parallel
 from streamgaze.data import Floats, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.models.strategy import MarkovModel, StrategyModel, StrategyValidation
+from streamgaze.record.status import why_left_out
 from streamgaze.training.folds import participant_folds
 from streamgaze.training.provenance import with_provenance
+from streamgaze.training.quality_confound import quality_confound
 from streamgaze.training.strategy import clusters, validation
 from streamgaze.training.strategy.calibration import EarlyScores, HeldOut, live_figures, switching
 from streamgaze.training.strategy.transition_counts import Ints, TransitionCounts
@@ -68,8 +70,8 @@ class Strategies(ClusterMixin, BaseEstimator):
     random_state: int = 0
 
     def fit(self, X: Sequence[TrialData], y: None = None) -> "Strategies":
-        """Trials with hardly a fixation in any AOI are left out, and get the label -1."""
-        usable = [n for n, trial in enumerate(X) if _is_usable(trial)]
+        """Trials that don't count, or have hardly a fixation in any AOI, are left out, and get the label -1."""
+        usable = [n for n, trial in enumerate(X) if _is_usable(trial) and not why_left_out(trial.info)]
         trials = [X[n] for n in usable]
         counts = TransitionCounts.of(trials, self.repeats)
         asked = self._asked(counts, len(X))
@@ -98,6 +100,7 @@ class Strategies(ClusterMixin, BaseEstimator):
             calibration, figures = self._validated(chosen, fitted, fold_of, trials, found, people, random)
             model = replace(model, **calibration)
         objection = validation.objection(figures, np.bincount(found, minlength=chosen.n_clusters), len(names))
+        objection = objection or quality_confound(trials, [f"cluster {n + 1}" for n in found])
         summary = objection or "They predict new participants' gaze better than a single pattern does, and are stable."
         model = replace(model, validation=replace(figures, reliable=not objection, summary=summary))
         self.model_ = with_provenance(model, trials)

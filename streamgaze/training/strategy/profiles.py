@@ -9,13 +9,11 @@ from streamgaze.aoi.roles import group_of
 from streamgaze.aoi.scan import Moments, Scan
 from streamgaze.aoi.shapes import Place
 from streamgaze.data import TrialData
-from streamgaze.errors import TrainingError
 from streamgaze.models.strategy import Estimate
 from streamgaze.study import Study
 from streamgaze.training.strategy import Strategies, clusters
 from streamgaze.training.strategy.transition_counts import TransitionCounts
 
-IDS = ("participant", "trial", "stimulus")
 MEASURES = ("fixations", "duration_ms", "toggles", "toggle_rate_hz", "toggle_share", "transition_entropy_bits")
 
 
@@ -37,30 +35,15 @@ def trial_table(fitted: Strategies, given: Sequence[TrialData], study: Study) ->
     return pl.DataFrame(
         [
             pl.Series("number", numbers),
-            *(pl.Series(name, [getattr(trial.info, name) for trial in trials], pl.String) for name in IDS),
+            pl.Series("participant", [trial.participant for trial in trials], pl.String),
+            pl.Series("trial", [trial.info.key[2] for trial in trials], pl.String),
+            pl.Series("stimulus", [trial.stimulus for trial in trials], pl.String),
+            pl.Series("session", [trial.info.session for trial in trials], pl.String),
             pl.Series("cluster", [fitted.model_.labels[k] for k in found]),
             pl.Series("probability", fitted.probabilities_[numbers, found]),
             pl.Series("relative_distance", own / np.maximum(others, 1e-12)),
         ]
     ).hstack(pl.DataFrame(measures, dict.fromkeys(MEASURES, pl.Float64), orient="row"))
-
-
-def with_outcomes(trials: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
-    """Add the numeric outcomes, matched on whichever of participant, trial and stimulus they name."""
-    keys = [name for name in IDS if name in outcomes.columns]
-    if {"participant", "trial"} <= set(keys):
-        keys = ["participant", "trial"]
-    if not keys:
-        raise TrainingError("The outcomes name no participant, trial or stimulus. Add columns that say whose they are.")
-    if (twice := outcomes.filter(outcomes.select(keys).is_duplicated())).height:
-        raise TrainingError(f"The outcomes have several rows for {_whose(twice, keys)}. Give one row to each trial.")
-    if trials.join(outcomes, on=keys, how="semi").is_empty():
-        raise TrainingError(
-            f"No outcome belongs to a trial: the trials have {_whose(trials, keys)}, "
-            f"and the outcomes have {_whose(outcomes, keys) if outcomes.height else 'no rows'}. Use the same names."
-        )
-    numeric = [name for name, kind in outcomes.schema.items() if kind.is_numeric()]
-    return trials.join(outcomes.select(*keys, *numeric), on=keys, how="left", suffix="_outcome", maintain_order="left")
 
 
 def mean_of(trials: pl.DataFrame, column: str) -> Estimate | None:
@@ -91,7 +74,3 @@ def _measures(trial: TrialData, groups: dict[str, str | None], study: Study) -> 
     counts = sum(sum(row.values()) for row in found.transitions.values())
     toggles = (found.toggles, found.toggle_rate_hz, found.toggles / max(counts, 1)) if grouped else (None, None, None)
     return found.fixations, span_s and 1000 * span_s, *toggles, found.transition_entropy_bits
-
-
-def _whose(table: pl.DataFrame, keys: list[str]) -> str:
-    return ", ".join(f"{key} {table[key][0]!r}" for key in keys)

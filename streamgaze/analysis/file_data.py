@@ -1,0 +1,105 @@
+"""What one file holds once it has been through the engine."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from math import inf
+from pathlib import Path
+
+import numpy as np
+
+from streamgaze import events as ev
+from streamgaze.analysis.event_tables import EventTables
+from streamgaze.analysis.running import Run
+from streamgaze.commands import Finish, Respond, SetParticipant
+from streamgaze.data import Floats, GazeQuality, TrialData, TrialInfo
+from streamgaze.engine import Engine
+from streamgaze.formats.recording import Kind
+from streamgaze.record.variables import Value
+from streamgaze.settings.decisions import Decisions
+from streamgaze.study import Study
+
+
+@dataclass(eq=False)
+class FileData:
+    """`records` has each trial's, and those of the times between. The tables read them last, so they can be revised.
+
+    `unnamed` is the participant where the file names none. `gaze` has rows of onset_s, end_s, x_px and y_px.
+    """
+
+    path: Path
+    kind: Kind
+    study: Study
+    unnamed: str
+    is_ours: bool
+    started: datetime | None
+    tables: EventTables | None = None
+    notes: list[str] = field(default_factory=list)
+    trials: list[TrialData] = field(default_factory=list)
+    records: dict[int, TrialInfo] = field(default_factory=dict)
+    responses: dict[str, list[Respond]] = field(default_factory=lambda: defaultdict(list))
+    response_records: dict[str, list[TrialInfo]] = field(default_factory=lambda: defaultdict(list))
+    named_sessions: set[str] = field(default_factory=set)
+    gaze: dict[int, Floats] = field(default_factory=dict)
+    start_s: dict[int, float] = field(default_factory=dict)
+    numbers: dict[int, int] = field(default_factory=dict)  # each trial's place among those that the file starts
+
+    @property
+    def people(self) -> list[str]:
+        return list(dict.fromkeys([*(info.participant or "" for info in self.records.values()), *self.responses]))
+
+    def drop(self, records: set[int]) -> None:
+        self.trials = [trial for trial in self.trials if id(trial.info) not in records]
+        self.records = {key: info for key, info in self.records.items() if key not in records}
+
+
+def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, Value]] | None = None) -> FileData:
+    """Only a file that is `tabled` is scored. One that is `compared` with others keeps its `gaze`.
+
+    `variables` are given to the trials as they start, by their `numbers`.
+    """
+    recording = run.recording
+    study = run.study if tabled else run.study.changed(models={}, triggers={}, decisions=Decisions())
+    is_ours = recording.study_json is not None
+    data = FileData(recording.path, recording.kind, run.study, recording.participant, is_ours, recording.started)
+    tables = data.tables = EventTables(study, timed=data.kind in ("samples", "fixations")) if tabled else None
+    gaze: dict[int, list[tuple[float | None, ...]]] = defaultdict(list)
+    qualities: dict[int, GazeQuality] = {}
+
+    def follow(event: ev.Event, info: TrialInfo) -> None:
+        data.records[id(info)] = info
+        if type(event) is ev.Fixation and compared:
+            gaze[id(info)].append((event.time_s, event.time_s + event.duration_s, event.x_px, event.y_px))
+        elif type(event) is ev.TrialStarted:
+            data.start_s[id(info)], data.numbers[id(info)] = event.time_s, len(data.numbers)
+            if variables:
+                info.variables = info.variables | variables.get(data.numbers[id(info)], {})
+        elif type(event) is ev.TrialResult and (quality := event.quality):
+            qualities[id(info)] = GazeQuality(quality.loss, quality.rate_hz, quality.rms_deg, quality.off_screen)
+        elif type(event) is ev.LearnerMeasured:
+            data.response_records[info.participant or data.unnamed].append(info)
+        if tables:
+            tables.add(event, info)
+
+    engine = Engine(study, data.trials.append, follow)
+    for item in run.items():
+        if isinstance(item, SetParticipant) and item.session:
+            data.named_sessions.add(item.session)
+        elif isinstance(item, Respond):
+            data.responses[engine.info_at(inf).participant or data.unnamed].append(item)
+            if not tabled:
+                continue
+        engine.feed(item)
+    engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file
+    for trial in data.trials:
+        trial.quality = qualities.get(id(trial.info))
+    for info in data.records.values():
+        info.participant = info.participant or data.unnamed
+    data.gaze = {key: np.array(rows, dtype=float) for key, rows in gaze.items()}
+    if run.as_recorded and recording.release is None and study.settings.triggers:
+        recording.notes.add(
+            "Its format, version 1, doesn't keep the triggers that were sent. They are worked out again, and may "
+            "differ from those that the participant got."
+        )
+    data.notes = [f"{recording.path}: {note}" for note in sorted(recording.notes)]
+    return data
