@@ -7,6 +7,7 @@ import zmq
 from msgspec import DecodeError, Struct, msgpack
 from pylsl import local_clock
 
+from streamgaze.formats.streams.interleaved import InterleavedEyes
 from streamgaze_drivers.clocks import AskedClock
 from streamgaze_drivers.outlet import GazeOutlet
 from streamgaze_drivers.runner import Link, driver
@@ -22,6 +23,7 @@ class _Surface(Struct):
     gaze_on_surfaces: list[_Gaze]
 
 
+_Sample = tuple[tuple[float, float, float, float], float]  # the channels, and the stamp
 _TOPIC = b"surfaces."
 _REPLY_MS = 1500
 _UNSEEN_S = 2.0
@@ -60,6 +62,7 @@ def pupil(link: Link, surface: str, host: str, port: int, min_confidence: float)
         )
         asked_s = seen_s = local_clock()
         others: set[str] = set()
+        eyes: InterleavedEyes[_Sample] = InterleavedEyes()
         while True:
             if frames := _receive(data):
                 topic, payload, *_ = *frames, b""
@@ -70,7 +73,7 @@ def pupil(link: Link, surface: str, host: str, port: int, min_confidence: float)
                         link.note(f"Pupil Capture sees the surface {surface!r}.")
                     seen_s = local_clock()
                     try:
-                        _forward(decoder.decode(payload).gaze_on_surfaces, outlet, clock, min_confidence)
+                        _forward(decoder.decode(payload).gaze_on_surfaces, outlet, clock, eyes, min_confidence)
                     except (DecodeError, UnicodeDecodeError, RecursionError):
                         link.note("Pupil Capture sent a surface message that can't be read. Its gaze is lost.")
             if local_clock() - asked_s > 1:
@@ -99,17 +102,21 @@ def _receive(data: "zmq.Socket[bytes]") -> list[bytes]:
         return []
 
 
-def _forward(batch: list[_Gaze], outlet: GazeOutlet, clock: AskedClock, min_confidence: float) -> None:
+def _forward(
+    batch: list[_Gaze], outlet: GazeOutlet, clock: AskedClock, eyes: InterleavedEyes[_Sample], min_confidence: float
+) -> None:
     """Send a scene frame's gaze. Each eye has its own camera, so it comes out of order."""
     youngest_s, oldest_s = _PLAUSIBLE_AGE_S
     batch.sort(key=lambda gaze: gaze.timestamp)
     if batch and not youngest_s < local_clock() - clock.offset_s - batch[-1].timestamp < oldest_s:
         clock.update()  # any client may set Pupil's clock
-    now_s = local_clock()
+    now_s, samples = local_clock(), []
     for gaze in batch:
         time_s = gaze.timestamp + clock.offset_s
         if not youngest_s < now_s - time_s < 30 * oldest_s:  # stamped before the clock was set
             outlet.skip(1)
             continue
         x, y = gaze.norm_pos if gaze.confidence >= min_confidence else (nan, nan)
-        outlet.push((x, 1 - y, gaze.confidence, gaze.timestamp), time_s, more=gaze is not batch[-1])
+        samples += eyes.take(time_s, isfinite(x), ((x, 1 - y, gaze.confidence, gaze.timestamp), time_s))
+    for sample in samples:
+        outlet.push(*sample, more=sample is not samples[-1])

@@ -95,6 +95,8 @@ class Finder:
             return
         _refuse_sharing(inlet, others)
         layout = layout_for(inlet.description, search.source, search.screen)
+        if layout.interleaved_eyes:
+            inlet.merge_eyes(layout)
         markers = None
         if owned := inlet.description.text("streamgaze/markers"):
             theirs = [info for info in infos if (info.source_id(), info.hostname()) == (owned, inlet.info.hostname())]

@@ -2,11 +2,12 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from math import nan
+from math import isfinite, nan
 
 import numpy as np
 import pylsl
@@ -16,6 +17,8 @@ from pylsl.util import TimeoutError as LslTimeoutError
 from streamgaze.data import Floats
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
+from streamgaze.formats.streams.interleaved import InterleavedEyes
+from streamgaze.formats.streams.layout import Layout
 from streamgaze.live.discovery import is_local
 
 LSL_ERRORS = (LostError, LslTimeoutError)
@@ -53,6 +56,25 @@ class Inlet:
         self._chunk: np.ndarray | None = None
         self._dtype = _DTYPES.get(info.channel_format())
         self._pull_sample: Callable[[float], tuple] = self._inlet.pull_sample
+        # The end of a stream without an id raises, and would take with it what a chunk already held.
+        self._pulls_chunks = bool(self.description.source_id)
+
+    def merge_eyes(self, layout: Layout) -> None:
+        """Give the samples of interleaved eyes as one signal."""
+        eyes: InterleavedEyes[tuple] = InterleavedEyes()
+        ready: deque[tuple] = deque()
+        pull_raw, raw_waiting = self._pull_sample, self.waiting
+
+        def pull_merged(timeout_s: float) -> tuple:
+            while not ready:
+                values, stamp_s = sample = pull_raw(timeout_s)
+                if values is None:
+                    return sample
+                ready.extend(eyes.take(stamp_s, isfinite(layout.point(values)[0]), sample))
+                timeout_s = 0.0
+            return ready.popleft()
+
+        self._pull_sample, self.waiting, self._pulls_chunks = pull_merged, lambda: len(ready) + raw_waiting(), False
 
     def open(self) -> "Inlet":
         """Subscribe. A producer that waits for a consumer starts now."""
@@ -100,7 +122,7 @@ class Inlet:
 
     def pull_more(self, first: tuple[list, float], most: int) -> tuple[Floats, np.ndarray]:
         """The stamps and rows of `first` and of what waits behind it. The rows last until the next call."""
-        if not self.description.source_id:  # its end raises, and would take with it what a chunk already held
+        if not self._pulls_chunks:
             rows, times_s = zip(first, *islice(iter(partial(self.pull, 0.0), None), most - 1), strict=True)
             return np.array(times_s), np.array(rows)
         if self._chunk is None or len(self._chunk) != most:

@@ -13,7 +13,8 @@ class Channels(Section, frozen=True):
     """How to read a gaze stream. With a right eye given, `x`, `y`, `valid` and `pupil` are the left eye's.
 
     An eye is lost when its `valid` channel is below `min_valid`, when a coordinate equals `missing`, or, with
-    `zero_is_missing`, at (0, 0). `own_clock` says that the stamps are not on the producer's LSL clock.
+    `zero_is_missing`, at (0, 0). `own_clock` says that the stamps are not on the producer's LSL clock, and
+    `interleaved_eyes` that each eye may have samples of its own in the same channels, as from Pupil Core.
     """
 
     x: ChannelName
@@ -34,6 +35,7 @@ class Channels(Section, frozen=True):
     zero_is_missing: bool = False
     scene_camera: bool = False
     own_clock: bool = False
+    interleaved_eyes: bool = False
 
     def __post_init__(self) -> None:
         if (self.right_x is None) != (self.right_y is None):

@@ -46,8 +46,9 @@ def test_a_driver_waits_for_its_tracker_sends_raw_gaze_and_reconnects(name):
             assert all(channel.label and channel.type and channel.unit for channel in stream.channels)
             assert_steps_arrive(double, run)
 
-            play(double, [((768, 540), (1152, 540)), (None, (1152, 540)), (None, None)])
-            eyes = run.pull(3)
+            blink = [(None, None)] * 3
+            play(double, [((768, 540), (1152, 540)), (None, (1152, 540)), *blink, STEPS[0]])
+            eyes = run.pull(6)[:3]
             if name == "pupil":  # Pupil Capture has combined the eyes already
                 np.testing.assert_allclose(eyes.x_px, [960, 1152, np.nan])
             else:

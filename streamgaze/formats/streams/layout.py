@@ -41,6 +41,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     zero_is_missing: bool = False
     scene_camera: bool = False
     own_clock: bool = False
+    interleaved_eyes: bool = False
     caution: str | None = None  # for the experimenter to see on connecting
 
     def point(self, values: list[float]) -> tuple[float, float, float, float, float, float]:
@@ -117,6 +118,7 @@ def layout_for(description: StreamDescription, source: Source, screen: Screen | 
         zero_is_missing=channels.zero_is_missing,
         scene_camera=channels.scene_camera,
         own_clock=channels.own_clock,
+        interleaved_eyes=channels.interleaved_eyes,
         caution=profiles()[profile].caution if profile in profiles() else _size_caution(description, screen),
     )
 

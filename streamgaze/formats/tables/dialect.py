@@ -40,6 +40,7 @@ class Dialect:
     no_stimulus: tuple[str, ...] = ()
     trial_start: str | None = None
     merged_decides: bool = False  # a sample is lost if its merged point is, whatever the eyes have
+    interleaved_eyes: bool = False  # each eye may have rows of its own, in the same columns
     preamble: str | None = None  # words above the header
     counts_up: str | None = None  # a column that has a new value in each row
     hand_made: bool = False

@@ -3,16 +3,18 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 import polars as pl
 
 from streamgaze.commands import Finish, Respond, SetParticipant
+from streamgaze.data import Samples
 from streamgaze.formats import screen_metadata, text
 from streamgaze.formats.messages import Message
 from streamgaze.formats.ordering import Piece, in_order, plan_trials, rows_of, with_cut_marked
 from streamgaze.formats.recording import Item, Recording
+from streamgaze.formats.streams.interleaved import one_signal
 from streamgaze.formats.tables import gaze_cells, row_order
 from streamgaze.formats.tables.dialect_table import DialectTable
 from streamgaze.formats.units import ToPixels, to_pixels
@@ -52,6 +54,7 @@ class TableRecording(Recording):
             key.trial or key.stimulus for rows in table.rows() for key, _, _ in table.stretches(rows)
         )
         pieces = self._pieces(convert)
+        pieces = _as_one_signal(pieces) if in_pixels and dialect.interleaved_eyes else pieces
         pieces = row_order.checked(self, pieces, has_trials) if dialect.hand_made else pieces
         return with_cut_marked(in_order(self, pieces, plan, keyed), lambda: self._is_cut)
 
@@ -119,6 +122,12 @@ class TableRecording(Recording):
                 # A trial without an answer says nothing about yes or no.
                 yield from (Respond(0.0, *answer) for answer in answers[start:end] if answer[1] is not None)
         yield Finish(0.0)
+
+
+def _as_one_signal(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    for key, group in groupby(pieces, lambda piece: piece.key):
+        blocks = (piece.data for piece in group if isinstance(piece.data, Samples))
+        yield from (Piece(key, block) for block in one_signal(blocks))
 
 
 def _without_repeats(rows: pl.DataFrame, role: str, last: dict[str, str | None]) -> pl.DataFrame:

@@ -256,9 +256,11 @@ def _pupil_labs() -> list[Dialect]:
         origin="bottom left",
         scene_camera=True,
         valid=(0.6, inf),
+        interleaved_eyes=True,
     )
     core_fixations = replace(
         core,
+        interleaved_eyes=False,
         format="Pupil Core fixations",
         kind="fixations",
         columns={"time": "start timestamp", "duration": "duration", "index": "(fixation)? id"} | _point("norm pos #"),

@@ -17,6 +17,7 @@ from streamgaze.formats.messages import Message, trials_in
 from streamgaze.formats.ordering import MAX_TIME_S, in_order, merged, no_trials
 from streamgaze.formats.recording import Item, Recording
 from streamgaze.formats.streams.description import StreamDescription
+from streamgaze.formats.streams.interleaved import one_signal
 from streamgaze.formats.streams.layout import Eye, Layout, layout_for
 from streamgaze.formats.streams.mapping import mapping_for
 from streamgaze.formats.xdf import container as xdf
@@ -108,7 +109,8 @@ class XdfRecording(Recording):
             raise StudyError(
                 f"{self.path} has no marker stream {self.settings.source.markers!r}. Correct [source] markers."
             )
-        return self._in_order(self._samples(layout), commands, has_trials)
+        gaze = one_signal(self._samples(layout)) if in_pixels and layout.interleaved_eyes else self._samples(layout)
+        return self._in_order(gaze, commands, has_trials)
 
     def _in_order(self, gaze: Iterator[Samples], commands: list[Command], has_trials: bool) -> Iterator[Item]:
         if (first := next(gaze, None)) is None:
