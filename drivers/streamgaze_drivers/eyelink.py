@@ -1,6 +1,7 @@
 """SR Research's EyeLink trackers, through pylink."""
 
 import re
+import socket
 import time
 from contextlib import suppress
 from math import nan
@@ -17,42 +18,77 @@ _Box = tuple[float, float, float, float]  # left, top, width, height, in the tra
 _CHANNELS = ("left_x", "left_y", "left_pupil", "right_x", "right_y", "right_pupil", "device_time")
 _ADD_HALF_MS = 0x0002  # SAMPLE_ADD_OFFSET of the C API: at 2000 Hz, two samples share a millisecond
 _POLL_S, _IDLE_POLL_S, _REVIEW_S = 0.0001, 0.002, 0.25
+_KEEP_THEIRS = 1  # the busytest of open, without which it would throw out a task that is connected
+_SHARED_LINK = 2  # the connect_mode that receives from a task whose own is 3
+_MACHINE_CLOCK = 1  # the clock base that both ends of a shared link need
+_FIRST_PORT = 4000  # the first pylink process on a machine takes it, and the next one takes 4001
+_NO_LINK = (
+    "No link to the EyeLink at {host} ({error}). Check the cable, that the Host PC is running, and that this machine "
+    "has an address on its network. If a task is connected to it, use --listen on the task's machine, or --broadcast "
+    "on another."
+)
+_NO_SHARED_LINK = (
+    "No task on this machine shares its EyeLink link ({error}). It must call pylink.setClockBase(1), and then connect "
+    "with pylink.EyeLink(connect_mode=3). If the task runs on another machine, use --broadcast in place of --listen."
+)
+_NO_BROADCAST = (
+    "No session to listen to on the EyeLink at {host} ({error}). Start the task, and check that this machine is on "
+    "the Host PC's network, with no other network card."
+)
 
 
 @driver
 @click.option("--host", default="100.1.1.1", help="The Host PC's IP address.")
-@click.option("--listen", is_flag=True, help="Only listen, while the experiment's own connection controls the tracker.")
+@click.option("--listen", is_flag=True, help="Share the link of a task on this machine, which controls the tracker.")
+@click.option("--broadcast", is_flag=True, help="Listen to the session of a task on another machine.")
 @click.option("--pixel-coords", help='The screen_pixel_coords, such as "0 0 1919 1079", if the Host PC doesn\'t tell.')
-def eyelink(link: Link, host: str, listen: bool, pixel_coords: str | None) -> None:
+def eyelink(link: Link, host: str, listen: bool, broadcast: bool, pixel_coords: str | None) -> None:
     """EyeLink trackers (needs SR Research's pylink)."""
-    sdk = _import_sdk()
+    if listen and broadcast:
+        raise click.UsageError("Give --listen on the task's machine, or --broadcast on another, but not both.")
     if pixel_coords and not _box(pixel_coords):
         raise DeviceError(f"Can't read --pixel-coords {pixel_coords!r}. Give left, top, right and bottom.")
-    # pylink.EyeLink would throw out an experiment that is connected, and overwrite the Host PC's settings.
-    tracker = sdk.EyeLinkListener()
+    if "sdk" not in link.kept:  # both checks hold only before pylink is first used
+        if broadcast:
+            _refuse_another_pylink()
+        link.kept["sdk"] = _import_sdk(shares=listen)
+    sdk, controls = link.kept["sdk"], not (listen or broadcast)
+    tracker = sdk.EyeLinkListener()  # pylink.EyeLink would overwrite the Host PC's settings, in any connect_mode
     try:
         if tracker.setAddress(host):
             raise DeviceError(f"pylink can't use --host {host!r}. Give an IP address, such as 100.1.1.1.")
-        if not listen:
-            tracker.open(host, 1)
+        if listen:
+            tracker.open(host, _KEEP_THEIRS, _SHARED_LINK)
+        elif controls:
+            tracker.open(host, _KEEP_THEIRS)
         elif code := tracker.broadcastOpen():
             raise RuntimeError(f"code {code}")
-        _stream(sdk, tracker, link, listen, pixel_coords)
+        _stream(sdk, tracker, link, controls, pixel_coords)
     except RuntimeError as error:
-        raise ConnectionError(
-            f"No link to the EyeLink at {host} ({error}). Check the cable, that the Host PC is running, and that this "
-            "machine has an address on its network. Use --listen if, and only if, an experiment is connected to it."
-        ) from error
+        advice = _NO_LINK if controls else _NO_SHARED_LINK if listen else _NO_BROADCAST
+        raise ConnectionError(advice.format(host=host, error=error)) from error
     finally:
         with suppress(RuntimeError):
-            if not listen and tracker.isConnected():
-                tracker.stopRecording()
-                tracker.close()
-            else:  # close would tell the Host PC to end a session that isn't ours
+            if broadcast or not tracker.isConnected():  # close would tell the Host PC to end a session that isn't ours
                 tracker.reset()
+            else:
+                if controls:
+                    tracker.stopRecording()
+                tracker.close()
 
 
-def _import_sdk() -> Any:
+def _refuse_another_pylink() -> None:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        try:
+            probe.bind(("", _FIRST_PORT))
+        except OSError as error:
+            raise DeviceError(
+                f"Another program on this machine has the EyeLink's UDP port {_FIRST_PORT}, so --broadcast might get "
+                "nothing, or take that program's data. If it is the task, use --listen. Otherwise close it."
+            ) from error
+
+
+def _import_sdk(shares: bool) -> Any:
     try:
         import pylink
     except ImportError as error:
@@ -61,10 +97,14 @@ def _import_sdk() -> Any:
         ) from error
     if not hasattr(pylink, "EyeLinkListener"):
         raise DeviceError("This pylink is another project's. Uninstall it, then: pip install sr-research-pylink")
+    if shares:
+        if not hasattr(pylink, "setClockBase"):
+            raise DeviceError("--listen needs pylink 2.2, here and in the task: pip install -U sr-research-pylink")
+        pylink.setClockBase(_MACHINE_CLOCK)
     return pylink
 
 
-def _stream(sdk: Any, tracker: Any, link: Link, listen: bool, pixel_coords: str | None) -> None:
+def _stream(sdk: Any, tracker: Any, link: Link, controls: bool, pixel_coords: str | None) -> None:
     rate = re.match(r"\d+", _ask(tracker, "sample_rate"))
     diameter = _ask(tracker, "pupil_size_diameter").upper() in ("1", "YES", "DIAMETER")
     box = _box(pixel_coords or _ask(tracker, "screen_pixel_coords"))
@@ -79,16 +119,19 @@ def _stream(sdk: Any, tracker: Any, link: Link, listen: bool, pixel_coords: str 
         manufacturer="SR Research",
         model="EyeLink",
     )
-    if listen:
+    if controls:
+        _record(tracker)
+    else:
         tracker.resetData()
         tracker.dataSwitch(sdk.RECORD_LINK_SAMPLES)
-    else:
-        _record(tracker)
     clock, dropped, device_s, arrival_s, review_s = ArrivalClock(), False, nan, 0.0, 0.0
     while True:
         kind = tracker.getNextData()  # getNewestSample would skip some
         if kind == sdk.SAMPLE_TYPE:
-            arrival_s, values = local_clock(), _values(tracker.getFloatData(), box, sdk.MISSING_DATA)
+            arrival_s, sample = local_clock(), tracker.getFloatData()
+            values = _values(sample, box, sdk)
+            if not sample.getFlags() & sdk.SAMPLE_GAZEXY:
+                link.note("The link's samples have no gaze. In the task, add GAZE to link_sample_data.")
             if dropped and (periods := (values[-1] - device_s) * tracker.getSampleRate()) > 1.5:
                 outlet.skip(round(periods) - 1)
             dropped, device_s = False, values[-1]
@@ -104,8 +147,8 @@ def _stream(sdk: Any, tracker: Any, link: Link, listen: bool, pixel_coords: str 
                 if not pixel_coords:  # an experiment may set them after we have connected
                     box = _box(tracker.readReply() or "") or box
                     tracker.readRequest("screen_pixel_coords")
-                # The operator may leave recording to calibrate. It resumes once the Host PC is offline again.
-                if not listen and local_clock() - arrival_s > 1 and tracker.getCurrentMode() & sdk.IN_IDLE_MODE:
+                # The operator may stop recording to set the camera up. It resumes once the Host PC is offline again.
+                if controls and local_clock() - arrival_s > 1 and tracker.getCurrentMode() & sdk.IN_IDLE_MODE:
                     _record(tracker)
             time.sleep(_POLL_S if local_clock() - arrival_s < 1 else _IDLE_POLL_S)
 
@@ -134,16 +177,17 @@ def _box(coords: str) -> _Box | None:
     return None
 
 
-def _values(sample: Any, box: _Box, missing: float) -> list[float]:
+def _values(sample: Any, box: _Box, sdk: Any) -> list[float]:
     left, top, width, height = box
+    flags, missing = sample.getFlags(), sdk.MISSING_DATA
     values: list[float] = []
     for eye in sample.getLeftEye(), sample.getRightEye():
-        x, y = eye.getGaze() if eye else (missing, missing)
-        if x == missing or y == missing or eye.getPupilSize() <= 0:
-            values += nan, nan, nan
-        else:
-            values += (x - left) / width, (y - top) / height, eye.getPupilSize()
+        # What the link leaves out reads as 0 or as missing, and only the flags tell.
+        x, y = eye.getGaze() if eye and flags & sdk.SAMPLE_GAZEXY else (missing, missing)
+        pupil = eye.getPupilSize() if eye and flags & sdk.SAMPLE_PUPILSIZE else nan
+        is_lost = x == missing or y == missing or pupil <= 0
+        values += (nan, nan, nan) if is_lost else ((x - left) / width, (y - top) / height, pupil)
     time_ms = sample.getTime()
-    if time_ms % 1 == 0 and sample.getFlags() & _ADD_HALF_MS:
+    if time_ms % 1 == 0 and flags & _ADD_HALF_MS:
         time_ms += 0.5
     return [*values, time_ms / 1000]

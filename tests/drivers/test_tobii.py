@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pylsl
 import pytest
 from support.tracker_doubles import TobiiDouble
 from support.tracker_runs import HAS_TOBII, driven, needs_tobii, play, until
@@ -40,12 +41,66 @@ def test_several_trackers_are_listed_and_one_must_be_chosen(monkeypatch):
         ("--rate-hz", "500", "Choose from 60, 120, 1200"),
         ("--calibration", __file__, "refused the calibration"),
         ("--calibration", "absent.bin", "Can't read the calibration"),
+        ("--licence", "absent.bin", "Can't read the licence"),
+        ("--license", __file__, "refused the licence (tampered)"),
     ],
 )
 def test_a_setting_that_cannot_work_is_explained(option, value, told):
     with TobiiDouble(120) as double:
         result = drive_tobii("--tracker", double.options["tracker"], option, value)
     assert result.returncode == 1 and told in result.stderr and "Traceback" not in result.stderr
+
+
+@needs_tobii
+@pytest.mark.parametrize(
+    ("refusal", "told"), [("insufficient_license", "--licence"), ("not_supported", "doesn't offer gaze")]
+)
+def test_a_refusal_that_waiting_cannot_cure_is_named(refusal, told):
+    with TobiiDouble(120) as double:
+        double.refusal = refusal
+        result = drive_tobii("--tracker", double.options["tracker"])
+    assert result.returncode == 1 and told in result.stderr and "Streaming" not in result.stdout
+
+
+@needs_tobii
+def test_a_licence_unlocks_gaze_on_every_connection(tmp_path):
+    (tmp_path / "key").write_bytes(b"good")
+    with TobiiDouble(120) as double:
+        double.refusal = "insufficient_license"
+        with driven("tobii", {**double.options, "licence": "key"}, tmp_path):
+            assert double.ready.wait(60)
+            double.refusal = "insufficient_license"
+            double.drop()
+            assert double.ready.wait(60)
+
+
+@needs_tobii
+def test_too_many_subscribers_are_named_once_and_waited_out():
+    with TobiiDouble(120) as double:
+        double.refusal = "too_many_subscribers"
+        with driven("tobii", double.options) as run:
+            until(lambda: double.heard.count("subscribe_to 1") > 2)
+            double.refusal = None
+            run.noted("Streaming")
+            assert len(run.notes) == 2 and "Too many programs" in run.notes[0]
+            double.report_error("not_supported", "subscription_notification")  # gaze goes on without them
+            run.noted("Its own words")
+            run.connect()
+            play(double, [CENTRE])
+            assert run.pull(1).x_px == [960]
+
+
+@needs_tobii
+def test_a_task_that_sets_another_rate_keeps_it():
+    with TobiiDouble(60) as double, driven("tobii", double.options) as run:
+        assert run.connect().description.rate_hz == 60
+        double.notify("gaze_output_frequency_changed", gaze_output_frequency=1200.0)
+        run.noted("1200 Hz")
+        play(double, [CENTRE])
+        until(lambda: [i.nominal_srate() for i in pylsl.resolve_byprop("name", run.name, timeout=1)] == [1200])
+        double.drop()
+        assert double.ready.wait(60)
+        assert sum("set_gaze_output_frequency" in line for line in double.heard) == 1
 
 
 @needs_tobii
@@ -64,7 +119,7 @@ def test_rate_calibration_display_distance_and_overflow(tmp_path):
         samples = run.pull(3)
         assert samples.distance_mm == pytest.approx(600) and samples.pupil == pytest.approx(3.5)
         assert samples.time_s[:2] == pytest.approx(captured_s, abs=0.005)
-        assert list(run.counter) == [0, 1, 7]
+        assert list(run.counter) == [1, 2, 8]
         run.noted("overflowed")
 
         double.heard.clear()

@@ -148,7 +148,12 @@ class EyeTribeDouble(LineServer):
 
 
 class EyeLinkDouble(LineServer):
-    """The Host PC behind tracker_sdks/pylink.py."""
+    """The Host PC behind tracker_sdks/pylink.py, and the task that may be connected to it.
+
+    `task` is None, "elsewhere", "here" (on the driver's machine) or "sharing" (here, with connect_mode=3).
+    """
+
+    task = None
 
     def __init__(self, rate_hz, port=0):
         self.coords = "0.000000, 0.000000, 1919.000000, 1079.000000"
@@ -156,21 +161,27 @@ class EyeLinkDouble(LineServer):
         self.options = {"host": f"127.0.0.1:{self.port}"}
 
     def answer(self, line):
-        if line in ("open 1", "broadcastOpen"):
-            self.write(
-                {"screen_pixel_coords": self.coords, "sample_rate": f"{self.rate_hz}", "pupil_size_diameter": "0"}
-            )
+        # A broadcast needs a session to listen to, and on the task's machine it may never arrive.
+        opens = {"open 1 0": None, "broadcastOpen": "elsewhere", "open 1 2": "sharing"}
+        if line in opens:
+            settings = {"screen_pixel_coords": self.coords, "sample_rate": f"{self.rate_hz}"}
+            self.write({"accepted": opens[line] == self.task, "pupil_size_diameter": "0", **settings})
         elif line in ("startRecording 1", "dataSwitch 4"):
             self.ready.set()
 
     def send(self, time_s, left, right):
         time_ms, half = divmod(round(2000 * (time_s - self.zero_s)), 2)
         left, right = ([*point, 900.0] if point else [-32768.0, -32768.0, 0.0] for point in (left, right))
-        self.write({"type": 200, "time": time_ms, "flags": 0xC000 | 2 * half, "left": left, "right": right})
+        self.write({"type": 200, "time": time_ms, "flags": 0xC500 | 2 * half, "left": left, "right": right})
 
 
 class TobiiDouble(LineServer):
-    """The tracker behind tracker_sdks/tobii_native.py. Its user sits 600 mm from the display."""
+    """The tracker behind tracker_sdks/tobii_native.py. Its user sits 600 mm from the display.
+
+    As in the SDK, a subscription that is refused succeeds, and the `refusal` comes on the stream of errors.
+    """
+
+    refusal = None
 
     def __init__(self, rate_hz, port=0):
         super().__init__(rate_hz, port)
@@ -178,8 +189,17 @@ class TobiiDouble(LineServer):
         self._system_s = time.time() - local_clock()
 
     def answer(self, line):
-        if line == "subscribe_to 1":
-            threading.Timer(0.05, self.ready.set).start()
+        if line == "apply_licenses (b'good',)" and self.refusal == "insufficient_license":
+            self.refusal = None
+        elif line == "subscribe_to 1" and self.refusal:
+            self.report_error(self.refusal, "subscription_gaze_data")
+        elif line == "subscribe_to 1":
+            self.send(local_clock(), None, None)  # a tracker sends samples whether or not anyone sits there
+            self.ready.set()
+
+    def report_error(self, error, source):
+        names = {"error": f"stream_error_{error}", "source": f"stream_error_source_{source}"}
+        self.write({**names, "system_time_stamp": 0, "message": "Its own words."})
 
     def send(self, time_s, left, right):
         data = {"device_time_stamp": round(1e6 * (time_s - self.zero_s))}

@@ -11,6 +11,14 @@ MISSING_DATA = -32768
 RECORD_LINK_SAMPLES = 4
 IN_IDLE_MODE = 1
 IN_RECORD_MODE = 4
+SAMPLE_GAZEXY = 0x0400
+SAMPLE_PUPILSIZE = 0x0100
+_clock = {"base": 0, "is_started": False}
+
+
+def setClockBase(base):
+    assert not _clock["is_started"], "The clock's base must be set before the link is used."
+    _clock["base"] = base
 
 
 class SampleData:
@@ -43,6 +51,7 @@ class Sample:
 
 class EyeLinkListener:
     def __init__(self):
+        _clock["is_started"] = True
         self._socket = self._address = self._item = self._asked = None
         self._queue, self._rest, self._host = collections.deque(), b"", {}
 
@@ -50,9 +59,10 @@ class EyeLinkListener:
         self._address = address
         return 0 if address[0].isdigit() else -1
 
-    def open(self, address, busytest=0):
+    def open(self, address, busytest=0, connect_mode=0):
+        assert connect_mode == 0 or _clock["base"] == 1, "A shared link needs the machine's clock."
         self.setAddress(address)
-        if self._connect(f"open {busytest}"):
+        if self._connect(f"open {busytest} {connect_mode}"):
             print("Connection timed out", end="", file=sys.stderr, flush=True)  # as its C library does
             raise RuntimeError(f"Could not connect to tracker at {address}")
 
@@ -122,8 +132,14 @@ class EyeLinkListener:
             self._socket = socket.create_connection((host, int(port)))
         except OSError:
             return 101
+        self._emit(how)
+        while self._socket and "accepted" not in self._host:
+            self._receive()
+        if not self._host.get("accepted"):
+            self.reset()
+            return 101
         self._socket.setblocking(False)
-        return self._emit(how)
+        return 0
 
     def _emit(self, line):
         if not self._socket:

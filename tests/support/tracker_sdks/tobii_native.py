@@ -12,7 +12,8 @@ import time
 from contextlib import suppress
 
 OK, INVALID_PARAMETER, CONNECTION_FAILED = 0, 10, 204
-GAZE, NOTIFICATIONS = 1, 5
+GAZE, ERRORS, NOTIFICATIONS = 1, 4, 5
+LICENCES = {b"good": 0, b"old": 4}  # the result of validating each; 4 is expired, and 1 is tampered with
 # 528 x 297 mm, leaning back from the tracker's axes, as a display does.
 DISPLAY = {"top_left": (-264, 285.12, 83.16), "top_right": (264, 285.12, 83.16), "bottom_left": (-264, 0, 0)}
 trackers = {}
@@ -30,7 +31,10 @@ class Tracker:
             for line in self.socket.makefile("rb"):
                 data = json.loads(line)
                 self.calibration = data.pop("calibration", "").encode() or self.calibration
-                self.deliver(NOTIFICATIONS if "notification_type" in data else GAZE, data)
+                self.rate_hz = data.get("gaze_output_frequency", self.rate_hz)
+                self.deliver(
+                    NOTIFICATIONS if "notification_type" in data else ERRORS if "error" in data else GAZE, data
+                )
         del trackers[self.port]
         self.deliver(NOTIFICATIONS, {"notification_type": "eyetracker_notification_connection_lost"})
 
@@ -39,6 +43,8 @@ class Tracker:
             callback(data)
 
     def call(self, name, *arguments):
+        if name == "subscribe_to":  # before the tracker hears of it, and answers
+            self.callbacks[arguments[0]] = arguments[1]
         if not name.startswith("get_"):
             self.socket.sendall(f"{name} {arguments[0] if arguments else ''}\n".encode())
         match name:
@@ -56,8 +62,10 @@ class Tracker:
                 self.calibration = arguments[0]
             case "calibration_retrieve":
                 return OK, self.calibration
+            case "apply_licenses":
+                return OK, [LICENCES.get(key, 1) for key in arguments[0]]
             case "subscribe_to":
-                self.callbacks[arguments[0]] = arguments[1]
+                pass
             case "unsubscribe_from":
                 self.callbacks.pop(arguments[0], None)
             case _:
