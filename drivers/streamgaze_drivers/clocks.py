@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import inf
 
-from pylsl import local_clock
+from streamgaze._util.lsl import local_clock
 
 
 class AskedClock:

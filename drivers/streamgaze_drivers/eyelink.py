@@ -8,8 +8,8 @@ from math import nan
 from typing import Any
 
 import click
-from pylsl import local_clock
 
+from streamgaze._util.lsl import local_clock
 from streamgaze.errors import DeviceError
 from streamgaze_drivers.clocks import ArrivalClock
 from streamgaze_drivers.runner import Link, driver

@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Iterator
 
-from pylsl import local_clock
+from streamgaze._util.lsl import local_clock
 
 _SILENCE_S = 3.0
 _MAX_LINE_BYTES = 1 << 20

@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-import pylsl
 from numpy.typing import ArrayLike
-from pylsl.info import XMLElement
 
+from streamgaze._util.lsl import pylsl
 from streamgaze.errors import DeviceError
 from streamgaze_drivers import OWNER
 
@@ -134,7 +133,7 @@ class GazeOutlet:
         self.close()
 
 
-def _describe(listing: XMLElement, label: str, kinds: Mapping[str, tuple[str, str]]) -> None:
+def _describe(listing: pylsl.info.XMLElement, label: str, kinds: Mapping[str, tuple[str, str]]) -> None:
     side, _, rest = label.partition("_")
     eye, measure = (side, rest) if side in ("left", "right") else ("both", label)
     kind, unit = kinds.get(measure, ("Misc", ""))
@@ -142,7 +141,7 @@ def _describe(listing: XMLElement, label: str, kinds: Mapping[str, tuple[str, st
     _append(listing, "channel", {"label": label, "eye": eye, "type": kind, "unit": unit, "coordinate_system": space})
 
 
-def _append(parent: XMLElement, tag: str, fields: Mapping[str, object]) -> None:
+def _append(parent: pylsl.info.XMLElement, tag: str, fields: Mapping[str, object]) -> None:
     node = parent.append_child(tag)
     for key, value in fields.items():
         if value != "":

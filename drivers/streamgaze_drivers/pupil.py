@@ -5,8 +5,8 @@ from math import isfinite, nan
 import click
 import zmq
 from msgspec import DecodeError, Struct, msgpack
-from pylsl import local_clock
 
+from streamgaze._util.lsl import local_clock
 from streamgaze.formats.streams.interleaved import InterleavedEyes
 from streamgaze_drivers.clocks import AskedClock
 from streamgaze_drivers.outlet import GazeOutlet

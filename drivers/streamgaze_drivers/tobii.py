@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 import numpy as np
-from pylsl import local_clock
 
+from streamgaze._util.lsl import local_clock
 from streamgaze.errors import DeviceError
 from streamgaze_drivers.clocks import AskedClock
 from streamgaze_drivers.outlet import GazeOutlet

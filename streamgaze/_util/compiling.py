@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from numba import njit
 from numba.core import event
 
+from streamgaze._util.subprocesses import COMPILING
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -33,7 +35,7 @@ class _Announcer(event.Listener):
     def on_start(self, event: Any) -> None:
         if not self._said and event.data["dispatcher"].__module__.startswith("streamgaze."):
             self._said = True
-            logging.getLogger("streamgaze").warning("Compiling, which takes some seconds %s.", self.when)
+            logging.getLogger("streamgaze").warning("%s %s.", COMPILING, self.when)
 
     def on_end(self, event: Any) -> None:
         pass

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, Any
 
+COMPILING = "Compiling, which takes some seconds"  # a child that has said this is slow, and not stuck
 _CHILD = "STREAMGAZE_CHILD"
 _STOP_S = 10.0
 # Unlike `-m`, this keeps a script in the working folder from shadowing a module.

@@ -76,7 +76,7 @@ def _wanted_by(path: Path, settings: StudySettings) -> str | None:
 
 def from_lsl(stream: str | None, driver: str | None, given: Options) -> tuple[StudySettings, list[str]]:
     """The settings, and the names of the streams that could be markers."""
-    import pylsl
+    from streamgaze._util.lsl import pylsl
 
     drivers = sorted(entry_points(group=ENTRY_POINTS).names)
     if driver and driver not in drivers:

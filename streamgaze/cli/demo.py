@@ -16,6 +16,7 @@ def _is_listening(port: int) -> bool:
 def demo(browser: bool, duration_s: float | None) -> None:
     """Play a simulated solver through the whole chain, on this machine only."""
     import shutil
+    from importlib import import_module
     from subprocess import DEVNULL
     from tempfile import TemporaryDirectory
 
@@ -25,6 +26,7 @@ def demo(browser: bool, duration_s: float | None) -> None:
     from streamgaze.live.private_lsl import private_lsl
     from streamgaze.live.terminal import TerminalView
 
+    import_module("streamgaze._util.lsl")  # so that a missing liblsl is told here, and not by each child
     address = free_address()
     click.echo("Starting the service. The first start compiles the detector, which takes some seconds.")
     with suppress(KeyboardInterrupt), ExitStack() as stack:

@@ -4,6 +4,7 @@ from importlib.metadata import entry_points
 
 import click
 
+from streamgaze.errors import StreamgazeError
 from streamgaze_drivers import ENTRY_POINTS
 
 
@@ -18,12 +19,14 @@ class _Drivers(click.Group):
             ctx.fail(f"There is no driver {name!r}. Choose from: {', '.join(names)}.")
         try:
             return entry_points(group=ENTRY_POINTS)[name].load()
+        except StreamgazeError as error:
+            message = str(error)
         except Exception as error:  # one broken package must not hide the other drivers
-            message = f"Can't be loaded ({error}). Reinstall its package."
+            message = f"Can't be loaded ({error}). Reinstall the package of the driver {name!r}."
 
         @click.command(name, help=message, context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
         def broken() -> None:
-            raise click.ClickException(f"The driver {name!r}: {message}")
+            raise click.ClickException(message)
 
         return broken
 

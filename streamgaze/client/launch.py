@@ -11,12 +11,12 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from streamgaze._util.subprocesses import child
+from streamgaze._util.subprocesses import COMPILING, child
 from streamgaze.client.client import Client
 from streamgaze.errors import ServiceError
 
 LISTENING = "Listening on"
-_START_S = 120.0  # the first start compiles
+_START_S = 120.0  # unless it is compiling, which on a slow machine with a virus scanner can take any time
 
 
 def free_address() -> str:
@@ -52,7 +52,7 @@ def serve(
         ) as service:
             until_s = monotonic() + _START_S
             while LISTENING not in said():
-                if service.poll() is not None or monotonic() > until_s:
+                if service.poll() is not None or (monotonic() > until_s and COMPILING not in said()):
                     raise ServiceError(f"The service did not start. {said().strip()}")
                 sleep(0.02)
             client_options.setdefault("history", True)

@@ -2,14 +2,13 @@
 
 import json
 import socket
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from functools import cache
 
+from streamgaze._util.lsl import pylsl
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.settings.source import Source
-
-if TYPE_CHECKING:
-    from pylsl import StreamInfo
 
 USUAL_CAUSES = """\
 - The tracker's driver or LSL app isn't running, or hasn't started to stream. Try `streamgaze drive --help`.
@@ -19,11 +18,32 @@ USUAL_CAUSES = """\
 - An lsl_api.cfg (see the LSLAPICFG variable) sets another SessionID, or keeps LSL on one machine."""
 
 
-def is_local(info: "StreamInfo") -> bool:
-    return bool(info.hostname().lower() == socket.gethostname().lower())
+def is_local(info: pylsl.StreamInfo) -> bool:
+    name = socket.gethostname()
+    return bool(info.hostname().lower() == (name if name.isascii() else _name_on_lsl()).lower())
 
 
-def fitting_streams(infos: "list[StreamInfo]", source: Source) -> "list[StreamInfo]":
+@cache
+def _name_on_lsl() -> str:
+    """This machine's name as it arrives from liblsl, which on Windows gives it in a code page.
+
+    Only an outlet tells it, and any program on the network may glimpse one, so a plain name is not asked for.
+    """
+    outlet = pylsl.StreamOutlet(pylsl.StreamInfo("streamgaze-name-check", "Check", 1, 0, "int8", ""))
+    return str(outlet.get_info().hostname())
+
+
+def description_of(info: pylsl.StreamInfo) -> StreamDescription:
+    """A host name in a code page makes pylsl read the whole description as Latin-1, though the rest is UTF-8."""
+    xml, host = info.as_xml(), info.hostname()
+    if not host.isascii():
+        before, host_element, after = xml.partition(f"<hostname>{host}</hostname>")
+        with suppress(UnicodeError):
+            xml = before.encode("latin-1").decode() + host_element + after.encode("latin-1").decode()
+    return StreamDescription.from_xml(xml)
+
+
+def fitting_streams(infos: list[pylsl.StreamInfo], source: Source) -> list[pylsl.StreamInfo]:
     """Those that could be the source's gaze.
 
     Anyone on the network can publish a stream, so one from another machine is read only if the study names it.
@@ -33,11 +53,11 @@ def fitting_streams(infos: "list[StreamInfo]", source: Source) -> "list[StreamIn
     if wanted := source.stream_name:
         infos = [info for info in infos if wanted.lower() in (info.name().lower(), info.source_id().lower())]
         infos = [info for info in infos if wanted in (info.name(), info.source_id())] or infos
-    gaze = [info for info in infos if StreamDescription.from_xml(info.as_xml()).is_gaze]
+    gaze = [info for info in infos if description_of(info).is_gaze]
     return gaze or (infos if wanted else [])
 
 
-def choose_stream(infos: "list[StreamInfo]", source: Source) -> "StreamInfo | None":
+def choose_stream(infos: list[pylsl.StreamInfo], source: Source) -> pylsl.StreamInfo | None:
     """The one stream that fits, or None while there is none."""
     # A resolver remembers a producer's last run for some seconds after it has restarted.
     newest = {
@@ -49,7 +69,7 @@ def choose_stream(infos: "list[StreamInfo]", source: Source) -> "StreamInfo | No
     return next(iter(newest.values()), None)
 
 
-def _several(infos: "list[StreamInfo]") -> StreamError:
+def _several(infos: list[pylsl.StreamInfo]) -> StreamError:
     names, ids = [info.name() for info in infos], [info.source_id() for info in infos]
     lines = []
     for info in infos:

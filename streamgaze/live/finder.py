@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from math import inf
 from queue import SimpleQueue
 
-import pylsl
-
+from streamgaze._util.lsl import pylsl
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import Layout, layout_for

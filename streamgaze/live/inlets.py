@@ -10,17 +10,15 @@ from itertools import islice
 from math import isfinite, nan
 
 import numpy as np
-import pylsl
-from pylsl.util import LostError
-from pylsl.util import TimeoutError as LslTimeoutError
 
+from streamgaze._util.lsl import pylsl
 from streamgaze.data import Floats
 from streamgaze.errors import StreamError
-from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.interleaved import InterleavedEyes
 from streamgaze.formats.streams.layout import Layout
-from streamgaze.live.discovery import is_local
+from streamgaze.live.discovery import description_of, is_local
 
+LostError, LslTimeoutError = pylsl.util.LostError, pylsl.util.TimeoutError
 LSL_ERRORS = (LostError, LslTimeoutError)
 MAX_RATE_HZ = 20_000
 # A replay's last marker, followed by its number of samples. liblsl logs an error unless the consumer leaves first.
@@ -51,7 +49,7 @@ class Inlet:
         # Without recovery, samples that are still queued when the producer dies can't be pulled.
         self._inlet = pylsl.StreamInlet(info, _BUFFER_S if info.nominal_srate() else _IRREGULAR_BUFFER, recover=True)
         # Fetched now, with a timeout, or the first pull of a chunk would wait for it forever.
-        self.description = StreamDescription.from_xml(self._inlet.info(_OPEN_S).as_xml())
+        self.description = description_of(self._inlet.info(_OPEN_S))
         self.waiting: Callable[[], int] = self._inlet.samples_available
         self._chunk: np.ndarray | None = None
         self._dtype = _DTYPES.get(info.channel_format())

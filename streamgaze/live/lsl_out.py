@@ -4,8 +4,8 @@ import socket
 from math import nan
 
 import msgspec
-import pylsl
 
+from streamgaze._util.lsl import pylsl
 from streamgaze.events import Event, Noted, ParticipantSet, Score, Status, TrialEvent, Trigger
 from streamgaze.study import Study
 

@@ -2,8 +2,7 @@
 
 from math import inf
 
-from pylsl import local_clock
-
+from streamgaze._util.lsl import local_clock
 from streamgaze.commands import parse_marker
 from streamgaze.errors import StreamgazeError
 from streamgaze.live.finder import Search

@@ -8,8 +8,8 @@ from math import inf
 
 import msgspec
 import numpy as np
-import pylsl
 
+from streamgaze._util.lsl import pylsl
 from streamgaze.commands import EndTrial, Marker, Note, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError

@@ -4,13 +4,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pylsl
 
+from streamgaze._util.lsl import pylsl
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import layout_for
 from streamgaze.formats.streams.mapping import channel_numbers, mapping_for, profiles
-from streamgaze.live.discovery import USUAL_CAUSES, choose_stream, is_local
+from streamgaze.live.discovery import USUAL_CAUSES, choose_stream, description_of, is_local
 from streamgaze.live.inlets import LSL_ERRORS
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.source import Source
@@ -61,7 +61,7 @@ def _about(
     title = _title(info)
     inlet = pylsl.StreamInlet(info, max_buflen=int(listen_s) + 10, recover=False)
     try:
-        stream = StreamDescription.from_xml(inlet.info(_ANSWER_S).as_xml())
+        stream = description_of(inlet.info(_ANSWER_S))
         if stream.channel_format == "string":
             return f'{title}\n  Text. To obey it as markers, name it in [source]: markers = "NAME"'
         if markers_id := stream.text("streamgaze/markers"):

@@ -1,7 +1,7 @@
 """Drivers from other packages, and the process that keeps a study's driver running."""
 
 import os
-import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +15,7 @@ from streamgaze.errors import DeviceError
 from streamgaze.live.supervisor import DriverProcess
 from streamgaze.settings.source import Source
 
-EXAMPLE = Path(__file__).parents[2] / "examples/mouse_driver"
+EXAMPLE = Path(__file__).parents[2] / "examples/udp_driver"
 FRAGILE = """
 import signal, time, click
 from streamgaze_drivers.runner import driver
@@ -122,15 +122,12 @@ def test_alone_a_driver_shows_its_rate_and_validity():
             driver.terminate()
 
 
-@pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb for a desktop of its own")
-def test_the_mouse_example_sends_the_pointer(installed, monkeypatch):
-    pytest.importorskip("tkinter")
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "800x600x24"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as desktop:
-        try:
-            monkeypatch.setenv("DISPLAY", f":{desktop.stdout.readline().strip()}")
-            with driven("mouse", {}) as run:
-                pointer = run.connect().pull(3)
-        finally:
-            desktop.terminate()
-    assert list(pointer.x_px) == [960] * 3 and list(pointer.y_px) == [540] * 3  # a new desktop's is at the centre
+def test_the_example_of_another_packages_driver_sends_gaze(installed):
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    with driven("udp", {"port": address[1]}) as run, socket.socket(type=socket.SOCK_DGRAM) as tracker:
+        run.connect()
+        for packet in b"1.00 480 270", b"blink", b"1.02 960 540":
+            tracker.sendto(packet, address)
+        assert list(run.pull(2).x_px) == [480, 960] and list(run.counter) == [0, 2]

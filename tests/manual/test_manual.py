@@ -61,7 +61,7 @@ def test_a_wrong_block_is_noticed(language, text, tmp_path, monkeypatch):
 def test_commands_and_options_in_the_prose_exist(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     commands = "|".join(main.list_commands(None))
-    for code in set(inline_code(page)) - {"streamgaze drive mouse"}:  # that driver comes with its example
+    for code in set(inline_code(page)) - {"streamgaze drive udp"}:  # that driver comes with its example
         if re.match(rf"streamgaze ({commands}|-)|python |pip ", code):
             check_command(shlex.split(code))
         elif re.match(rf"({commands}) ", code):

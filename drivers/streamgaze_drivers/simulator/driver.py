@@ -6,8 +6,8 @@ import time
 from math import nan
 
 import click
-import pylsl
 
+from streamgaze._util.lsl import pylsl
 from streamgaze_drivers.runner import Link, driver
 from streamgaze_drivers.simulator import SCREEN, SKILLS, STRATEGIES, Solver
 
