@@ -13,8 +13,9 @@ from streamgaze.data import Floats, TrialData
 
 _RAWEST_FIRST = ("samples", "fixations", "sequences", "responses")
 _LEAST_FIXATIONS = 3  # fewer can be alike by chance
-# Two detectors agree on where most fixations are, though not on all, and not to the pixel.
-_NEAR_PX, _AGREEING_SHARE = 50.0, 0.7
+# Two detectors agree on where most fixations are, though not on all, and not to the pixel. On real gaze at 60 Hz they
+# shared 61% or more of each trial, and two people on one stimulus at most 26%.
+_NEAR_PX, _AGREEING_SHARE = 50.0, 0.5
 
 
 @dataclass(eq=False)
@@ -73,7 +74,8 @@ def drop_duplicates(files: list[FileData]) -> list[str]:
                 if id(trial.info) not in dropped and trial.looks:
                     exact.setdefault((part.person, _content(file, trial)), part)
                     exact.setdefault(_content(file, trial), part)
-        file.drop(dropped)
+        is_all = dropped and all(id(trial.info) in dropped for trial in file.trials)
+        file.drop(set(file.records) if is_all else dropped)
         notes += [
             f"{file.path} repeats {count:,} of the trials of {other.path}. They count once."
             for other, count in counts.items()

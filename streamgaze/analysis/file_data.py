@@ -1,8 +1,9 @@
 """What one file holds once it has been through the engine."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
 from math import inf
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from streamgaze.formats.recording import Kind
 from streamgaze.record.variables import Value
 from streamgaze.settings.decisions import Decisions
 from streamgaze.study import Study
+
+_IN_NO_TABLE = {ev.FixationStarted, ev.AoiEntered, ev.AoiExited, ev.Transition, ev.Quality}  # most of all events
 
 
 @dataclass(eq=False)
@@ -39,6 +42,7 @@ class FileData:
     records: dict[int, TrialInfo] = field(default_factory=dict)
     responses: dict[str, list[Respond]] = field(default_factory=lambda: defaultdict(list))
     response_records: dict[str, list[TrialInfo]] = field(default_factory=lambda: defaultdict(list))
+    turns: Counter[str] = field(default_factory=Counter)  # how often the engine started afresh with each person
     named_sessions: set[str] = field(default_factory=set)
     gaze: dict[int, Floats] = field(default_factory=dict)
     start_s: dict[int, float] = field(default_factory=dict)
@@ -64,9 +68,12 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
     data = FileData(recording.path, recording.kind, run.study, recording.participant, is_ours, recording.started)
     tables = data.tables = EventTables(study, timed=data.kind in ("samples", "fixations")) if tabled else None
     gaze: dict[int, list[tuple[float | None, ...]]] = defaultdict(list)
+    sessions: list[tuple[str, str]] = []
     qualities: dict[int, GazeQuality] = {}
 
     def follow(event: ev.Event, info: TrialInfo) -> None:
+        if type(event) in _IN_NO_TABLE:
+            return
         data.records[id(info)] = info
         if type(event) is ev.Fixation and compared:
             gaze[id(info)].append((event.time_s, event.time_s + event.duration_s, event.x_px, event.y_px))
@@ -76,6 +83,8 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
                 info.variables = info.variables | variables.get(data.numbers[id(info)], {})
         elif type(event) is ev.TrialResult and (quality := event.quality):
             qualities[id(info)] = GazeQuality(quality.loss, quality.rate_hz, quality.rms_deg, quality.off_screen)
+        elif type(event) is ev.ParticipantSet:
+            sessions.append((event.participant or data.unnamed, event.session))
         elif type(event) is ev.LearnerMeasured:
             data.response_records[info.participant or data.unnamed].append(info)
         if tables:
@@ -93,8 +102,8 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
     engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file
     for trial in data.trials:
         trial.quality = qualities.get(id(trial.info))
-    for info in data.records.values():
-        info.participant = info.participant or data.unnamed
+    data.turns.update(person for (person, _), _ in groupby(sessions))
+    _name_the_unnamed(data)
     data.gaze = {key: np.array(rows, dtype=float) for key, rows in gaze.items()}
     if run.as_recorded and recording.release is None and study.settings.triggers:
         recording.notes.add(
@@ -103,3 +112,11 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
         )
     data.notes = [f"{recording.path}: {note}" for note in sorted(recording.notes)]
     return data
+
+
+def _name_the_unnamed(data: FileData) -> None:
+    """The gaze from before a session's participant was named, such as a calibration, is theirs."""
+    owners = {info.session: info.participant for info in data.records.values() if info.participant}
+    for info in data.records.values():
+        is_theirs = data.is_ours and info.trial is None and info.session in data.named_sessions
+        info.participant = info.participant or (owners.get(info.session) if is_theirs else None) or data.unnamed

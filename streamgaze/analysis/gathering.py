@@ -1,6 +1,6 @@
 """A job's files as one set of trials. `analyze`, training and `compare` all start here, and so warn alike."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -131,9 +131,11 @@ def _on_the_study(files: list[FileData]) -> Iterable[str]:
 
 def _on_left_out(trials: list[TrialData]) -> list[str]:
     by_reason = defaultdict(list)
+    n_sessions = Counter(person for person, _ in {trial.info.key[:2] for trial in trials})
     for trial in trials:
         if status := why_left_out(trial.info):
-            by_reason[status].append(f"{trial.participant} trial {trial.info.key[2]}")
+            person, session, name = trial.info.key
+            by_reason[status].append(f"{person} trial {name}" + f" of {session}" * (n_sessions[person] > 1))
     return [
         f"Left out of pooled scores, training and comparisons because {WORDS[status]}: "
         f"{len(names):,} of {len(trials):,} trials ({some(names)})."

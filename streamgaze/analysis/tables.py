@@ -86,7 +86,7 @@ def analyze(
 def _tables(whole: Gathered) -> dict[str, pl.DataFrame]:
     parts = [file.tables.frames(file.records) for file in whole.files if file.tables]
     tables = {name: pl.concat(part[name] for part in parts) for name in COLUMNS}
-    if returning := [person for person, own in whole.people.items() if _has_returned(own)]:
+    if returning := [person for person, own in whole.people.items() if _has_returned(person, own)]:
         tables = _across_sessions(whole, tables, returning)
     records = {id(trial.info): trial.info for trial in whole.trials}
     variables = variable_columns([records[key] for key in tables["trials"]["record"]])
@@ -94,9 +94,8 @@ def _tables(whole: Gathered) -> dict[str, pl.DataFrame]:
     return tables | {"trials": tables["trials"].hstack(variables)}
 
 
-def _has_returned(own: Records) -> bool:
-    """Whether the engine met this person more than once, each time with a new record of the time between trials."""
-    return len(own) > 1 or sum(info.trial is None for records in own.values() for info in records) > 1
+def _has_returned(person: str, own: Records) -> bool:
+    return len(own) > 1 or any(file.turns[person] > 1 for file in own)
 
 
 def _across_sessions(whole: Gathered, tables: dict[str, pl.DataFrame], people: list[str]) -> dict[str, pl.DataFrame]:

@@ -17,8 +17,13 @@ def agreement(first: Path, second: Path) -> None:
     """
     from streamgaze.features import partitions
     from streamgaze.formats.tables.partitions import read_partition
+    from streamgaze.record.near_names import near_matches, some
 
-    found = partitions.agreement(read_partition(first), read_partition(second))
+    one, other = read_partition(first), read_partition(second)
+    if lone := one.keys() ^ other.keys():
+        near = near_matches(one.keys() - other.keys(), other.keys() - one.keys())
+        click.echo(f"Left out for being in only one of the tables: {some(lone)}.{near}", err=True)
+    found = partitions.agreement(one, other)
     click.echo(
         f"Participants in both      {found.n}\n"
         f"Rand index                {found.rand:.3f}\n"

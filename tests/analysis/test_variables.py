@@ -138,3 +138,10 @@ def test_triggers_see_the_variables_of_an_outcomes_table(tmp_path):
     result, said = analysed(path, ruled, outcomes=pl.DataFrame({"trial": [1, 2], "level": ["easy", "hard"]}))
     assert (result["triggers"]["trial"].to_list(), said) == (["2"], [])
     assert "tests the variable 'level', which was not given" in analysed(path, ruled)[1][0]
+
+
+def test_a_variable_survives_empty_cells_and_slips_of_case(tmp_path):
+    cells = ["Hard,", "hard ,", "NA,", "hard,1", "easy,", ",", "easy,0", "easy,"]
+    rows = (fixation_rows("p,1,m", places="abab") + fixation_rows("p,2,m", places="abab")).splitlines(keepends=True)
+    path = write(tmp_path / "p.csv", "level,correct," + FIXATIONS + "".join(map("{},{}".format, cells, rows)))
+    assert analysed(path)[0]["trials"].select("level", "correct").rows() == [("Hard", 1), ("easy", 0)]

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 import pyxdf
 from support.read_items import SCREEN, column, items, opened, points, trials
+from support.scripted import study
 from support.xdf_files import header, offset, samples, stream_xml, write_xdf
 
+from streamgaze import analyze
 from streamgaze.commands import Finish, Note, StartTrial
-from streamgaze.errors import FileFormatError, StreamgazeError
+from streamgaze.errors import DataWarning, FileFormatError, StreamgazeError
 
 GAZE = header(1, stream_xml("Eyes", "Gaze", ["x", "y"], rate_hz=100))
 MARKERS = header(2, stream_xml("Task", "Markers", ["text"], "string"))
@@ -115,3 +117,16 @@ def test_clock_resets_are_undone_as_pyxdf_undoes_them(shared_data):
     assert np.abs(column(read, "time_s") - signal["time_stamps"]).max() < 1e-3
     assert np.abs([item.time_s for item in read if isinstance(item, Note)] - markers["time_stamps"]).max() < 1e-3
     assert sum(isinstance(item, StartTrial) for item in read) == 1
+
+
+def test_markers_give_variables_and_a_task_that_started_again_has_abandoned_its_trial(tmp_path):
+    again = header(3, stream_xml("Task", "Markers", ["text"], "string"))
+    first = samples(2, [(10.0, "start_trial 1 level=hard"), (10.1, "set_variables tries=2")])
+    second = samples(3, [(10.3, "start_trial 1"), (10.5, "start_trial 2"), (10.8, "end_trial"), (10.9, "var ok 1")])
+    with pytest.warns(DataWarning):
+        result = analyze(write_xdf(tmp_path / "p.xdf", GAZE, SECOND, MARKERS, first, again, second), study())
+    assert result["trials"].select("trial", "status", "level", "tries", "ok").rows() == [
+        ("1", "abandoned", "hard", 2, None),
+        ("1 (2)", "resumed", None, None, None),
+        ("2", "complete", None, None, 1),
+    ]

@@ -32,7 +32,9 @@ SAME = {
     "trials from pandas": CLEAN.replace(",1,", ",1.0,"),
     "a total": CLEAN + "Total,3,10,1260.75,60\n",
     "words for missing": CLEAN.replace(",,", ",NA,n/a"),
-    "more columns": CLEAN.replace("y_px", "y_px,remark,").replace("20\n", '20,"a,\nb",\n'),
+    "more columns": CLEAN.replace("y_px", "y_px,remark,")
+    .replace("20\n", '20,"a,\nb",\n')
+    .replace("10,,\n", "10,,,c\n"),
 }
 REFUSED = {
     "a word": (CLEAN.replace("10.5", "about 10"), r"line 2: x 'about 10' is not a plain number"),

@@ -164,7 +164,7 @@ def test_events_go_out_on_lsl_without_the_participant(rig):
         inlets[-1].open_stream(PATIENCE_S)
     gaze.set_participant("Secret Name")
     gaze.note("Secret Name sneezed")
-    gaze.start_trial()
+    gaze.start_trial(variables={"typed": "Secret Name"})
     gaze.sync()
     rig.send(("a", 1.0))
     gaze.end_trial()

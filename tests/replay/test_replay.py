@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
-from support.scripted import gaze, only, study
+from support.scripted import SCREEN_TOML, gaze, only, study
 
 from streamgaze import Engine, Study
 from streamgaze import events as ev
@@ -172,3 +174,23 @@ def test_results_do_not_depend_on_where_the_clock_stands(by_s):
     engine = Engine(Study.load(STUDY))
     events = [event for item in Plan().timeline(open_recording(DRIFTING)) for event in engine.feed(shifted(item, by_s))]
     assert difference(events + engine.finish(), MATRICES / "drifting.events.jsonl") is None
+
+
+def test_a_replay_sends_only_the_variables_that_a_trigger_tests(gaze_replay, table, tmp_path):
+    pl.read_csv(table).head(400).with_columns(level=pl.lit("hard"), born=pl.lit("Ulm")).write_csv(table)
+    (tmp_path / "study.toml").write_text(SCREEN_TOML + '[triggers.t]\nwhen = { variable = "level", equals = "hard" }')
+    with gaze_replay.service(tmp_path / "study.toml", trigger_lasts_s=float("inf")) as live:
+        live.play(table, "--speed", 20)
+        events = list(live.events())
+    assert [result.variables for result in only(events, ev.TrialResult)] == [{"level": "hard"}]
+    assert only(events, ev.Trigger) and b"Ulm" not in live.recording.read_bytes()
+
+
+def test_events_saved_before_trials_had_a_status_still_match(gaze_replay, tmp_path):
+    events, saved = gaze_replay.events(MATRICES / "elimination.xdf", STUDY, end_s=9), tmp_path / "saved.jsonl"
+    save_events(events, saved)
+    *earlier, result = map(json.loads, saved.read_text().splitlines())
+    assert result.pop("status") == "interrupted"
+    result["scores"]["strategy"] |= {"label": "elimination", "undecided": None}
+    saved.write_text("".join(json.dumps(event) + "\n" for event in (*earlier, result)))
+    assert difference(events, saved) is None

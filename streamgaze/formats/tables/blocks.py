@@ -102,7 +102,7 @@ class Table:
 
     def names(self, rows: pl.DataFrame, role: str) -> list[str | None]:
         cells = rows[role].cast(pl.String)
-        if role == "trial":  # pandas writes 1.0 in a column with an empty cell
+        if role in ("trial", "session"):  # pandas writes 1.0 in a column with an empty cell
             cells = cells.str.replace(r"^\s*(\d+)[.,]0\s*$", "$1")
         if self._parquet:  # whose apostrophes are the names' own
             cells = cells.str.replace(text.FORMULA, "'$0")

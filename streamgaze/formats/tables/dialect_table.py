@@ -85,9 +85,10 @@ class DialectTable(Table):
             stimulus = None if stimulus in self.dialect.no_stimulus else stimulus
             yield Key(participant, trial, stimulus, (recording, section), session or recording), start, end
 
-    def variables_at(self, rows: pl.DataFrame, row: int) -> dict[str, Value]:
+    def variables_in(self, rows: pl.DataFrame, start: int, end: int) -> dict[str, Value]:
         commas = self._files.decimal_comma or self.header.separator != ","
-        cells = ((self.header.names[column], rows[role][row]) for role, column in self._variable_columns.items())
+        names, columns = self.header.names, self._variable_columns.items()
+        cells = ((names[column], trial_columns.first_filled(rows[role][start:end])) for role, column in columns)
         return {name: value for name, cell in cells if (value := trial_columns.value_in(cell, commas)) is not None}
 
     @cached_property

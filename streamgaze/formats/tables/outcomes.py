@@ -52,9 +52,8 @@ def read_outcomes(source: text.Source) -> Outcomes:
         raise FileFormatError(f"{table.path} has a header but no rows. Export it again.")
     rows = pl.concat(blocks)
     names = {role: table.names(rows, role) for role in keys}
-    values = {header.names[n]: _values(table, rows, role, header.keys[n]) for role, n in others.items()}
-    if "correct" in header.keys:
-        values["correct"] = values.pop(header.names[header.keys.index("correct")])
+    titles = ["correct" if key == "correct" else name for name, key in zip(header.names, header.keys, strict=True)]
+    values = {titles[n]: _values(table, rows, role, header.keys[n]) for role, n in others.items()}
     counters = [column for name, column in values.items() if _COUNTER.fullmatch(name)]
     outcomes = [
         Outcome(
@@ -99,7 +98,7 @@ def _values(table: Table, rows: pl.DataFrame, role: str, key: str) -> list[Value
     cells = rows[role]
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         return [None] * len(cells)
-    if key == "correct":
+    if key == "correct" and any(isinstance(value_in(cell, False), str) for cell in cells.unique()):  # yes and no
         with suppress(FileFormatError):
             return table.truths(rows, role).cast(pl.Int64).to_list()
     commas = cells.dtype == pl.String and cells.str.contains(r"^\s*[-+]?\d*,\d+\s*$").any()

@@ -69,7 +69,7 @@ class TableRecording(Recording):
             if len(rows):
                 gaze, lines = convert(gaze_cells.gaze_in(table, rows)), rows["line"].to_numpy()
                 for key, start, end in table.stretches(rows):
-                    variables = table.variables_at(rows, start)
+                    variables = table.variables_in(rows, start, end)
                     while messages and messages[0][0] <= lines[end - 1]:
                         if (cut := int(np.searchsorted(lines, messages[0][0]))) > start:
                             yield Piece(key, rows_of(gaze, start, cut), variables)

@@ -16,21 +16,25 @@ def candidates(header: Header, taken: set[int]) -> dict[str, int]:
 
 
 def steady(rows: pl.DataFrame, roles: list[str], keys: list[str]) -> list[str]:
-    """Those that change only where a key does, in the table's first rows."""
-    roles = [
-        role for role in roles if not (rows.schema[role].is_nested() or rows.schema[role] in (pl.Binary, pl.Object))
-    ]
-    same_key = pl.all_horizontal(pl.int_range(pl.len()) > 0, *(pl.col(k).eq_missing(pl.col(k).shift()) for k in keys))
-    if not roles or not rows.select(same_key.any()).item():
-        return []
-    changes = rows.select(
-        (same_key & pl.col(role).ne_missing(pl.col(role).shift())).any().alias(role) for role in roles
-    )
-    return [role for role in roles if not changes[role].item()]
+    """Those with at most one value for each run of a key. Empty cells, letter case and spaces make no difference."""
+    roles = [role for role in roles if not (rows[role].dtype.is_nested() or rows[role].dtype in (pl.Binary, pl.Object))]
+    trial = pl.struct(keys).rle_id() if keys else pl.lit(0)
+    counts = rows.group_by(trial.alias("run")).agg(pl.len(), *(_words(role).drop_nulls().n_unique() for role in roles))
+    return [role for role in roles if (counts["len"] > 1).any() and (counts[role] <= 1).all()]
+
+
+def first_filled(cells: pl.Series) -> object:
+    """Some programs fill in a trial's answer on only one of its rows."""
+    return next((cell for cell in cells.drop_nulls() if value_of(str(cell)) is not None), None)
+
+
+def _words(role: str) -> pl.Expr:
+    words = pl.col(role).cast(pl.String).str.strip_chars().str.to_lowercase()
+    return pl.when(~words.is_in(text.MISSING)).then(words).alias(role)
 
 
 def value_in(cell: object, decimal_commas: bool) -> Value:
-    words = "" if cell is None else str(cell)
+    words = "" if cell is None else str(cell).replace("\xa0", " ").strip("\0")
     words = words[1:] if words.startswith("'") and text.as_text(words[1:]) == words else words
     number = value_of(words.replace(",", ".")) if decimal_commas else None
     return number if isinstance(number, float) else value_of(words)
