@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -16,13 +15,15 @@ from streamgaze.live.discovery import choose_stream
 from streamgaze.settings.source import Source
 from streamgaze_drivers.outlet import GazeOutlet
 
+THIS_MACHINE = pylsl.StreamOutlet(pylsl.StreamInfo("name", "Other", 1, 0, "int8", "")).get_info().hostname()
+
 
 class Found(pylsl.StreamInfo):
     """A stream as a resolver gives it, since tests have no second machine."""
 
     def __init__(self, name, kind="Gaze", source_id="", host=None, created_s=0.0):
         super().__init__(name, kind, 2, 0, "float32", source_id)
-        self.hostname, self.created_at = lambda: host or socket.gethostname(), lambda: created_s
+        self.hostname, self.created_at = lambda: host or THIS_MACHINE, lambda: created_s
         self.uid = lambda: str(id(self))
 
 

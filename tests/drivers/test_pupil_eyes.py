@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import xdf_files
 from support.lsl_rig import Rig
-from support.pupil_matcher import POINTS, STAY_S, session
+from support.pupil_matcher import POINTS, STAY_S, Gaze, session
 from support.tracker_doubles import PupilDouble
 from support.tracker_producers import PRODUCERS
 from support.tracker_runs import SCREEN, driven
@@ -102,7 +102,7 @@ def merged(gaze):
 spans = st.lists(st.tuples(st.sampled_from([{0}, {1}, {0, 1}]), st.floats(0, 1), st.floats(0, 0.4)), max_size=6)
 
 
-@given(spans, st.sampled_from([60, 120, 200]))
+@given(spans, st.sampled_from([120, 200]))
 def test_all_good_gaze_comes_out_in_order_and_a_loss_only_where_both_eyes_were_poor(spans, rate_hz):
     def is_poor(eye, time_s):
         return any(eye in eyes and start_s <= time_s < start_s + length_s for eyes, start_s, length_s in spans)
@@ -111,9 +111,16 @@ def test_all_good_gaze_comes_out_in_order_and_a_loss_only_where_both_eyes_were_p
     out = merged(gaze)
     assert out == sorted(out, key=lambda sample: sample.time_s)
     assert [s for s in out if s.confidence > 0.6] == [s for s in gaze if s.confidence > 0.6]
-    for lost in (sample for sample in out if sample.confidence < 0.6):
+    for lost in (sample for sample in out if sample.confidence < 0.6 and sample.time_s > 1 / rate_hz):
         around_s = lost.time_s + np.linspace(-2, 2, 41) / rate_hz
         assert all(any(is_poor(eye, time_s) for time_s in around_s) for eye in (0, 1))
+
+
+def test_slow_cameras_are_followed_and_a_one_eyed_headsets_single_losses_count():
+    slow = merged(session(POOR["left eye"], rate_hz=30))
+    assert sum(sample.confidence < 0.6 for sample in slow[:-11]) == 1  # until their rate is known
+    one_eyed = [Gaze(n / 120, 0, 0, 0.2 if n % 5 == 3 else 0.9) for n in range(50)]
+    assert merged(one_eyed) == one_eyed
 
 
 def test_a_blink_is_told_while_it_lasts_and_a_new_clock_is_followed():

@@ -19,6 +19,7 @@ _Sample = TypeVar("_Sample")
 _TIME = itemgetter(0)
 _MOST_HELD = 24  # more than can run ahead of a good eye, even from a camera with twice its rate
 _MOST_OF_ONE_EYE = 2  # between two frames of a good eye; a longer run of poor samples means that both were poor
+_USUAL_FRAME_S = 1 / 120  # of the eye cameras, which run at 120 or 200 Hz unless they are set slower
 _NEW_CLOCK_S = 1.0
 
 
@@ -28,7 +29,8 @@ class InterleavedEyes(Generic[_Sample]):
     def __init__(self) -> None:
         self._held: list[tuple[float, _Sample]] = []
         self._passed_s = -inf
-        self._is_lost = False
+        self._step_s = 0.0  # between the last two samples with gaze
+        self._is_lost = self._on_one_eye = False
 
     def take(self, time_s: float, has_gaze: bool, sample: _Sample) -> list[_Sample]:
         """Return the samples to go on with, in order."""
@@ -37,9 +39,13 @@ class InterleavedEyes(Generic[_Sample]):
         if time_s < self._passed_s - _NEW_CLOCK_S:
             return self.flush() + self.take(time_s, has_gaze, sample)
         if has_gaze:
-            count = bisect_left(self._held, time_s, key=_TIME)
-            lost = [held for _, held in self._held[:count]] if self._is_lost or count > _MOST_OF_ONE_EYE else []
+            count, step_s = bisect_left(self._held, time_s, key=_TIME), time_s - self._passed_s
+            # As the poor eye comes back, Pupil pairs images up to two frames apart, and stamps them with their mean.
+            is_next_frame = step_s < (2.0 if self._on_one_eye else 1.5) * max(self._step_s, _USUAL_FRAME_S)
+            was_tracked = is_next_frame and count <= _MOST_OF_ONE_EYE and not self._is_lost
+            lost = [] if was_tracked else [held for _, held in self._held[:count]]
             del self._held[:count]
+            self._step_s, self._on_one_eye = step_s if step_s < inf else 0.0, was_tracked and count > 0
             self._passed_s, self._is_lost = max(time_s, self._passed_s), False
             return [*lost, sample]
         if time_s > self._passed_s:
@@ -50,10 +56,9 @@ class InterleavedEyes(Generic[_Sample]):
         return [sample]
 
     def flush(self) -> list[_Sample]:
-        """At the end of a clock: what is held, unless it may be one eye's, whose partner Pupil never let go of."""
-        held, self._held, self._passed_s = self._held, [], -inf
-        is_lost, self._is_lost = self._is_lost, False
-        return [sample for _, sample in held] if is_lost else []
+        """At the end of a clock: what is held, since no gaze came for that time."""
+        held, self._held, self._passed_s, self._is_lost = self._held, [], -inf, False
+        return [sample for _, sample in held]
 
 
 def one_signal(blocks: Iterable[Samples]) -> Iterator[Samples]:
