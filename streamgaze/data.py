@@ -48,7 +48,7 @@ class Fixations:
 
 
 class TrialFixation(Struct, gc=False):
-    """The part of a fixation that lies within a trial.
+    """The part of a fixation that lies within a trial, or with `pursuit` that of a pursuit in one AOI.
 
     `onset_s` counts from the trial's start. `x` and `y` are degrees from the screen's centre, rightward and
     downward; without a screen they are the file's own numbers. A bare sequence has no times and no positions.
@@ -60,6 +60,7 @@ class TrialFixation(Struct, gc=False):
     y: float | None
     aoi: str | None
     role: str | None
+    pursuit: bool = False
 
     @property
     def end_s(self) -> float | None:

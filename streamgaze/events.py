@@ -63,6 +63,16 @@ class Pursuit(Event):
     trial: str | None = None
 
 
+class Followed(Event):
+    """The part of a pursuit that lay in one AOI, or outside all, within a trial. The position is its mean."""
+
+    duration_s: float
+    x_px: float | None
+    y_px: float | None
+    aoi: str | None
+    trial: str | None
+
+
 class SaccadeStarted(Event):
     """The eye is in flight. It left this position at `time_s`, and the direction is that of its way so far."""
 
@@ -144,7 +154,7 @@ class AoiExited(Event):
 
 
 class Transition(Event):
-    """A finished fixation lay in another AOI than the last one that lay in any."""
+    """A finished fixation or `Followed` lay in another AOI than the last one that lay in any."""
 
     from_aoi: str
     to_aoi: str
@@ -161,6 +171,7 @@ class AoiMeasures(Struct, gc=False):
     mean_duration_s: float | None = None
     first_duration_s: float | None = None
     time_to_first_s: float | None = None
+    pursuit_s: float = 0.0  # the part of the dwell that was spent following
 
 
 class ScanMeasures(Struct, gc=False):
@@ -173,6 +184,7 @@ class ScanMeasures(Struct, gc=False):
     toggles: int
     toggle_rate_hz: float | None
     coefficient_k: float | None
+    followed: int = 0  # the stays of pursuits, which enter the sequence as fixations do
 
     def matrix(self, aois: list[str], repeats: bool = True) -> list[list[int]]:
         """The transition counts among `aois`: rows are the AOI left, columns the AOI entered."""

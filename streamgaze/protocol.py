@@ -110,7 +110,10 @@ class Events(_Message):
 
 
 class Gaze(_Message):
-    """The latest usable sample, taken at `clock_s`. `aoi` and `fixation_s` are those of the fixation in progress."""
+    """The latest usable sample, taken at `clock_s`. `aoi` and `fixation_s` are those of the fixation in progress.
+
+    During a pursuit, they are the AOI that gaze is in, and how long it has been following there.
+    """
 
     time_s: float
     x_px: float

@@ -17,11 +17,13 @@ _TRIAL = "participant trial stimulus session status "
 COLUMNS = {
     "fixations": _TRIAL + "onset_ms duration_ms x_px y_px aoi pupil",
     "saccades": _TRIAL + "onset_ms duration_ms amplitude_deg direction_deg peak_velocity_deg_s",
+    "pursuits": _TRIAL + "onset_ms duration_ms start_x_px start_y_px end_x_px end_y_px velocity_deg_s",
+    "followed": _TRIAL + "onset_ms duration_ms x_px y_px aoi",
     "blinks": _TRIAL + "onset_ms duration_ms",
     "trials": _TRIAL + "start_ms duration_ms fixations toggles toggle_rate_hz stationary_entropy_bits "
     "transition_entropy_bits coefficient_k samples loss rate_hz rms_deg sd_deg off_screen problem",
     "aoi_measures": _TRIAL
-    + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms",
+    + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms pursuit_ms",
     "transitions": _TRIAL + "from_aoi to_aoi count",
     "scores": _TRIAL + "model n_fixations time_ms label probability decided",
     "trial_scores": _TRIAL + "model n_fixations label probability decided undecided reasons",
@@ -45,6 +47,8 @@ _BATCH_ROWS = 20_000  # Python's rows are ten times the size of a frame's
 _TABLE_OF = {
     ev.Fixation: "fixations",
     ev.Saccade: "saccades",
+    ev.Pursuit: "pursuits",
+    ev.Followed: "followed",
     ev.Blink: "blinks",
     ev.Score: "scores",
     ev.ParticipantScore: "participant_scores",

@@ -40,7 +40,7 @@ class Scan:
     """Fixations outside all AOIs are left out of the sequence, and count only towards K."""
 
     def __init__(self) -> None:
-        self.fixations = 0
+        self.fixations = self.followed = 0
         self.last_aoi: str | None = None
         self.moments = Moments()
         self._transitions: dict[str, dict[str, int]] = {}
@@ -49,8 +49,12 @@ class Scan:
         self._last_fixation: TrialFixation | None = None
 
     def add(self, fixation: TrialFixation, place: Place | None) -> None:
-        self.fixations += 1
         last, self._last_fixation = self._last_fixation, fixation
+        if fixation.pursuit:  # K is about fixations and the saccades between them
+            self.followed += 1
+            last = self._last_fixation = None
+        else:
+            self.fixations += 1
         if last is not None and last.duration_s is not None and last.x is not None and fixation.x is not None:
             amplitude = hypot(fixation.x - last.x, fixation.y - last.y)  # type: ignore[operator]  # y comes with x
             moments = self.moments
@@ -84,6 +88,7 @@ class Scan:
             toggles=self._toggles,
             toggle_rate_hz=self._toggles / span_s if span_s else None,
             coefficient_k=self.moments.coefficient_k(norm),
+            followed=self.followed,
         )
 
 

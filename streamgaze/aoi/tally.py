@@ -10,7 +10,7 @@ from streamgaze.events import AoiMeasures, ScanMeasures
 
 
 class Tally:
-    """A visit is a run of fixations in one AOI; a fixation anywhere else, even outside all AOIs, ends it."""
+    """A visit is a run of fixations or pursuit in one AOI; either of them anywhere else, even in no AOI, ends it."""
 
     def __init__(self, window_s: float) -> None:
         self.scan = Scan()
@@ -21,26 +21,20 @@ class Tally:
 
     def add(self, fixation: TrialFixation, place: Place | None) -> None:
         self.scan.add(fixation, place)
-        onset_s, duration_s = fixation.onset_s, fixation.duration_s
         if (end_s := fixation.end_s) is not None:
             self._window.append((end_s, fixation, place))
             while self._window[0][0] < end_s - self._window_s:
                 self._window.popleft()
         if place is not None:
-            measures = self.aois.get(place)
-            if measures is None:
-                measures = self.aois[place] = AoiMeasures(first_duration_s=duration_s, time_to_first_s=onset_s)
-            measures.fixations += 1
-            if place != self._visiting:
-                measures.revisits = measures.visits
-                measures.visits += 1
-            if duration_s is not None:
-                measures.dwell_s = (measures.dwell_s or 0.0) + duration_s
-                measures.mean_duration_s = measures.dwell_s / measures.fixations
+            self.aois[place] = self._with(self.aois.get(place), fixation, place)
         self._visiting = place
 
-    def by_name(self) -> dict[str, AoiMeasures]:
-        return {place.name: copy(measures) for place, measures in self.aois.items()}
+    def by_name(self, stay: TrialFixation | None = None, place: Place | None = None) -> dict[str, AoiMeasures]:
+        """Each AOI's measures, with the stay of a pursuit in progress."""
+        measures = {each.name: copy(measured) for each, measured in self.aois.items()}
+        if stay and place:
+            measures[place.name] = self._with(measures.get(place.name), stay, place)
+        return measures
 
     def window(self, now_s: float, norm: Moments) -> ScanMeasures:
         """The measures of the fixations that ended within the window before `now_s`."""
@@ -49,3 +43,21 @@ class Tally:
             if end_s >= now_s - self._window_s:
                 scan.add(fixation, place)
         return scan.measures(min(now_s, self._window_s), norm)
+
+    def _with(self, measures: AoiMeasures | None, fixation: TrialFixation, place: Place) -> AoiMeasures:
+        duration_s = fixation.duration_s
+        if measures is None:
+            measures = AoiMeasures(time_to_first_s=fixation.onset_s)
+        if place != self._visiting:
+            measures.revisits = measures.visits
+            measures.visits += 1
+        measures.fixations += not fixation.pursuit
+        if duration_s is not None:
+            measures.dwell_s = (measures.dwell_s or 0.0) + duration_s
+            if fixation.pursuit:
+                measures.pursuit_s += duration_s
+            else:
+                measures.mean_duration_s = (measures.dwell_s - measures.pursuit_s) / measures.fixations
+                if measures.fixations == 1:
+                    measures.first_duration_s = duration_s
+        return measures

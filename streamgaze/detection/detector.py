@@ -1,8 +1,11 @@
 """The online detector: samples in, eye movements and data quality out. It knows nothing of trials."""
 
+from array import array
 from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from math import inf, nan
 from struct import Struct
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +16,15 @@ from streamgaze.detection.drift import LONGEST_CHECK_S, check_drift
 from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.kernel import compiled
 from streamgaze.detection.quality import QualityMeter, Totals
-from streamgaze.detection.state import BLOCK, FIXATION, MASK, PUSH, QUALITY, RING, SACCADE, STARTED, TOLERANCE_S, State
+from streamgaze.detection.state import (
+    BLOCK,
+    MASK,
+    PUSH,
+    PUSH_ONE,
+    RING,
+    TOLERANCE_S,
+    State,
+)
 from streamgaze.detection.velocity import FIRST_NOISE_DEG
 from streamgaze.events import (
     Blink,
@@ -22,8 +33,11 @@ from streamgaze.events import (
     Event,
     Fixation,
     FixationStarted,
+    Pursuit,
+    PursuitStarted,
     Quality,
     Saccade,
+    SaccadeStarted,
     TrackingLost,
     TrackingResumed,
 )
@@ -32,7 +46,11 @@ from streamgaze.settings.screen import Screen
 
 _EYES = {"average": layout.NEITHER, "left": layout.LEFT, "right": layout.RIGHT, "both": layout.BOTH}
 _put_sample = Struct("7d").pack_into
-_EVENT = Struct(f"{layout.EVENT_NUMBERS}d")
+_NUMBERS_AT = State.numbers.offset // 8
+
+
+class PursuitLeg(Fixation):
+    """A short stretch of a pursuit, with its mean position. The engine counts it as dwell, and never sends it."""
 
 
 class Detector:
@@ -41,23 +59,27 @@ class Detector:
     def __init__(self, screen: Screen, settings: DetectorSettings, quality: QualitySettings) -> None:
         self._geometry = Geometry(screen)
         self._max_correction_deg = quality.max_correction_deg
-        self._correction_px = 0.0, 0.0
         values = settings.resolved()
         self._meter = QualityMeter(quality, values["max_blink_s"])
 
-        self._record: np.ndarray = np.zeros(1, layout.LAYOUT)
-        state = self._state = State.from_buffer(self._record.view(np.uint8).data)
+        memory = array("d", [0.0]) * (layout.LAYOUT.itemsize // 8)
+        self._record: np.ndarray = np.frombuffer(memory, layout.LAYOUT)
+        state = self._state = State.from_buffer(memory)
         for name, value in values.items():
             setattr(state, name, _EYES[value] if name == "eye" else value)
         state.centre_x, state.centre_y = self._geometry.centre_px
         state.tan_per_x, state.tan_per_y = self._geometry.tan_per_px
         state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
-        state.interval_s, state.limit_s = 1 / 60, 0.15  # until two stamps tell
-        state.limit_x = state.limit_y = state.threshold_deg_s
+        state.rate_hz, state.interval_s, state.limit_s = 60.0, 1 / 60, 0.15  # until two stamps tell
         state.quick_x = state.quick_y = state.noise = FIRST_NOISE_DEG
+        state.step_noise = FIRST_NOISE_DEG
+        state.jitter_x, state.jitter_y = self._geometry.px_per_deg  # cautious, until it has been measured
+        state.lag = 1
         self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]
-        self._inbox_bytes, self._outbox_bytes = self._inbox.data, self._record["outbox"][0].data.cast("B")
-        self._log_s = self._log[:, layout.TIME].data
+        self._single, self._kinds = self._record["single"][0].data, self._record["kinds"][0].data
+        numbers: Any = iter(memory)
+        self._seek, self._source_of = numbers.__setstate__, _event_sources(numbers, self._meter).__getitem__
+        self._log_s = self._log["time_s"].data
         self._stale_columns = set(range(7))
         self._loaded: tuple[Samples | None, int, int] = None, 0, 0
         self._advance = compiled()
@@ -73,8 +95,8 @@ class Detector:
         pupil: float = nan,
         distance_mm: float = nan,
     ) -> list[Event]:
-        _put_sample(self._inbox_bytes, 0, time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
-        count = self._advance(self._record, PUSH, 0, 1, inf)
+        _put_sample(self._single, 0, time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
+        count = self._advance(self._record, PUSH_ONE, 0, 1, inf)
         return self._events(count) if count else []
 
     def push(self, samples: Samples, first: int = 0, until_s: float = inf) -> tuple[list[Event], int]:
@@ -92,7 +114,7 @@ class Detector:
             if count:
                 events += self._events(count)
             first = start + state.next_row - 1
-            if state.jumped or (first < stop and count < layout.ROOM // 4):
+            if state.jumped or (first < stop and count < layout.FULL):
                 return events, first
         self._loaded = None, 0, 0
         return events, first
@@ -112,19 +134,24 @@ class Detector:
         return events
 
     def current(self) -> Fixation | None:
-        """The fixation whose start has been announced, as far as it is known."""
+        """The fixation whose start has been announced, or the latest leg of a pursuit, as far as it is known."""
         events = self._events(self._advance(self._record, layout.DESCRIBE, 0, 0, nan))
         return events[0] if events else None  # type: ignore[return-value]
 
     def latest(self) -> tuple[float, float, float] | None:
         """The stamp and position of the last usable sample, with the eyes combined and drift corrected."""
-        state, (shift_x, shift_y) = self._state, self._correction_px
-        return (state.gaze_s, state.gaze_x + shift_x, state.gaze_y + shift_y) if state.gaze_s < inf else None
+        state = self._state
+        x_px, y_px = state.gaze_x + state.correction_x, state.gaze_y + state.correction_y
+        return (state.gaze_s, x_px, y_px) if state.gaze_s < inf else None
 
     @property
     def last_s(self) -> float | None:
         """The last accepted stamp; None before the first and after `finish`."""
         return self._state.last_s if self._state.last_s < inf else None
+
+    @property
+    def tracking_lost(self) -> bool:
+        return bool(self._state.lost_told)
 
     @property
     def discarded(self) -> int:
@@ -134,19 +161,19 @@ class Detector:
     def totals_at(self, time_s: float) -> Totals:
         """The totals over the samples before `time_s`, which may lie up to a second back. `finish` forgets the past."""
         state, rows = self._state, self._rows_before(time_s)
+        precision = self._precision_at(time_s)
         if rows:
-            stamp_s, x, _, interval_s, limit_s, *totals = self._log[rows[-1] & MASK].tolist()
+            stamp_s, x, _, interval_s, limit_s, lost, off_screen, seen_s = self._log[rows[-1] & MASK].item()
             if x == x:  # the last sample lasts until the next was due
-                totals[3] += time_s - stamp_s if time_s - stamp_s <= limit_s + TOLERANCE_S else interval_s
-            return Totals(*totals)
-        if rows.start == state.logged:
-            return Totals(
-                state.logged, state.usable, state.off_screen, state.seen_s, state.steady, state.steps, state.spread
-            )
+                seen_s += time_s - stamp_s if time_s - stamp_s <= limit_s + TOLERANCE_S else interval_s
+            return Totals(rows.stop, rows.stop - lost, off_screen, seen_s, *precision)
+        samples = rows.start
+        if samples == state.logged:
+            return Totals(samples, samples - state.lost, state.off_screen, state.seen_s, *precision)
         # Before the first logged sample: its totals, without the sample itself.
-        _, x, y, _, _, samples, usable, off_screen, *rest = self._log[rows.start & MASK].tolist()
+        _, x, y, _, _, lost, off_screen, seen_s = self._log[samples & MASK].item()
         outside = abs(x - state.centre_x) > state.centre_x or abs(y - state.centre_y) > state.centre_y
-        return Totals(samples - 1, usable - (x == x), off_screen - outside, *rest)
+        return Totals(samples, samples - lost + (x != x), off_screen - outside, seen_s, *precision)
 
     def quality_between(self, start: Totals, end: Totals, start_s: float, end_s: float, detected_s: float) -> Quality:
         return self._meter.between(start, end, start_s, end_s, detected_s)
@@ -154,17 +181,18 @@ class Detector:
     def check_drift(self, command: CheckDrift) -> DriftChecked:
         """Measure accuracy at a target. A correction shifts the positions of later events, and no sample."""
         first = self._rows_before(command.time_s - min(command.duration_s, LONGEST_CHECK_S)).stop
-        gaze = self._log[np.arange(first, self._rows_before(command.time_s).stop) & MASK, layout.X : layout.Y + 1]
+        logged = self._log[np.arange(first, self._rows_before(command.time_s).stop) & MASK]
+        gaze = np.column_stack([logged["x"], logged["y"]])
         detected_s = max(command.time_s, self._state.last_s)  # a NaN in second place loses
         checked = check_drift(
             command,
             gaze[~np.isnan(gaze[:, 0])],
-            self._correction_px,
+            (self._state.correction_x, self._state.correction_y),
             self._geometry,
             self._max_correction_deg,
             detected_s,
         )
-        self._correction_px = checked.correction_px
+        self._state.correction_x, self._state.correction_y = checked.correction_px
         return checked
 
     def _load(self, s: Samples, start: int) -> tuple[int, int]:
@@ -172,13 +200,22 @@ class Detector:
         stop = min(start + BLOCK, len(s.time_s))
         for number, column in enumerate((s.time_s, s.x_px, s.y_px, s.right_x_px, s.right_y_px, s.pupil, s.distance_mm)):
             if column is not None:
-                self._inbox[1 : 1 + stop - start, number] = column[start:stop]
+                self._inbox[number, 1 : 1 + stop - start] = column[start:stop]
                 self._stale_columns.add(number)
             elif number in self._stale_columns:
-                self._inbox[1:, number] = nan
+                self._inbox[number, 1:] = nan
                 self._stale_columns.remove(number)
         self._loaded = s, start, stop
         return start, stop
+
+    def _precision_at(self, time_s: float) -> tuple[float, float, float]:
+        """The totals that the kernel last noted before `time_s`, which it does about every 40 ms."""
+        state = self._state
+        for number in range(state.precisions - 1, max(state.precisions - layout.MARKS, 0) - 1, -1):
+            totals = state.precision[number & layout.MARK_MASK]
+            if totals.time_s < time_s - TOLERANCE_S:
+                break
+        return totals.steady, totals.steps, totals.spread
 
     def _rows_before(self, time_s: float) -> range:
         """The numbers of the logged samples that are stamped before `time_s`."""
@@ -189,25 +226,37 @@ class Detector:
         return range(first, lap + bisect_left(self._log_s, time_s, max(first - lap, 0), stop - lap))
 
     def _events(self, count: int) -> list[Event]:
-        events: list[Event] = []
-        shift_x, shift_y = self._correction_px
-        for kind, time_s, now_s, a, b, c, d, e, f, g in _EVENT.iter_unpack(self._outbox_bytes[: count * _EVENT.size]):
-            if kind == STARTED:
-                events.append(FixationStarted(time_s, now_s, b + shift_x, c + shift_y))
-            elif kind == FIXATION:
-                events.append(Fixation(time_s, now_s, a, b + shift_x, c + shift_y, d if d == d else None))
-            elif kind == SACCADE:
-                events.append(Saccade(time_s, now_s, a, b, c, d))
-            elif kind == QUALITY:
-                if quality := self._meter.rolling(time_s, (a, b, c, d, e, f, g)):
-                    events.append(quality)
-            elif kind == layout.BLINK:
-                events.append(Blink(time_s, now_s, a))
-            elif kind == layout.LOST:
-                events.append(TrackingLost(time_s, now_s))
-            elif kind == layout.RESUMED:
-                events.append(TrackingResumed(time_s, now_s, a))
-            else:
-                self._meter.restart()
-                events.append(ClockJumped(time_s, now_s, a))
-        return events
+        """Read the outbox. No Python code runs for most events, which would take longer than finding them."""
+        self._seek(_NUMBERS_AT)
+        return [*filter(None, map(next, map(self._source_of, self._kinds[:count])))]
+
+
+def _or_none(number: float) -> float | None:
+    return number if number == number else None
+
+
+def _event_sources(numbers: Iterator[float], meter: QualityMeter) -> list[Iterator[Event | None]]:
+    """For each kind of event, an iterator that makes the next one from as many of the `numbers` as it needs."""
+
+    def jumped(*fields: float) -> ClockJumped:
+        meter.restart()
+        return ClockJumped(*fields)
+
+    def made(make: Callable[..., Event | None], count: int, *more: Iterator[object]) -> Iterator[Event | None]:
+        return map(make, *[numbers] * count, *more)
+
+    sources = {
+        layout.FIXATION_STARTED: made(FixationStarted, 4),
+        layout.FIXATION: made(Fixation, 5, map(_or_none, numbers)),
+        layout.SACCADE_STARTED: made(SaccadeStarted, 5),
+        layout.SACCADE: made(Saccade, 6),
+        layout.QUALITY: made(meter.rolling, 2, zip(*[numbers] * len(Totals._fields), strict=False)),
+        layout.PURSUIT_STARTED: made(PursuitStarted, 5),
+        layout.PURSUIT_LEG: made(PursuitLeg, 5),
+        layout.PURSUIT: made(Pursuit, 8),
+        layout.BLINK: made(Blink, 3),
+        layout.LOST: made(TrackingLost, 2),
+        layout.RESUMED: made(TrackingResumed, 3),
+        layout.JUMPED: made(jumped, 3),
+    }
+    return [sources[kind] for kind in sorted(sources)]

@@ -4,31 +4,25 @@ A run of slow samples opens a fixation. A fast sample leaves it pending: the nex
 and lies near, and otherwise it ends. Its start is announced once it has lasted `min_duration_s`.
 """
 
-from math import atan, atan2, degrees, nan, sqrt
 from typing import Any
 
-from streamgaze.detection.jit import hot_part, part
+from streamgaze.detection.clock import rows_in
+from streamgaze.detection.jit import greater, lesser, part
+from streamgaze.detection.onsets import restart_watch, tell_onset, watch
+from streamgaze.detection.outbox import angle_deg, describe_so_far, direction_deg, emit, put, tan_squared
+from streamgaze.detection.pursuit import begin_steps, end_pursuit, take_steps
 from streamgaze.detection.state import (
     FIXATING,
     FIXATION,
-    MASK,
-    MEASURED,
+    FIXATION_STARTED,
+    MARK_MASK,
     MOVING,
     PENDING,
-    PUPILS,
-    ROOM,
     SACCADE,
-    STARTED,
-    SUM_PUPIL,
-    SUM_X,
-    SUM_Y,
-    TIME,
     TOLERANCE_S,
-    X,
-    Y,
 )
-from streamgaze.detection.track import mean_of, release, rows_in
-from streamgaze.detection.velocity import adapt, is_slow, noise_deg, within
+from streamgaze.detection.track import mean_of, release, track_row
+from streamgaze.detection.velocity import adapt, admit_glide, judge, noise_deg, within
 
 _TAIL_S = 0.06  # where a fixation ended is its mean over this time
 _PROBE_S = 0.03  # how much of a run is seen before it may join, if positions are smoothed
@@ -41,60 +35,28 @@ _LONGEST_SACCADE_S = 0.3
 
 
 @part
-def emit(s: Any, kind: float, time_s: float, a: float, b: float, c: float, d: float) -> None:
-    row = s.outbox[min(s.events, ROOM - 1)]
-    s.events = min(s.events + 1, ROOM)
-    row[0], row[1], row[2], row[3], row[4], row[5], row[6] = kind, time_s, s.now_s, a, b, c, d
-
-
-@part
-def describe(s: Any, kind: float) -> None:
-    """Emit the fixation as far as it is known."""
-    end, rows = s.track[s.after & MASK], s.after - s.first
-    # Rounding hides the error of the long sums, so that a constant position comes out as it went in.
-    x, y = round((end[SUM_X] - s.base_x) / rows * 1e6) / 1e6, round((end[SUM_Y] - s.base_y) / rows * 1e6) / 1e6
-    pupils = end[PUPILS] - s.base_pupils
-    pupil = round((end[SUM_PUPIL] - s.base_pupil) / pupils * 1e6) / 1e6 if pupils else nan
-    duration_s = s.end_s - s.onset_s
-    if s.onset_s + duration_s > s.end_s:  # rounded up, it would take in the next sample
-        duration_s *= 1 - 2e-16
-    emit(s, kind, s.onset_s, duration_s, x, y, pupil)
-
-
-@part
-def _tan_squared(s: Any, from_x: float, from_y: float, to_x: float, to_y: float) -> float:
-    """Of the angle between two lines of sight; negative past a right angle."""
-    tan_x, tan_y = s.tan_per_x * s.nearness, s.tan_per_y * s.nearness
-    a, b = (from_x - s.centre_x) * tan_x, (from_y - s.centre_y) * tan_y
-    c, d = (to_x - s.centre_x) * tan_x, (to_y - s.centre_y) * tan_y
-    dot = 1 + a * c + b * d
-    return ((c - a) ** 2 + (d - b) ** 2 + (a * d - b * c) ** 2) / (dot * abs(dot))
-
-
-@part
-def _angle_deg(tan_squared: float) -> float:
-    angle = degrees(atan(sqrt(abs(tan_squared))))
-    return angle if tan_squared >= 0 else 180 - angle
-
-
-@part
 def _describe_saccade(s: Any) -> None:
     to_x, to_y = mean_of(s, s.first, s.after)
     # Over half the steps of the detection window, which would flatten the peak.
-    steps, peak = max(s.behind // 2, 1), 0.0
-    for row in range(s.previous_after, s.first + 1):
-        start, end = s.track[max(row - steps, s.stretch) & MASK], s.track[row & MASK]
-        peak = max(peak, _tan_squared(s, start[X], start[Y], end[X], end[Y]))
-    amplitude_deg = _angle_deg(_tan_squared(s, s.previous_x, s.previous_y, to_x, to_y))
-    direction_deg = degrees(atan2((s.previous_y - to_y) * s.tan_per_y, (to_x - s.previous_x) * s.tan_per_x))
-    peak_deg_s = _angle_deg(peak) / (steps * s.interval_s)
-    emit(s, SACCADE, s.previous_s, s.onset_s - s.previous_s, amplitude_deg, (direction_deg + 360) % 360, peak_deg_s)
+    steps, peak, row = greater(s.behind >> 1, 1), 0.0, s.previous_after
+    while row <= s.first:
+        start, end = track_row(s, greater(row - steps, s.stretch)), track_row(s, row)
+        peak, row = greater(peak, tan_squared(s, start.x, start.y, end.x, end.y)), row + 1
+    emit(s, SACCADE, s.previous_s)
+    put(s, s.onset_s - s.previous_s)
+    put(s, angle_deg(tan_squared(s, s.previous_x, s.previous_y, to_x, to_y)))
+    put(s, direction_deg(s, to_x - s.previous_x, to_y - s.previous_y))
+    put(s, angle_deg(peak) * s.rate_hz / steps)
 
 
 @part
 def end_fixation(s: Any) -> None:
+    """End the fixation or pursuit in progress."""
     if s.announced:
-        describe(s, FIXATION)
+        if s.pursuing:
+            end_pursuit(s)
+        else:
+            describe_so_far(s, FIXATION)
         s.previous_after, s.previous_s, s.previous_x, s.previous_y = s.after, s.end_s, s.tail_x, s.tail_y
     s.phase, s.announced = MOVING, 0
 
@@ -103,12 +65,12 @@ def end_fixation(s: Any) -> None:
 def _landing(s: Any, first: int, row: int, stop: int) -> int:
     """The first row that was already where gaze settled. A smoothed window sees an abrupt jump for too long."""
     x, y = mean_of(s, row, stop)
-    earliest = max(s.run - s.behind, s.stretch)
-    origin = s.track[earliest & MASK]
-    near_px = _LANDED * (s.behind > 1) * (abs(origin[X] - x) + abs(origin[Y] - y)) + 1e-3
-    while first > max(earliest, s.previous_after):
-        before = s.track[(first - 1) & MASK]
-        if before[TIME] < s.previous_s - TOLERANCE_S or abs(before[X] - x) + abs(before[Y] - y) > near_px:
+    earliest = greater(s.run - s.behind, s.stretch)
+    origin = track_row(s, earliest)
+    near_px = _LANDED * (s.behind > 1) * (abs(origin.x - x) + abs(origin.y - y)) + 1e-3
+    while first > greater(earliest, s.previous_after):
+        before = track_row(s, first - 1)
+        if before.time_s < s.previous_s - TOLERANCE_S or abs(before.x - x) + abs(before.y - y) > near_px:
             break
         first -= 1
     return first
@@ -118,31 +80,32 @@ def _landing(s: Any, first: int, row: int, stop: int) -> int:
 def _begin(s: Any, row: int, stop: int) -> None:
     """Open a fixation, if the run has settled."""
     first = s.run if s.run == s.stretch else s.run + 1 - s.smoothing + rows_in(s, s.settle_s)
-    first = max(first, s.previous_after)
+    first = greater(first, s.previous_after)
     if first > row:
         return
-    if s.track[first & MASK, TIME] < s.previous_s - TOLERANCE_S:  # an early stamp would overlap the last fixation
+    if track_row(s, first).time_s < s.previous_s - TOLERANCE_S:  # an early stamp would overlap the last fixation
         s.run += 1
         return
     if s.smoothing:
         first = _landing(s, first, row, stop)
-    start = s.track[first & MASK]
-    s.phase, s.first, s.onset_s = FIXATING, first, start[TIME]
-    s.base_x, s.base_y, s.base_pupil, s.base_pupils = start[SUM_X], start[SUM_Y], start[SUM_PUPIL], start[PUPILS]
+    s.phase = FIXATING
+    begin_steps(s, first)
 
 
 @part
 def _merge_deg(s: Any, noise: float) -> float:
     if not (s.noise_factor and s.merge_deg):
         return s.merge_deg
-    return min(_MERGE_SLOPE * max(noise - _CLEAN_DEG, 1e-3), s.merge_deg + _MERGE_MARGIN * noise)
+    return lesser(
+        _MERGE_SLOPE * s.noise_weight * greater(noise - _CLEAN_DEG, 1e-3), s.merge_deg + _MERGE_MARGIN * noise
+    )
 
 
 @part
 def _leave(s: Any) -> None:
     """Note where the fixation ended, and how near a run must be to join it."""
     s.phase = PENDING
-    s.tail_x, s.tail_y = mean_of(s, max(s.first, s.after - max(rows_in(s, _TAIL_S), 1)), s.after)
+    s.tail_x, s.tail_y = mean_of(s, greater(s.first, s.after - greater(rows_in(s, _TAIL_S), 1)), s.after)
     noise_x, noise_y = noise_deg(s)
     s.merge_x, s.merge_y = _merge_deg(s, noise_x), _merge_deg(s, noise_y)
 
@@ -178,48 +141,102 @@ def _change(s: Any, row: int, stop: int, slow: bool) -> None:
     if s.phase == FIXATING:
         _leave(s)
         s.after += int(_EARLY * (stop - row - 1) * s.smoothing + 0.4999)
-        s.end_s = s.track[s.after & MASK, TIME]
-    expire(s, s.track[row & MASK, TIME])
+        s.end_s = track_row(s, s.after).time_s
+    expire(s, track_row(s, row).time_s)
     if s.phase == PENDING and s.noise_factor and not _is_near(s, row, stop, _GONE):
         end_fixation(s)
 
 
-@hot_part
-def _hold(s: Any, row: int) -> None:
-    """Add a sample to the fixation, and to the totals of precision."""
-    sample, before = s.track[row & MASK], s.track[(row - 1) & MASK]
-    s.after, s.end_s = row + 1, sample[TIME] + s.interval_s
-    if not s.announced:
-        if s.end_s - s.onset_s > s.min_duration_s - TOLERANCE_S:
-            s.announced = 1
-            if s.previous_after > s.stretch and s.onset_s - s.previous_s < _LONGEST_SACCADE_S + TOLERANCE_S:
-                _describe_saccade(s)
-            describe(s, STARTED)
-    elif sample[MEASURED] * before[MEASURED]:
-        share = 1 / (s.after - s.first)
-        off_x = (sample[X] - (sample[SUM_X] + sample[X] - s.base_x) * share) * s.deg_per_x
-        off_y = (sample[Y] - (sample[SUM_Y] + sample[Y] - s.base_y) * share) * s.deg_per_y
-        s.steady += 1
-        s.steps += ((sample[X] - before[X]) * s.deg_per_x) ** 2 + ((sample[Y] - before[Y]) * s.deg_per_y) ** 2
-        s.spread += (off_x * off_x + off_y * off_y) * (1 + 2 * share)  # the mean so far leans towards this sample
+@part
+def _is_long_enough(s: Any, end_s: float) -> bool:
+    return end_s - s.onset_s > s.min_duration_s - TOLERANCE_S
 
 
-@hot_part
-def classify(s: Any) -> None:
-    """Judge the samples whose window is complete, or all of them once the stretch is closed."""
-    while s.judged < s.tracked:
-        row = s.judged
-        if row >= s.adapt_due:
-            adapt(s, row)
-        if row + s.ahead > s.tracked and s.is_open:
+@part
+def _announce(s: Any) -> None:
+    s.announced = 1
+    if s.previous_after > s.stretch and s.onset_s - s.previous_s < _LONGEST_SACCADE_S + TOLERANCE_S:
+        _describe_saccade(s)
+    describe_so_far(s, FIXATION_STARTED)
+
+
+@part
+def _hold(s: Any, first: int, stop: int) -> None:
+    """Add rows to the fixation or pursuit. Those of a fixation also go into the totals of precision."""
+    s.after, s.end_s = stop, track_row(s, stop - 1).time_s + s.interval_s
+    if s.pursuing or not s.announced:
+        return
+    steady, steps, spread, rows = s.steady, s.steps, s.spread, 1.0 * (first - s.first)
+    before = track_row(s, first - 1)
+    last_x, last_y, last_measured = before.x, before.y, before.measured
+    while first < stop:
+        sample = track_row(s, first)
+        first, rows = first + 1, rows + 1
+        if sample.measured * last_measured > 0:
+            share = 1 / rows
+            off_x = (sample.x - (sample.sum_x + sample.x - s.base_x) * share) * s.deg_per_x
+            off_y = (sample.y - (sample.sum_y + sample.y - s.base_y) * share) * s.deg_per_y
+            step_x, step_y = (sample.x - last_x) * s.deg_per_x, (sample.y - last_y) * s.deg_per_y
+            steady, steps = steady + 1, steps + (step_x * step_x + step_y * step_y)
+            spread += (off_x * off_x + off_y * off_y) * (1 + 2 * share)  # the mean so far leans towards this sample
+        last_x, last_y, last_measured = sample.x, sample.y, sample.measured
+    s.steady, s.steps, s.spread = steady, steps, spread
+
+
+@part
+def note_precision(s: Any, time_s: float) -> None:
+    totals = s.precision[s.precisions & MARK_MASK]
+    s.precisions += 1
+    totals.time_s, totals.steady, totals.steps, totals.spread = time_s, s.steady, s.steps, s.spread
+
+
+@part
+def _classify(s: Any, known: int) -> None:
+    """Judge the rows whose window lies before row `known`, or all of them once the stretch is closed."""
+    while s.judged < known:
+        if s.judged >= s.adapt_due:
+            s.now_s = greater(s.now_s, track_row(s, s.judged).time_s)
+            take_steps(s, s.after < 0)
+            adapt(s, s.judged)
+            if s.noise_factor and s.phase != FIXATING and s.run < 0:
+                admit_glide(s, s.judged)
+            note_precision(s, s.now_s)
+        last = known - (s.ahead if s.is_open or known < s.tracked else 1)
+        if s.judged > last:
             return
-        s.judged += 1
-        stop = min(row + s.ahead, s.tracked)
-        slow = is_slow(s, row, stop)
-        if not (slow and s.phase == FIXATING):
+        # Rows that are judged like the one before change nothing, unless a fixation is about to start or end.
+        first, fixating = s.judged, s.phase == FIXATING
+        if fixating and not s.announced:
+            row = first
+            while row < last and not _is_long_enough(s, track_row(s, row).time_s + s.interval_s):
+                row += 1
+            last = row
+        elif not fixating and (s.phase == PENDING or s.run >= 0):
+            last = first
+        slow = judge(s, lesser(last, s.adapt_due - 1), known, fixating)
+        row = s.judged - 1
+        stop = lesser(row + s.ahead, known)
+        s.now_s = greater(s.now_s, track_row(s, stop - 1).time_s)
+        if fixating and row + slow > first:
+            _hold(s, first, row + slow)
+        if not (slow and fixating):
+            take_steps(s, fixating)
             _change(s, row, stop, slow)
-        if s.phase == FIXATING:
-            _hold(s, row)
+            if s.phase == FIXATING:
+                _hold(s, row, row + 1)
+        if s.phase == FIXATING and not s.announced and _is_long_enough(s, s.end_s):
+            _announce(s)
+
+
+@part
+def catch_up(s: Any) -> None:
+    """Take the new rows of the track. Events come in the order, and with the stamps, of one row at a time."""
+    while True:
+        onset = watch(s)
+        _classify(s, s.watched - onset)
+        if not onset:
+            return
+        tell_onset(s)
 
 
 @part
@@ -227,6 +244,7 @@ def open_stretch(s: Any) -> None:
     """Start a stretch of track without gaps. Its first sample has no velocity, and goes with the second."""
     s.is_open, s.stretch, s.judged, s.adapt_due = 1, s.tracked, s.tracked + 1, 0
     s.received = s.released = 0
+    restart_watch(s)
 
 
 @part
@@ -235,9 +253,14 @@ def close_stretch(s: Any) -> None:
     if s.is_open:
         s.is_open = 0
         release(s)
-        classify(s)
-        if s.phase == FIXATING:
-            _leave(s)
-            if s.onset_s < s.lost_since_s < s.end_s:
-                s.end_s = s.lost_since_s
-        s.run = -1
+        catch_up(s)
+        _leave_at_gap(s)
+
+
+@part
+def _leave_at_gap(s: Any) -> None:
+    if s.phase == FIXATING:
+        _leave(s)
+        if s.onset_s < s.lost_since_s < s.end_s:
+            s.end_s = s.lost_since_s
+    s.run = -1

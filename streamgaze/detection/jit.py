@@ -1,18 +1,84 @@
-"""How the kernel's functions are compiled."""
+"""How the kernel's functions are compiled. Users wait for that at their first start, so it is kept short."""
 
-from typing import Any
+import gc
+from typing import Any, TypeVar
 
-from numba import njit
+import numpy as np
+from numba import from_dtype, njit, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.extending import models, register_model
 
-# The kernel allocates nothing, so it can do without reference counts.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_Number = TypeVar("_Number", int, float)
+
+# The kernel allocates nothing, so it can do without reference counts, and has no array expressions to rewrite.
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "_nrt": False,
+    "no_rewrites": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+class _PartLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(Compiler):
+    """Leaves optimising and machine code to the kernel. numba would do both for each part, with all that it calls."""
+
+    def compile_extra(self, func: Any) -> Any:
+        state = self.state
+        state.library = _PartLibrary(state.targetctx.codegen(), func.__qualname__)
+        state.flags.no_compile = True
+        result = super().compile_extra(func)
+        key = [func].copy  # numba looks a part up by its entry point, which must be a built-in but is never called
+        result.target_context.insert_user_function(key, result.fndesc, [result.library])
+        return result._replace(entry_point=key)
+
 
 # Parts are only called from the kernel, so they need no wrapper for Python.
-_PART_OPTIONS: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
+_PART_OPTIONS: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "pipeline_class": _PartCompiler}
 
 # Each integer constant that a part is called with would compile it anew.
 part = njit(**_PART_OPTIONS, forceinline=False)
 # For what runs on every sample, where a call would cost more than the work.
 hot_part = njit(**_PART_OPTIONS, forceinline=True)
-# A part is optimised anew with all that it calls, so one near the top is quicker to compile within its only caller.
-top_part = njit(**_PART_OPTIONS, inline="always")
+
+
+class _Record(types.Record):
+    """numba writes out the types of a function's arguments at each of its passes, and the state has many fields."""
+
+    def __repr__(self) -> str:
+        return "State"
+
+
+register_model(_Record)(models.RecordModel)
+
+
+def compile_for(dispatcher: Any, layout: np.dtype[Any], *others: Any) -> Any:
+    """The entry point for an array of records and further arguments. It spares each call the search for a signature."""
+    record = from_dtype(layout)
+    fields = [(name, field._asdict()) for name, field in record.fields.items()]
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)  # at its usual pace, the collector takes an eighth of the time
+    try:
+        return dispatcher.compile((_Record(fields, record.size, record.aligned)[::1], *others))
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+# numba's own min and max take ten times as long to compile.
+@hot_part
+def lesser(a: _Number, b: _Number) -> _Number:
+    return b if b < a else a
+
+
+@hot_part
+def greater(a: _Number, b: _Number) -> _Number:
+    return b if b > a else a

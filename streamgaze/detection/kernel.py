@@ -3,35 +3,50 @@
 import zlib
 from collections.abc import Callable
 from functools import cache
-from math import inf, isnan, nan
+from math import inf, nan
 from pathlib import Path
 from typing import Any
 
 import numba
 
 from streamgaze._util.compiling import kernel
-from streamgaze.detection.ivt import classify, close_stretch, describe, emit, end_fixation, expire, open_stretch
-from streamgaze.detection.jit import OPTIONS, part, top_part
-from streamgaze.detection.raw_samples import RATE_STEPS, combine_eyes, log_sample, measure_rate
+from streamgaze.detection.clock import RATE_STEPS, date_sample, measure_rate
+from streamgaze.detection.eyes import combine_eyes, follow_offset
+from streamgaze.detection.ivt import catch_up, close_stretch, end_fixation, expire, note_precision, open_stretch
+from streamgaze.detection.jit import OPTIONS, compile_for, hot_part, lesser, part
+from streamgaze.detection.outbox import describe_so_far, emit, put
 from streamgaze.detection.state import (
     BLINK,
+    BOTH,
     DESCRIBE,
+    DISTANCE,
     FINISH,
     FIXATION,
+    FULL,
+    INBOX_MASK,
     INTERRUPT,
     JUDGE,
     JUMPED,
     LARGEST_STAMP_S,
     LAYOUT,
+    LEFT,
+    LONGEST_RUN,
     LOST,
+    MASK,
     NEITHER,
-    PUSH,
+    PUPIL,
+    PURSUIT_LEG,
+    PUSH_ONE,
     QUALITY,
     RESUMED,
-    ROOM,
+    RIGHT_X,
+    RIGHT_Y,
+    TIME,
     TOLERANCE_S,
+    X,
+    Y,
 )
-from streamgaze.detection.track import extend, fill_gap
+from streamgaze.detection.track import extend, fill_gap, sums_before, write
 
 _QUALITY_EVERY_S = 0.5
 _JUMP_S = 0.25  # a stamp this far back is a new clock; one less far back is out of order
@@ -42,49 +57,61 @@ _LEAP_S = 60.0  # a stamp this far ahead may be a stray one
 def _tell_loss(s: Any, since_s: float) -> None:
     if not s.lost_told and s.now_s - since_s > s.max_blink_s + TOLERANCE_S:
         s.lost_told = 1
-        emit(s, LOST, since_s, 0.0, 0.0, 0.0, 0.0)
+        emit(s, LOST, since_s)
 
 
-@top_part
+@part
 def _take_loss(s: Any, x: float, y: float) -> None:
     """Take a sample without gaze, or the first with gaze after a loss, whether that was flagged or rows were absent."""
-    if isnan(s.lost_since_s):
-        s.lost_since_s = s.now_s
-    lost_s = s.now_s - s.lost_since_s
-    if lost_s > s.gap_fill_s + TOLERANCE_S:
-        close_stretch(s)
-        expire(s, s.now_s)
+    lost_s = s.taken_s - s.lost_since_s
     _tell_loss(s, s.lost_since_s)
-    if isnan(x):
+    if x != x:
         return
     if s.lost_told:
         s.lost_told = 0
-        emit(s, RESUMED, s.now_s, lost_s, 0.0, 0.0, 0.0)
-    elif lost_s > s.min_blink_s - TOLERANCE_S and not isnan(s.gaze_s):
-        emit(s, BLINK, s.lost_since_s, lost_s, 0.0, 0.0, 0.0)
+        emit(s, RESUMED, s.taken_s)
+        put(s, lost_s)
+    elif lost_s > s.min_blink_s - TOLERANCE_S and s.gaze_s == s.gaze_s:
+        emit(s, BLINK, s.lost_since_s)
+        put(s, lost_s)
     if s.is_open:
-        fill_gap(s, s.now_s, x, y)
+        fill_gap(s, x, y)
     s.lost_since_s = nan
 
 
 @part
-def _restart(s: Any) -> None:
-    close_stretch(s)
-    end_fixation(s)
+def _forget(s: Any) -> None:
+    """Start afresh on another clock. The fixation in progress must have been ended."""
     s.seen_s += s.interval_s * (s.eyes != NEITHER)
     s.log_start, s.rate_due = s.logged, s.logged + 2
-    s.eyes = s.has_right = 0
-    s.half_x = s.half_y = 0.0
+    s.eyes = s.has_right = s.disagreed = 0
+    s.half_x = s.half_y = s.half_scatter = s.paired_s = 0.0
     s.last_s = s.gaze_s = s.lost_since_s = nan
-    s.previous_s, s.run = -inf, -1
+    s.previous_s = s.followed_s = -inf
+    s.previous_x = s.previous_y = inf
+    s.run = -1
+    note_precision(s, -inf)
 
 
 @part
 def _tell_totals(s: Any) -> None:
     s.quality_due_s += _QUALITY_EVERY_S * int(1 + (s.now_s + TOLERANCE_S - s.quality_due_s) / _QUALITY_EVERY_S)
-    emit(s, QUALITY, s.now_s, float(s.logged), s.usable, s.off_screen, s.seen_s)
-    row = s.outbox[s.events - 1]
-    row[7], row[8], row[9] = s.steady, s.steps, s.spread
+    emit(s, QUALITY, s.now_s)
+    for total in (1.0 * s.logged, s.logged - s.lost, s.off_screen, s.seen_s, s.steady, s.steps, s.spread):
+        put(s, total)
+
+
+@hot_part
+def _is_on_screen(s: Any, x: float, y: float) -> bool:
+    return (abs(x - s.centre_x) <= s.centre_x) & (abs(y - s.centre_y) <= s.centre_y)
+
+
+@hot_part
+def _log(s: Any, number: int, time_s: float, x: float, y: float, seen_s: float) -> None:
+    """Keep a sample, and the totals as they stand with it."""
+    row = s.log[number & MASK]
+    row.time_s, row.x, row.y, row.seen_s = time_s, x, y, seen_s
+    row.interval_s, row.limit_s, row.lost, row.off_screen = s.interval_s, s.limit_s, s.lost, s.off_screen
 
 
 @part
@@ -94,7 +121,7 @@ def _believes(s: Any, time_s: float) -> bool:
     return abs(time_s) < LARGEST_STAMP_S and (follows or -_JUMP_S < time_s - s.suspect_s < _LEAP_S)
 
 
-@top_part
+@part
 def _accepts(s: Any, time_s: float) -> bool:
     """Judge a stamp that doesn't simply follow the last."""
     step_s = time_s - s.last_s
@@ -105,49 +132,102 @@ def _accepts(s: Any, time_s: float) -> bool:
         return False
     if step_s < 0:
         from_s, s.now_s, s.jumped = s.last_s, time_s, 1
-        _restart(s)
-        emit(s, JUMPED, time_s, from_s, 0.0, 0.0, 0.0)
-    if isnan(s.last_s):
+        close_stretch(s)
+        end_fixation(s)
+        _forget(s)
+        emit(s, JUMPED, time_s)
+        put(s, from_s)
+    if s.last_s != s.last_s:
         s.quality_due_s = time_s
     return True
 
 
-@top_part
-def _take(s: Any, sample: Any) -> None:
-    time_s = sample[0]
+@part
+def _take(s: Any, row: int) -> bool:
+    """Take any sample, and say whether its stamp was accepted."""
+    inbox = s.inbox
+    time_s = inbox[TIME, row]
     step_s = time_s - s.last_s
     if not 0 <= step_s < _LEAP_S:
         if not _accepts(s, time_s):
-            s.discarded += 1
-            return
+            return False
         if not step_s > 0:  # the first on its clock, or a hair behind the last
             time_s, step_s = s.last_s if time_s < s.last_s else time_s, 0.0
     s.suspect_s = nan
+    follows = time_s - s.last_s <= s.limit_s + TOLERANCE_S
     if s.eyes != NEITHER:
-        if step_s > s.limit_s + TOLERANCE_S:
-            s.seen_s += s.interval_s
-            s.lost_since_s = s.last_s + s.interval_s
-            s.rate_due = min(s.rate_due, s.logged + RATE_STEPS)  # perhaps the tracker has slowed down
-        else:
+        if follows:
             s.seen_s += step_s
+        else:
+            s.seen_s += s.interval_s
+            s.lost_since_s = s.taken_s + s.interval_s
+            s.rate_due = lesser(s.rate_due, s.logged + RATE_STEPS)  # perhaps the tracker has slowed down
     s.now_s = s.last_s = time_s
+    date_sample(s, time_s, follows)
 
-    x, y = combine_eyes(s, sample, step_s)
-    if isnan(x) or not isnan(s.lost_since_s) or s.lost_told:
-        _take_loss(s, x, y)
+    x, y, eyes_jumped = combine_eyes(s, inbox[X, row], inbox[Y, row], inbox[RIGHT_X, row], inbox[RIGHT_Y, row])
+    in_loss = x != x or s.lost_since_s == s.lost_since_s or s.lost_told != 0
+    if in_loss or eyes_jumped:
+        if in_loss and s.lost_since_s != s.lost_since_s:
+            s.lost_since_s = s.taken_s
+        if eyes_jumped or s.taken_s - s.lost_since_s > s.gap_fill_s + TOLERANCE_S:
+            close_stretch(s)
+            expire(s, s.taken_s)
+        if in_loss:
+            _take_loss(s, x, y)
     if time_s > s.quality_due_s - TOLERANCE_S:
         _tell_totals(s)
-    log_sample(s, time_s, x, y)
+    s.lost += x != x
+    s.off_screen += x == x and not _is_on_screen(s, x, y)
+    _log(s, s.logged, time_s, x, y, s.seen_s)
+    s.logged += 1
+    # The head moves slowly, so its distance is taken only as often as the rate, and after each gap.
+    if (s.logged >= s.rate_due or not s.is_open) and 100 < inbox[DISTANCE, row] < 10_000 and s.distance_mm:
+        s.nearness = s.distance_mm / inbox[DISTANCE, row]
     if s.logged >= s.rate_due:
         measure_rate(s)
-    if not isnan(x):
+    if x == x:
         s.gaze_s, s.gaze_x, s.gaze_y = time_s, x, y
-        if 100 < sample[6] < 10_000 and s.distance_mm:
-            s.nearness = s.distance_mm / sample[6]
         if not s.is_open:
             open_stretch(s)
-        extend(s, time_s, x, y, sample[5], 1.0)
-        classify(s)
+        extend(s, s.taken_s, x, y, inbox[PUPIL, row], 1.0)
+    return True
+
+
+@part
+def _take_plain(s: Any, row: int, stop: int, until_s: float) -> int:
+    """Go on with the samples for which `_take` would do no more than this, and return the first for which it would.
+
+    They follow on a steady clock, with the same eyes on the screen, and nothing is due.
+    """
+    inbox, both = s.inbox, s.eyes == BOTH
+    if s.clumped or s.median_samples > 1 or s.lost_told or not (both or (s.eyes == LEFT and not s.has_right)):
+        return row
+    stop = lesser(stop, row + lesser(s.rate_due - s.logged - 1, LONGEST_RUN + 0 * row))
+    until_s = lesser(until_s, s.quality_due_s - TOLERANCE_S)
+    logged, tracked, last_s, seen_s, sums = s.logged, s.tracked, s.last_s, s.seen_s, sums_before(s, s.tracked)
+    while row < stop:
+        at = row & INBOX_MASK
+        time_s, x, y, right_x = inbox[TIME, at], inbox[X, at], inbox[Y, at], inbox[RIGHT_X, at]
+        step_s = time_s - last_s
+        if not (0 <= step_s <= s.limit_s and time_s < until_s and _is_on_screen(s, x, y)):
+            break
+        if both:
+            right_y = inbox[RIGHT_Y, at]
+            if not _is_on_screen(s, right_x, right_y):
+                break
+            s.disagreed = follow_offset(s, (right_x - x) / 2, (right_y - y) / 2)
+            x, y = (x + right_x) / 2, (y + right_y) / 2
+        elif right_x == right_x:
+            break
+        last_s, seen_s = time_s, seen_s + step_s
+        _log(s, logged, time_s, x, y, seen_s)
+        sums = write(s, tracked, sums, time_s, x, y, inbox[PUPIL, at], 1.0)
+        row, logged, tracked = row + 1, logged + 1, tracked + 1
+    last = s.log[(logged - 1) & MASK]
+    s.logged, s.tracked, s.seen_s, s.gaze_x, s.gaze_y = logged, tracked, seen_s, last.x, last.y
+    s.last_s = s.taken_s = s.gaze_s = last_s
+    return row
 
 
 @cache
@@ -160,34 +240,41 @@ def compiled() -> Callable[[Any, int, int, int, float], int]:
     def advance(state: Any, job: int, first: int, stop: int, time_s: float) -> int:
         """Do a job and return the number of events. PUSH takes inbox rows `first` to `stop`, until `time_s`."""
         s = state[0]
-        s.events = s.jumped = 0 * sources
-        if job == PUSH:
+        s.events = s.numbered = s.jumped = 0 * sources
+        if job <= PUSH_ONE:
+            column = 0
+            while job == PUSH_ONE and column <= DISTANCE:
+                s.inbox[column & 7, 0] = s.single[column & 7]
+                column += 1
             row = first
-            while row < stop and s.events < ROOM // 4 and not s.jumped:
-                sample = s.inbox[row]
-                if not abs(sample[0]) < LARGEST_STAMP_S:
-                    s.discarded += 1
-                elif sample[0] >= time_s and _believes(s, sample[0]):
+            while row < stop and s.events < FULL and not s.jumped:
+                stamp_s = s.inbox[TIME, row & INBOX_MASK]
+                if stamp_s >= time_s and _believes(s, stamp_s):
                     break
-                else:
-                    _take(s, sample)
                 row += 1
+                if abs(stamp_s) < LARGEST_STAMP_S and _take(s, (row - 1) & INBOX_MASK):
+                    if row < stop and not s.jumped:
+                        row = _take_plain(s, row, stop, time_s)
+                    catch_up(s)
+                    s.now_s = s.last_s
+                else:
+                    s.discarded += 1
             s.next_row = row
-        elif job == INTERRUPT and time_s >= s.last_s:
-            s.now_s = time_s
-            close_stretch(s)
-            end_fixation(s)
-            _tell_loss(s, s.last_s + s.interval_s if isnan(s.lost_since_s) else s.lost_since_s)
         elif job == JUDGE:
             return int(_believes(s, time_s))
-        elif job == FINISH:
-            _restart(s)
-            s.lost_told = 0
-        elif job == DESCRIBE and s.announced:
-            describe(s, FIXATION)
+        elif job == DESCRIBE:
+            if s.announced:
+                describe_so_far(s, PURSUIT_LEG if s.pursuing else FIXATION)
+        elif job == FINISH or time_s >= s.last_s:
+            if job == INTERRUPT:
+                s.now_s = time_s
+            close_stretch(s)
+            end_fixation(s)
+            if job == INTERRUPT:
+                _tell_loss(s, s.taken_s + s.interval_s if s.lost_since_s != s.lost_since_s else s.lost_since_s)
+            else:
+                _forget(s)
+                s.lost_told = 0
         return s.events
 
-    whole = numba.int64
-    # The entry point itself spares each call the search for a signature.
-    signature = numba.from_dtype(LAYOUT)[::1], whole, whole, whole, numba.float64
-    return advance.compile(signature)  # type: ignore[attr-defined]
+    return compile_for(advance, LAYOUT, numba.int64, numba.int64, numba.int64, numba.float64)

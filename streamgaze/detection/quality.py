@@ -26,35 +26,35 @@ class QualityMeter:
     def __init__(self, settings: QualitySettings, max_blink_s: float) -> None:
         self._settings = settings
         self._max_blink_s = max_blink_s
+        self._reach_s = settings.window_s + 0.2503  # marks lie half a second apart, give or take a sample
         self._marks: deque[tuple[float, tuple[float, ...]]] = deque()
 
     def restart(self) -> None:
         self._marks.clear()
 
-    def rolling(self, time_s: float, totals: tuple[float, ...]) -> Quality | None:
+    def rolling(self, time_s: float, detected_s: float, totals: tuple[float, ...]) -> Quality | None:
         """The quality of the window that ends now. The first call after a restart only marks the start."""
-        marks, quality = self._marks, None
-        if marks:
-            oldest_s = time_s - self._settings.window_s - 0.2503  # marks lie half a second apart, give or take a sample
-            while marks[0][0] < oldest_s and len(marks) > 1:
-                marks.popleft()
-            start_s, start = marks[0]
-            quality = self.between(start, totals, start_s, time_s, time_s)
+        marks, oldest_s = self._marks, time_s - self._reach_s
         marks.append((time_s, totals))
-        return quality
+        start_s, start = marks[0]
+        while start_s < oldest_s and len(marks) > 2:
+            marks.popleft()
+            start_s, start = marks[0]
+        return None if start is totals else self.between(start, totals, start_s, time_s, detected_s)
 
     def between(
         self, start: tuple[float, ...], end: tuple[float, ...], start_s: float, end_s: float, detected_s: float
     ) -> Quality:
-        samples, usable, outside = int(end[0] - start[0]), end[1] - start[1], end[2] - start[2]
-        seen_s, steady, steps, spread = end[3] - start[3], end[4] - start[4], end[5] - start[5], end[6] - start[6]
+        samples, usable, outside, seen_s, steady, steps, spread = end
+        a, b, c, d, e, f, g = start  # this runs twice a second of gaze, and indexing would double its time
+        samples, usable, outside, seen_s, steady = int(samples - a), usable - b, outside - c, seen_s - d, steady - e
         limits, duration_s = self._settings, end_s - start_s
         if usable <= 0.0 or duration_s <= 0.0:
             return Quality(end_s, detected_s, duration_s, samples, 1.0, None, None, None, None, "no gaze was tracked")
         lost_s = duration_s - seen_s if seen_s > 0.0 else duration_s
         loss = lost_s / duration_s if lost_s > 1e-5 else 0.0
         rate_hz, off_screen = usable / duration_s, outside / usable
-        rms_deg, sd_deg = (sqrt(steps / steady), sqrt(spread / steady)) if steady > 0.0 else (None, None)
+        rms_deg, sd_deg = (sqrt((steps - f) / steady), sqrt((spread - g) / steady)) if steady > 0.0 else (None, None)
 
         problem = None
         if loss > limits.max_loss and lost_s > self._max_blink_s:  # one blink never spoils a short span

@@ -1,6 +1,6 @@
 """All that the kernel knows, in one block of constant size that Python and numba both see."""
 
-from ctypes import Structure, c_double, c_int64
+from ctypes import Structure, c_double, c_int64, c_uint8
 from typing import Any
 
 import numpy as np
@@ -10,21 +10,24 @@ LARGEST_STAMP_S = 1e13  # a larger one is no time at all
 
 RING = 4096  # two seconds at 2000 Hz
 MASK = RING - 1
-BLOCK = 2048  # samples handed over in one call
-ROOM = 1024  # events; the kernel returns when a quarter is used, as one sample can bring many
+MARKS = 128  # steps of about 30 ms
+MARK_MASK = MARKS - 1
+BLOCK = 4096  # samples handed over in one call
+INBOX_MASK = 2 * BLOCK - 1  # tells numba that a row's number is never negative
+FULL = 256  # the kernel returns once it has this many events,
+ROOM = 4096  # but the last samples may still bring two each,
+NUMBERS = 8 * ROOM
+LONGEST_RUN = 512  # and it takes up to this many at once, besides those of a filled gap
 
-# Columns of `inbox`, in the order of `Samples`, are: time, x, y, right x, right y, pupil, distance.
-# Columns of `log`, a row per accepted sample: its stamp and position, how long it lasts, and the running totals.
-TIME, X, Y, INTERVAL, LIMIT, SAMPLES, USABLE, OFF_SCREEN, SEEN, STEADY, STEPS, SPREAD = range(12)
-# Further columns of `track`, a row per usable or filled-in sample. Sums run over the rows before.
-SUM_X, SUM_Y, SUM_PUPIL, PUPILS, MEASURED = range(3, 8)
-# A row of `outbox` is a kind and the numbers of that event.
-STARTED, FIXATION, SACCADE, QUALITY, BLINK, LOST, RESUMED, JUMPED = map(float, range(8))
-EVENT_NUMBERS = 10
+# The columns of `inbox`, in the order of `Samples`.
+TIME, X, Y, RIGHT_X, RIGHT_Y, PUPIL, DISTANCE = range(7)
+# The kinds of event in the outbox. They are floats, as each integer constant would compile `emit` anew.
+FIXATION_STARTED, FIXATION, SACCADE_STARTED, SACCADE, QUALITY = map(float, range(5))
+PURSUIT_STARTED, PURSUIT_LEG, PURSUIT, BLINK, LOST, RESUMED, JUMPED = map(float, range(5, 12))
 
 # What a call of the kernel is for.
-PUSH, INTERRUPT, FINISH, DESCRIBE, JUDGE = range(5)
-# The phases of a fixation.
+PUSH, PUSH_ONE, INTERRUPT, FINISH, DESCRIBE, JUDGE = range(6)
+# The phases of a fixation or pursuit.
 MOVING, FIXATING, PENDING = range(3)
 # Which eyes a sample has, or the `eye` setting asks for.
 NEITHER, LEFT, RIGHT, BOTH = range(4)
@@ -38,43 +41,84 @@ def _integers(names: str) -> list[tuple[str, Any]]:
     return [(name, c_int64) for name in names.split()]
 
 
+class _Logged(Structure):
+    """An accepted sample: its stamp and position, how long it lasts, and the running totals with it."""
+
+    _fields_ = _floats("time_s x y interval_s limit_s lost off_screen seen_s")
+
+
+class _Precision(Structure):
+    """The totals behind precision, as they stood after the sample with this stamp."""
+
+    _fields_ = _floats("time_s steady steps spread")
+
+
+class _Tracked(Structure):
+    """A usable or filled-in sample. The sums run over the rows before it."""
+
+    _fields_ = _floats("time_s x y measured sum_x sum_y sum_pupil pupils")
+
+
+class _Mark(Structure):
+    """The row where a step starts, kept for longer than the track keeps it, and the step's mean position."""
+
+    _fields_ = [*_integers("row"), ("at", _Tracked), *_floats("x y")]
+
+
 class State(Structure):
     _fields_ = [
         # Settings and screen; `nearness` is its distance over that which the tracker last gave
         *_floats("gap_fill_s window_s threshold_deg_s noise_factor merge_s merge_deg settle_s min_duration_s"),
-        *_floats("min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm nearness"),
+        *_floats("pursuit_deg min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm nearness"),
         *_integers("eye median_samples smoothing"),
-        # The clock: `limit_s` is the longest step that leaves no row out, `suspect_s` a jump not yet borne out
-        *_floats("last_s suspect_s interval_s limit_s quality_due_s"),
-        *_integers("logged log_start rate_due discarded next_row jumped"),
-        # The eyes: half the way from left to right, and what hides a jump when one returns
-        *_floats("half_x half_y shift_x shift_y"),
-        *_integers("eyes has_right"),
+        # The clock. `suspect_s` is a jump not yet borne out, and `taken_s` when the last sample was really taken
+        *_floats("last_s suspect_s taken_s rate_hz quality_due_s"),
+        *_integers("logged log_start rate_due clumped discarded next_row jumped"),
+        # What the log copies. `limit_s` is the longest step that leaves no row out
+        *_floats("interval_s limit_s lost off_screen"),
+        # Running totals: the time with gaze, and those of `_Precision`
+        *_floats("seen_s steady steps spread"),
+        *_integers("precisions"),
+        # The eyes: half the way from left to right, how far that scatters, and the time that both rest on
+        *_floats("half_x half_y half_scatter paired_s"),
+        *_integers("eyes has_right disagreed"),
         # The last usable sample, and the loss since
         *_floats("gaze_s gaze_x gaze_y lost_since_s"),
         *_integers("lost_told"),
-        # Running totals. In the log's order they would be copied as one vector, which stalls on the stores just made
-        *_floats("spread steps steady seen_s off_screen usable"),
         # The track. Rows count from the first ever; `stretch` is the first since a gap that wasn't filled
         *_integers("is_open stretch received released tracked judged"),
-        # The velocity window in rows, and the noise in degrees
-        *_integers("behind ahead adapt_due noise_due noise_every noise_samples"),
-        *_floats("deg_per_x deg_per_y quick_weight slow_weight quick_x quick_y noise trend_x trend_y clearance"),
-        *_floats("limit_x limit_y"),  # the thresholds in force, in degrees a second
-        # The fixation from row `first` up to `after`, the sums before it, and the row where the slow run began
+        # The velocity window in rows, and the noise and the thresholds as degrees across it
+        *_integers("behind ahead adapt_due noise_due noise_every"),
+        *_floats("deg_per_x deg_per_y usual_deg least_deg noise_weight limit_x limit_y clearance"),
+        *_floats("noise_samples quick_weight slow_weight quick_x quick_y noise trend_x trend_y"),
+        # The watch for a saccade's onset, which compares each row with that `lag` before it
+        *_integers("watched watch_due lag calm_rows jitter_rows armed_from launch fast_row"),
+        *_floats("jitter_x jitter_y jitter_sum_x jitter_sum_y jitter_spans"),
+        *_floats("most_x most_y onset_per_x onset_per_y"),
+        # The fixation from row `first` up to `after`, the sums before it, and the row where the slow run began.
+        # In a pursuit, they are those of its latest leg.
         *_integers("phase announced first after run"),
-        *_floats("onset_s end_s base_x base_y base_pupil base_pupils tail_x tail_y merge_x merge_y"),
-        # Where and when the fixation before it ended
+        *_floats("onset_s end_s mean_x mean_y base_x base_y base_pupil base_pupils tail_x tail_y merge_x merge_y"),
+        # Where and when the fixation or pursuit before it ended
         *_integers("previous_after"),
         *_floats("previous_s previous_x previous_y"),
-        # The events of this call, and the stamp that makes them known
-        *_integers("events"),
-        *_floats("now_s"),
+        # Its steps: how many are complete, the one at row `first`, and the noise of their positions
+        *_integers("step_rows step_due marked first_mark pursuing"),
+        *_floats("step_noise step_noise_samples jump_deg"),
+        # The pursuit: where and when it began, its way so far, and when gaze last followed anything
+        *_floats("pursuit_s pursuit_x pursuit_y leg_s leg_x leg_y path_deg path_s followed_s"),
+        # The events of this call, the stamp that makes them known, and the correction of their positions
+        *_integers("events numbered"),
+        *_floats("now_s correction_x correction_y"),
         ("held", c_double * 16 * 5),  # for the median filter: time, x, y, pupil and whether it was measured
-        ("inbox", c_double * 7 * (1 + BLOCK)),
-        ("log", c_double * 12 * RING),
-        ("track", c_double * 8 * RING),
-        ("outbox", c_double * EVENT_NUMBERS * ROOM),
+        ("single", c_double * 7),  # the sample of PUSH_ONE
+        ("marks", _Mark * MARKS),
+        ("precision", _Precision * MARKS),
+        ("inbox", c_double * (BLOCK + 72) * 7),
+        ("log", _Logged * RING),
+        ("track", _Tracked * RING),
+        ("kinds", c_uint8 * ROOM),  # the outbox: each event's kind,
+        ("numbers", c_double * NUMBERS),  # and the fields of one event after another
     ]
 
 

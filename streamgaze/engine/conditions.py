@@ -136,7 +136,9 @@ class Test:
         if not 0 <= at.now_s - self._measured_s < _REMEASURE_S:
             scan = at.trial.scan(at.now_s, whole=bool(self._rule.total))
             self._measured_s = at.now_s
-            self._measured = getattr(scan, self._subject) if scan.fixations >= _LEAST_FIXATIONS else None
+            self._measured = (
+                getattr(scan, self._subject) if scan.fixations + scan.followed >= _LEAST_FIXATIONS else None
+            )
         return self._bounded(self._measured, values)
 
     def _learner(self, at: Situation, values: Values) -> bool | None:

@@ -12,6 +12,7 @@ from streamgaze.commands import Command, Marker
 from streamgaze.data import Fixations, Samples, TrialData, TrialInfo
 from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.inputs import as_samples, fixation_rows
+from streamgaze.engine.movements import absorb
 from streamgaze.engine.outbox import Listener, Outbox
 from streamgaze.engine.schedule import Schedule
 from streamgaze.engine.sent_triggers import RecordedTriggers
@@ -19,7 +20,7 @@ from streamgaze.engine.trial import Trial
 from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
 from streamgaze.errors import InputError
-from streamgaze.events import ClockJumped, Event, Fixation, FixationStarted, Noted, ParticipantSet, Progress
+from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Progress
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
@@ -166,11 +167,9 @@ class Engine:
         return self._trials.scene.aois_at(self._trial_time_s())
 
     def fixating(self) -> Fixation | None:
-        """The fixation in progress, in the AOI that is there now."""
-        if (current := self._gaze.current()) and current.x_px is not None and current.y_px is not None:
-            place = self._trials.scene.locate(current.x_px, current.y_px, self._trial_time_s())
-            current.aoi = place and place.name
-        return current
+        """The fixation in progress, in the AOI that is there now; in a pursuit, its stay in the present AOI."""
+        current = self._gaze.current()
+        return current and self._trials.located(current, self._trial_time_s())
 
     def progress(self) -> Progress | None:
         """The running trial's measures, scores and reasons so far. Asking changes nothing."""
@@ -214,18 +213,7 @@ class Engine:
 
     def _absorb(self, events: list[Any]) -> None:
         """Take the detector's events."""
-        trials = self._trials
-        for event in events:
-            kind = type(event)
-            if kind is Fixation:
-                trials.fixation_ended(event, self._gaze.undecided_reason(event.detected_s) if trials.open else None)
-            elif kind is FixationStarted:
-                trials.fixation_started(event)
-            else:
-                self._gaze.follow(event)
-                self._outbox.emit(event, trials.info)
-                if kind is ClockJumped:
-                    self._follow_jump(event)
+        absorb(events, self._gaze, self._trials, self._outbox, self._follow_jump)
 
     def _follow_jump(self, jump: ClockJumped) -> None:
         self._apply_until(inf)  # they were stamped on the old clock

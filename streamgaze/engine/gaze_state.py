@@ -57,6 +57,12 @@ class GazeState:
         elif type(event) is ClockJumped:
             self._lag = None
 
+    def skip_to(self, quality: Quality | None) -> None:
+        """Take note of where many events that `follow` didn't see have led, given the last `Quality` among them."""
+        self._tracking_lost = self._detector is not None and self._detector.tracking_lost
+        if quality:
+            self.follow(quality)
+
     def set_lag(self, lag: Lag) -> None:
         self._lag = lag
 

@@ -20,6 +20,14 @@ class Outbox:
         for listener in self._listeners:
             listener(event, info)
 
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self._listeners)
+
+    def extend(self, events: list[Event]) -> None:
+        """Emit many at once. Only for an outbox without listeners."""
+        self._events += events
+
     def take(self) -> list[Event]:
         events, self._events = self._events, []
         return events

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import chain
 from math import inf
 
-from msgspec import Struct
 from msgspec.structs import asdict
 
 from streamgaze.aoi.scan import Moments
@@ -15,11 +15,23 @@ from streamgaze.aoi.shapes import Place
 from streamgaze.aoi.tally import Tally
 from streamgaze.commands import SetAois
 from streamgaze.data import TrialFixation, TrialInfo
+from streamgaze.detection.detector import PursuitLeg
 from streamgaze.detection.quality import Totals
 from streamgaze.engine.outbox import Listener
+from streamgaze.engine.parts import Part, joined
 from streamgaze.engine.scoring import Scoring, TrialScoring
 from streamgaze.engine.task_aois import AoiCommand, RecentAois
-from streamgaze.events import AoiEntered, AoiExited, Fixation, Quality, ScanMeasures, Transition, TrialResult
+from streamgaze.events import (
+    AoiEntered,
+    AoiExited,
+    Fixation,
+    Followed,
+    Pursuit,
+    Quality,
+    ScanMeasures,
+    Transition,
+    TrialResult,
+)
 from streamgaze.record.keys import Repeats
 from streamgaze.record.status import WORDS, TrialStatus, why_left_out
 
@@ -39,17 +51,6 @@ class Participant:
     to_deg: Callable[[float, float], tuple[float, float]]
     moments: Moments = field(default_factory=Moments)
     repeats: Repeats = field(default_factory=Repeats)
-
-
-class Part(Struct, gc=False):
-    """The part of the `whole` fixation that lies in a trial. `given_aoi` is the AOI that a table named for it."""
-
-    whole: Fixation
-    given_aoi: str | None
-    onset_s: float
-    duration_s: float
-    counted: TrialFixation
-    place: Place | None
 
 
 @dataclass(slots=True)
@@ -77,10 +78,11 @@ class Trial:
         # Fixations too old to revise are also counted here, so that an endless trial needs no endless log.
         self._settled: _Account | None = None
         self._log: deque[Part] = deque()
+        self._stay: Part | None = None  # that of a pursuit in progress, which is counted when it ends
         self.visiting: str | None = None
         self._visit_s = 0.0
 
-    def overlaps(self, fixation: Fixation) -> bool:
+    def overlaps(self, fixation: Fixation | Pursuit) -> bool:
         onset_s, end_s = fixation.time_s, fixation.time_s + fixation.duration_s
         return end_s - self.start_s > _LEAST_OVERLAP_S and self.end_s - onset_s > _LEAST_OVERLAP_S
 
@@ -108,17 +110,27 @@ class Trial:
         # To the microsecond, or the last bits of a large stamp would decide ties with a model's thresholds.
         onset_s, duration_s = round(onset_s * 1e6) / 1e6, round(duration_s * 1e6) / 1e6
         x, y, aoi, role, place = self._located(fixation.x_px, fixation.y_px, given_aoi, onset_s + duration_s / 2)
-        counted = TrialFixation(onset_s, duration_s, x, y, aoi, role)
-        return Part(fixation, given_aoi, onset_s, duration_s, counted, place)
+        legs: list[Fixation] | None = [fixation] if type(fixation) is PursuitLeg else None
+        counted = TrialFixation(onset_s, duration_s, x, y, aoi, role, legs is not None)
+        return Part(fixation, given_aoi, onset_s, duration_s, counted, place, legs)
 
     def count(self, part: Part, detected_s: float, undecided_reason: str | None) -> None:
-        """Count a finished fixation."""
-        if part.onset_s > _LATE_START_S and not (self.fixations_given or self._account.tally.scan.fixations):
-            self.undecided_for_s = max(self.undecided_for_s, _OUTWEIGHED_TIMES * part.onset_s)
-        self._log.append(part)
-        if len(self._log) > _REVISABLE:
-            self._settle(self._log.popleft())
-        self._add(part.counted, part.place, self.start_s + part.onset_s, part.duration_s, detected_s, undecided_reason)
+        """Count a finished fixation, or take a leg of a pursuit."""
+        if self._stay:
+            if self._stay.join(part):
+                return
+            self.end_stay(detected_s, undecided_reason)
+        if part.legs:
+            self._stay = part
+            self.enter(part.counted.aoi, self.start_s + part.onset_s, detected_s)
+        else:
+            self._count_finished(part, detected_s, undecided_reason)
+
+    def end_stay(self, detected_s: float, undecided_reason: str | None) -> None:
+        if stay := self._stay:
+            self._stay, fields = None, (stay.duration_s, stay.whole.x_px, stay.whole.y_px, stay.counted.aoi)
+            self._emit(Followed(self.start_s + stay.onset_s, detected_s, *fields, self.info.trial), self.info)
+            self._count_finished(stay, detected_s, undecided_reason)
 
     def count_untimed(self, x_px: float | None, y_px: float | None, given_aoi: str | None) -> None:
         """Count a fixation of a bare sequence. Its events bear the stamp of the trial's start."""
@@ -164,6 +176,8 @@ class Trial:
 
     def shift(self, by_s: float) -> None:
         """Move with the clock. What came before can't be revised."""
+        if self._stay:
+            self.end_stay(self._stay.end_s, None)
         self.start_s += by_s
         self.end_s += by_s
         while self._log:
@@ -172,7 +186,7 @@ class Trial:
     def result(self, time_s: float, detected_s: float, quality: Quality | None, reason: str | None) -> TrialResult:
         """`reason` says why the gaze can't carry a decision just now, if it can't."""
         tally, scoring = self._account.tally, self._account.scoring
-        aois = tally.by_name()
+        aois = tally.by_name(self._stay.counted, self._stay.place) if self._stay else tally.by_name()
         return TrialResult(
             time_s,
             detected_s,
@@ -187,6 +201,7 @@ class Trial:
         )
 
     def close(self, detected_s: float, quality: Quality | None) -> None:
+        self.end_stay(detected_s, self._undecided(self.end_s, quality, None))
         self.enter(None, self.end_s, detected_s)
         self.info.status = self._final_status(quality)
         self._emit(self.result(self.end_s, detected_s, quality, None), self.info)
@@ -203,7 +218,7 @@ class Trial:
         return tally.scan.measures(elapsed_s, norm) if whole else tally.window(elapsed_s, norm)
 
     def dwell_s(self, target: str, current: Fixation | None, now_s: float, total: bool) -> float:
-        """Time fixated on an AOI, role or group, with the fixation in progress: in all, or without leaving it."""
+        """Time spent in an AOI, role or group, with the fixation or leg in progress: in all, or without leaving it."""
         dwell_s = 0.0
         if current is not None and self.overlaps(current):
             part = self.part_of(current)
@@ -211,11 +226,13 @@ class Trial:
                 dwell_s, now_s = part.duration_s, current.time_s
             elif not total:
                 return 0.0
+        stay = [self._stay] if self._stay else []
         if total:
+            dwell_s += sum(part.duration_s for part in stay if part.place and target in part.place)
             aois = self._account.tally.aois
             return dwell_s + sum(m.dwell_s for place, m in aois.items() if target in place and m.dwell_s is not None)
-        for part in reversed(self._log):
-            pause_s = now_s - part.whole.time_s - part.whole.duration_s
+        for part in chain(stay, reversed(self._log)):
+            pause_s = now_s - part.end_s
             if part.place is None or target not in part.place or pause_s > _VISIT_PAUSE_S:
                 break
             dwell_s, now_s = dwell_s + part.duration_s, part.whole.time_s
@@ -223,6 +240,14 @@ class Trial:
 
     def has_seen(self, target: str) -> bool:
         return any(target in place for place in self._account.tally.aois)
+
+    def _count_finished(self, part: Part, detected_s: float, undecided_reason: str | None) -> None:
+        if part.onset_s > _LATE_START_S and not (self.fixations_given or self._log or self._settled):
+            self.undecided_for_s = max(self.undecided_for_s, _OUTWEIGHED_TIMES * part.onset_s)
+        self._log.append(part)
+        if len(self._log) > _REVISABLE:
+            self._settle(self._log.popleft())
+        self._add(part.counted, part.place, self.start_s + part.onset_s, part.duration_s, detected_s, undecided_reason)
 
     def _final_status(self, quality: Quality | None) -> TrialStatus:
         if self._marks:
@@ -284,12 +309,21 @@ class Trial:
         self.scene.forget_before(part.onset_s)
 
     def _revise_after(self, time_s: float) -> None:
-        log = self._log
-        if not log or log[-1].whole.time_s + log[-1].whole.duration_s <= time_s + _LEAST_OVERLAP_S:
+        """Place anew what ended after `time_s`. The part before that is taken along, as a stay may now continue it."""
+        log, stay = self._log, self._stay
+        last = stay or (log[-1] if log else None)
+        if last is None or last.end_s <= time_s + _LEAST_OVERLAP_S:
             return
-        revised = deque(self.part_of(part.whole, part.given_aoi) for part in log if self.overlaps(part.whole))
-        if revised != log:
-            self._log = revised
+        old: list[Part] = []
+        while log and not (old and old[0].end_s <= time_s + _LEAST_OVERLAP_S):
+            old.insert(0, log.pop())
+        wholes = [
+            (whole, part.given_aoi) for part in (*old, *filter(None, [stay])) for whole in part.legs or [part.whole]
+        ]
+        new = joined(self.part_of(whole, given_aoi) for whole, given_aoi in wholes if self.overlaps(whole))
+        self._stay = new.pop() if stay and new and new[-1].end_s > stay.whole.time_s + _LEAST_OVERLAP_S else None
+        log += new
+        if new != old:
             self.recount()
             if self.kept is not None:
-                self.kept[-len(log) :] = [part.counted for part in revised]
+                self.kept[len(self.kept) - len(old) :] = [part.counted for part in new]

@@ -9,18 +9,19 @@ from msgspec.structs import asdict, replace
 from streamgaze.aoi.scene import Scene, StimulusAois
 from streamgaze.commands import EndTrial, MarkTrial, SetAois, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import TrialData, TrialInfo
+from streamgaze.detection.detector import PursuitLeg
 from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.quality import Totals
 from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring
 from streamgaze.engine.task_aois import AoiCommand, NextAois
 from streamgaze.engine.trial import Participant, Trial
-from streamgaze.events import Fixation, FixationStarted, Noted, Quality, TrialStarted
+from streamgaze.events import Fixation, FixationStarted, Noted, Pursuit, Quality, TrialStarted
 from streamgaze.record.status import EXPERIMENTER
 from streamgaze.record.variables import MAX_VARIABLES, Value
 from streamgaze.study import Study
 
-_RECENT_FIXATIONS = 64
+RECENT_FIXATIONS = 128  # or legs of a pursuit
 
 
 class Trials:
@@ -32,7 +33,8 @@ class Trials:
         self._emit, self._on_trial = emit, on_trial
         self._closed: Trial | None = None
         self._started = 0
-        self._recent: deque[Fixation] = deque(maxlen=_RECENT_FIXATIONS)
+        self._recent: deque[Fixation] = deque(maxlen=RECENT_FIXATIONS)
+        self._followed: tuple[str | None, float] | None = None  # the AOI of a pursuit's last leg, and since when
         screen = study.settings.screen
         self._geometry = Geometry(screen) if screen else None
         self.use(study)
@@ -101,6 +103,8 @@ class Trials:
         for fixation in self._recent:  # a late marker finds some of its fixations already finished
             if trial.overlaps(fixation):
                 trial.count(trial.part_of(fixation), max(fixation.detected_s, command.time_s), undecided_reason)
+        if self._followed is None:  # no pursuit is in progress
+            trial.end_stay(command.time_s, undecided_reason)
         return trial
 
     def end(self, time_s: float) -> None:
@@ -185,6 +189,39 @@ class Trials:
             trial.count(part, event.detected_s, undecided_reason)
         self._recent.append(event)
 
+    def leg_ended(self, leg: PursuitLeg, undecided_reason: str | None) -> None:
+        """Count a leg of a pursuit in each trial that it overlaps. It is no event of its own."""
+        for trial in self.open:
+            if trial.overlaps(leg):
+                trial.count(trial.part_of(leg), leg.detected_s, undecided_reason)
+        self._followed = self._stay_with(leg)
+        self._recent.append(leg)
+
+    def pursuit_ended(self, event: Pursuit, undecided_reason: str | None) -> None:
+        """Emit it with the name of the latest trial that it overlaps."""
+        for trial in self.open:
+            trial.end_stay(event.detected_s, undecided_reason)
+        known = [trial.info for trial in (self._closed, *self.open) if trial and trial.overlaps(event)]
+        info = known[-1] if known else self.participant.info
+        event.trial, self._followed = info.trial, None
+        self._emit(event, info)
+
+    def located(self, current: Fixation, trial_time_s: float) -> Fixation:
+        """The fixation in progress with its AOI, or for a leg the stay that it continues."""
+        if isinstance(current, PursuitLeg):
+            aoi, since_s = self._stay_with(current)
+            duration_s = current.time_s + current.duration_s - since_s
+            return Fixation(since_s, current.detected_s, duration_s, current.x_px, current.y_px, aoi=aoi)
+        current.aoi = self._aoi_at(current, trial_time_s)
+        return current
+
+    def are_idle(self) -> bool:
+        """Whether there is no trial, running or closed, and no AOI that an event could get."""
+        return not (self.open or self._between.has_shapes or self._followed or self._closed)
+
+    def remember(self, fixations: list[Fixation]) -> None:
+        self._recent += fixations
+
     def given_fixation(self, event: Fixation) -> None:
         """Take a fixation from a table."""
         for trial in self.open:
@@ -207,6 +244,17 @@ class Trials:
             if trial.end_s < earliest_s:
                 earliest_s = trial.end_s
         return earliest_s
+
+    def _aoi_at(self, gaze: Fixation, trial_time_s: float) -> str | None:
+        assert gaze.x_px is not None and gaze.y_px is not None
+        place = self.scene.locate(gaze.x_px, gaze.y_px, trial_time_s)
+        return place and place.name
+
+    def _stay_with(self, leg: PursuitLeg) -> tuple[str | None, float]:
+        """The leg's AOI, and since when the pursuit has been there."""
+        middle_s = leg.time_s + leg.duration_s / 2
+        aoi = self._aoi_at(leg, max(middle_s - self.running.start_s, 0.0) if self.running else 0.0)
+        return self._followed if self._followed and self._followed[0] == aoi else (aoi, leg.time_s)
 
     def _next_session(self, participant: str | None) -> str:
         self._sessions[participant] += 1

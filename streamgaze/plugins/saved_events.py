@@ -15,6 +15,7 @@ from streamgaze._util.output import written_whole
 DEFAULT_KINDS: tuple[type[ev.Event], ...] = (
     ev.TrialStarted,
     ev.Fixation,
+    ev.Pursuit,
     ev.StrategyChanged,
     ev.Trigger,
     ev.TrialResult,

@@ -22,6 +22,7 @@ _PLAIN = {
     "merge_deg": 0.0,
     "settle_s": 0.0,
     "min_duration_s": 0.1,
+    "pursuit_deg": 0.0,
     "min_blink_s": 0.075,
     "max_blink_s": 0.5,
 }
@@ -38,6 +39,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "merge_deg": 0.45,
         "settle_s": 0.013,
         "min_duration_s": 0.035,
+        "pursuit_deg": 0.85,
     },
 }
 
@@ -59,6 +61,7 @@ class DetectorSettings(Section, frozen=True):
     min_duration_s: Annotated[float, Meta(ge=0, le=1)] | None = None
     min_blink_s: NonNegative | None = None
     max_blink_s: NonNegative | None = None
+    pursuit_deg: Annotated[float, Meta(ge=0, le=45)] | None = None
 
     def resolved(self) -> dict[str, Any]:
         """Every setting's value in force. Two sections detect alike when these are equal."""

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
-from support.detector_gaze import detect, looking, new_detector, only, push_all
+from support.detector_gaze import clumped, detect, looking, new_detector, only, push_all
 
 from streamgaze.data import Samples
 from streamgaze.detection.kernel import compiled
@@ -33,6 +33,22 @@ def test_stamps_rounded_to_a_coarse_tick_lose_nothing(rate_hz, tick_s, preset):
     events = detect(np.floor(time_s / tick_s + 1e-6) * tick_s, x, y, preset=preset)
     assert [f.duration_s for f in only(Fixation, events)] == approx([0.4] * 3, abs=0.02 + tick_s)
     assert only(Quality, events)[-1].loss < 0.02
+
+
+@pytest.mark.parametrize("preset", ["adaptive", "tobii", "fixed"])
+@pytest.mark.parametrize(("rate_hz", "size"), [(500, 2), (500, 8), (1200, 32), (120, 8), (60, 8)])
+def test_stamps_in_clumps_give_the_fixations_of_a_steady_clock(rate_hz, size, preset):
+    time_s, x, y = looking([(0, 0), (1.5, 0), (1.5, 2)] * 6, rate_hz, each_s=0.25, noise_deg=0.01, move_s=0.03)
+    steady, found = (detect(stamps_s, x, y, preset=preset) for stamps_s in (time_s, clumped(time_s, size)))
+    assert len(only(Fixation, found)) == len(only(Fixation, steady)) == 18
+    for one, other in list(zip(only(Fixation, found), only(Fixation, steady), strict=True))[3:-1]:  # once it is known
+        assert (one.time_s, one.duration_s) == approx((other.time_s, other.duration_s), abs=0.008 + 1.5 / rate_hz)
+    assert not only(Quality, found)[-1].problem
+
+
+def test_clumps_too_far_apart_to_tell_from_gaps_are_called_poor_data():
+    time_s, x, y = looking(THREE * 3, 60)
+    assert all(quality.problem for quality in only(Quality, detect(clumped(time_s, 16), x, y))[1:])
 
 
 def test_a_tracker_that_slows_down_is_followed():

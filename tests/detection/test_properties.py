@@ -1,18 +1,19 @@
 """What holds for any gaze: the plain twin agrees, and neither chunks nor the clock's origin matter."""
 
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import isfinite
 
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from msgspec import structs
-from support.detector_gaze import PRESETS, SCREEN, detect, new_detector, only, push_all, wandering
+from support.detector_gaze import PRESETS, SCREEN, clumped, detect, new_detector, only, push_all, wandering
 from support.plain_detector import PlainDetector
 
 from streamgaze.data import Samples
-from streamgaze.events import Fixation, FixationStarted, Quality
+from streamgaze.events import Fixation, FixationStarted, Pursuit, PursuitStarted, Quality
 from streamgaze.settings.detector import DetectorSettings
 
 seeds = st.integers(0, 10**6)
@@ -31,8 +32,10 @@ overrides = st.fixed_dictionaries(
         "merge_deg": st.sampled_from([0.0, 1.0]),
         "settle_s": st.sampled_from([0.0, 0.03]),
         "min_duration_s": st.sampled_from([0.0, 0.15]),
+        "pursuit_deg": st.sampled_from([0.0, 0.4]),
     },
 )
+TWINNED = {"FixationStarted", "Fixation", "PursuitStarted", "PursuitLeg", "Pursuit", "SaccadeStarted"}
 ODD = [np.nan, np.inf, -np.inf, 1e300, -1e300, 1e15, -32768.0, 0.0, 5e-324]
 
 
@@ -54,13 +57,39 @@ def hostile(seed, rate_hz):
     return Samples(*columns)
 
 
+def restamped(clock, time_s, random):
+    if clock == "jittery":
+        return np.sort(time_s + random.uniform(0, 0.8 * time_s[1], len(time_s)))
+    return clumped(time_s, random.choice([2, 3, 8 if time_s[1] < 0.02 else 4])) if clock == "clumped" else time_s
+
+
+def two_eyes(xy, random):
+    """Eyes that drop out by turns, and are far off as they do."""
+    left, right = (xy + side * np.array([15, 4]) + random.normal(0, 1, xy.shape) for side in (-1, 1))
+    for eye in (left, right) * 3:
+        first = random.integers(len(xy))
+        eye[first - 1] += random.choice([0, 200])
+        eye[first : first + random.choice([1, 3, len(xy) // 8])] = np.nan
+    return left, right
+
+
 @pytest.mark.parametrize("settings", [st.just({}), overrides], ids=["default", "overridden"])
+@pytest.mark.parametrize(("clock", "eyes"), [("steady", 1), ("steady", 2), ("jittery", 2), ("clumped", 1)])
+@hypothesis_settings(max_examples=12)
 @given(data=st.data(), seed=seeds, rate_hz=st.sampled_from([30, 60, 120, 250, 600]), noise_deg=noises)
-def test_the_kernel_finds_what_its_plain_twin_finds(settings, data, seed, rate_hz, noise_deg):
-    settings = data.draw(settings)
-    time_s, x, y = wandering(seed, rate_hz, noise_deg)
-    expected = PlainDetector(SCREEN, DetectorSettings(**settings), rate_hz).fixations(time_s, np.c_[x, y])
-    np.testing.assert_allclose(spans(detect(time_s, x, y, **settings)), expected, rtol=0, atol=1e-5)
+def test_the_kernel_tells_what_its_plain_twin_tells_and_when(settings, clock, eyes, data, seed, rate_hz, noise_deg):
+    settings, random = data.draw(settings), np.random.default_rng(seed)
+    time_s, *xy = wandering(seed, rate_hz, noise_deg, seconds=3)
+    time_s, xy = restamped(clock, time_s, random), np.column_stack(xy)
+    left, right = two_eyes(xy, random) if eyes == 2 else (xy, xy * np.nan)
+    rows = ~np.isnan(xy[:, 0]) | (seed % 2 == 0)  # lost samples are flagged, or absent
+    time_s, left, right = time_s[rows], left[rows], right[rows]
+    expected = PlainDetector(SCREEN, DetectorSettings(**settings)).run_over(time_s, left, right)
+    events = [event for event in detect(time_s, *left.T, *right.T, **settings) if type(event).__name__ in TWINNED]
+    assert [type(event).__name__ for event in events] == [kind for kind, *_ in expected]
+    for event, (_, detected_s, time_s, *numbers) in zip(events, expected, strict=True):
+        found = structs.astuple(event)[: 2 + len(numbers)]
+        assert found == pytest.approx((time_s, detected_s, *numbers), rel=0, abs=1e-4), event
 
 
 @given(seeds, rates, overrides, st.lists(st.floats(0, 1), max_size=12))
@@ -87,8 +116,8 @@ def test_hostile_numbers_give_finite_events_in_pairs_and_every_sample_is_counted
     assert all(map(isfinite, numbers))
     assert all(event.duration_s >= 0 for event in events if hasattr(event, "duration_s"))
     assert all(0 <= event.loss <= 1 for event in only(Quality, events))
-    told = [(type(event), event.time_s) for event in events if type(event) in (FixationStarted, Fixation)]
-    assert told == [(kind, f.time_s) for f in only(Fixation, events) for kind in (FixationStarted, Fixation)]
+    starts_s = [event.time_s for event in events if type(event) in (FixationStarted, PursuitStarted)]
+    assert [event.time_s for event in events if type(event) in (Fixation, Pursuit)] == [t for t, _ in groupby(starts_s)]
     assert detector.totals_at(0.0).samples + detector.discarded == len(samples)
 
 

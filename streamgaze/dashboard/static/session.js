@@ -98,6 +98,7 @@ export class Session {
         this.changed.add("trial").add("measures");
         break;
       case "Fixation":
+      case "Followed": // drawn like a fixation, as it counts like one
         if (!trial.holds(event) || trial.endS < Infinity) break;
         keep(trial.fixations, event, MAX_FIXATIONS);
         this.changed.add("trial").add("measures");

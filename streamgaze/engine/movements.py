@@ -1,0 +1,54 @@
+"""Hands the detector's events to the trials, and passes them on."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from streamgaze.detection.detector import PursuitLeg
+from streamgaze.engine.gaze_state import GazeState
+from streamgaze.engine.outbox import Outbox
+from streamgaze.engine.trials import RECENT_FIXATIONS, Trials
+from streamgaze.events import ClockJumped, Fixation, FixationStarted, Pursuit, PursuitStarted, Quality, SaccadeStarted
+
+_MANY = 1000
+
+
+def absorb(
+    events: list[Any], gaze: GazeState, trials: Trials, outbox: Outbox, on_jump: Callable[[ClockJumped], None]
+) -> None:
+    if len(events) > _MANY and not outbox.has_listeners and gaze.lag_s(0.0) is None and trials.are_idle():
+        events = _pass_on(events, gaze, trials, outbox)
+    for event in events:
+        kind = type(event)
+        if kind is SaccadeStarted:
+            outbox.emit(event, trials.info)
+        elif kind is Fixation:
+            trials.fixation_ended(event, gaze.undecided_reason(event.detected_s) if trials.open else None)
+        elif kind is FixationStarted:
+            trials.fixation_started(event)
+        elif kind is PursuitLeg:
+            trials.leg_ended(event, gaze.undecided_reason(event.detected_s))
+        elif kind is PursuitStarted:
+            event.trial = trials.running_info.trial
+            outbox.emit(event, trials.running_info)
+        elif kind is Pursuit:
+            trials.pursuit_ended(event, gaze.undecided_reason(event.detected_s))
+        else:
+            gaze.follow(event)
+            outbox.emit(event, trials.info)
+            if kind is ClockJumped:
+                on_jump(event)
+
+
+def _pass_on(events: list[Any], gaze: GazeState, trials: Trials, outbox: Outbox) -> list[Any]:
+    """Send events as they are, when there is no trial or AOI to add to them, and return those that can't go so.
+
+    Taking them one by one would cost more than detecting them. A jump of the clock is always among the last.
+    """
+    bulk, rest = events[:-8], events[-8:]
+    outbox.extend([event for event in bulk if type(event) is not PursuitLeg])
+    trials.remember(
+        [*islice((event for event in reversed(bulk) if isinstance(event, Fixation)), RECENT_FIXATIONS)][::-1]
+    )
+    gaze.skip_to(next((event for event in reversed(bulk) if type(event) is Quality), None))
+    return rest
