@@ -120,3 +120,14 @@ def test_an_aoi_that_the_routine_lacks_is_refused_as_the_script_is_written(build
 
     with pytest.raises(CodeGenerationException, match=r"'corner_lef'\. Did you mean corner_left"):
         build(aois="corner_lef")
+
+
+@pytest.mark.parametrize("theme", ["light", "dark", "classic"])
+def test_builder_finds_an_icon_for_each_of_its_themes(visual, theme):
+    from PIL import Image
+
+    from streamgaze.plugins.psychopy.component import GazeTrialComponent
+
+    icon = GazeTrialComponent.iconFile
+    files = sorted((icon.parent / theme).glob(f"{icon.stem}*.png"))
+    assert [Image.open(file).size for file in files] == [(48, 48), (96, 96)] and GazeTrialComponent.iconSVG.is_file()

@@ -61,10 +61,10 @@ def test_aois_fit_every_kind_of_stimulus_also_after_it_moves(visual, window, des
         visual.TextBox2(win, "Words", **box),
         visual.ButtonStim(win, "Next", **box),
     ):
-        assert_covers_what_is_drawn(stimulus, desktop)
+        assert_covers_what_is_drawn(stimulus, desktop, least_filled=0.9)
         # Turned first: PsychoPy leaves the words of an anchored text box behind when it is turned last.
         stimulus.ori, stimulus.size, stimulus.pos = 75, (0.3, 0.2), (-0.4, 0.2)
-        assert_covers_what_is_drawn(stimulus, desktop)
+        assert_covers_what_is_drawn(stimulus, desktop, least_filled=0.9)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """What the script that Builder writes runs for a Gaze Trial component."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from functools import partial
@@ -30,6 +30,23 @@ class _Row(NamedTuple):
     number: int
     aois: list[str]
     patterns: Sequence[str]
+
+
+def exit_calls(script: dict[str, Any]) -> list[Callable[[], object]]:
+    """The list of what a script calls as its experiment ends, before it saves the data. `script` is its globals.
+
+    PsychoPy 2024 has no such list, so it is added.
+    """
+    if "runAtExit" not in script:
+        script["runAtExit"], end_experiment = [], script["endExperiment"]
+
+        def end_with_calls(*arguments: Any, **options: Any) -> None:
+            end_experiment(*arguments, **options)
+            for call in script["runAtExit"]:
+                call()
+
+        script["endExperiment"] = end_with_calls
+    return script["runAtExit"]
 
 
 class GazeTrial:
@@ -148,16 +165,18 @@ class _Experiment(WindowGaze):
     def _on_screen(self, stimulus: Any) -> bool:
         return bool(stimulus.status == constants.STARTED)
 
+    def _before_flip(self) -> None:
+        super()._before_flip()
+        if self._listens:
+            self.win.callOnFlip(self._listen)
+
     def _listen(self) -> None:
-        if not self._listens:
-            return
         for event in self.client.poll():
             if isinstance(event, Trigger):
                 self._note_trigger(event)
             elif isinstance(event, Missed) or (isinstance(event, Status) and event.state in _TROUBLE):
                 logging.warning(f"streamgaze: {event.message}")
         self._write_results()
-        self.win.callOnFlip(self._listen)
 
     def _note_trigger(self, trigger: Trigger) -> None:
         trial = self._running

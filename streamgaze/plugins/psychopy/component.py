@@ -35,7 +35,8 @@ class GazeTrialComponent(BaseComponent):
     plugin = "streamgaze"
     label = "Gaze Trial"
     tooltip = "Gaze Trial: live AOI measures, scores and triggers from streamgaze"
-    iconSVG = Path(__file__).with_name("component.svg")
+    iconSVG = Path(__file__).parent / "icons/gaze_trial.svg"
+    iconFile = iconSVG.with_suffix(".png")  # Builder looks for it in the subfolder of its theme
 
     def __init__(self, exp: Any, parentName: str, name: str = "gaze", **values: str) -> None:
         super().__init__(exp, parentName, name=name)
@@ -61,8 +62,8 @@ class GazeTrialComponent(BaseComponent):
 
     def writeInitCode(self, buff: Any) -> None:
         options = ", ".join(f"{key}={self._code(key)}" for key in ("participant", "study", "address", "station"))
-        buff.writeIndented("from streamgaze.plugins.psychopy.builder import GazeTrial\n")
-        buff.writeIndented(f"{self.name} = GazeTrial(win, thisExp, runAtExit, {self.name!r}, {options})\n")
+        buff.writeIndented("from streamgaze.plugins.psychopy.builder import GazeTrial, exit_calls\n")
+        buff.writeIndented(f"{self.name} = GazeTrial(win, thisExp, exit_calls(globals()), {self.name!r}, {options})\n")
 
     def writeRoutineStartCode(self, buff: Any) -> None:
         given = self._code("trial"), self._code("stimulus"), self._aois(), repr(_listed(self.params["variables"].val))
@@ -78,7 +79,7 @@ class GazeTrialComponent(BaseComponent):
         listed = str(self.params["aois"].val or "").strip()
         if listed.startswith("$"):
             return listed[1:]
-        shown = [part.name for part in self.getRoutine() if isinstance(part, BaseVisualComponent)]
+        shown = [part.name for part in self.exp.routines[self.parentName] if isinstance(part, BaseVisualComponent)]
         names: list[str] = []
         for pattern in _listed(listed):
             if not (found := [name for name in shown if fnmatchcase(name, pattern)]):

@@ -60,6 +60,8 @@ class WindowGaze:
         self._awaits_flip = False
         client.on(TrialStarted, self._trial_started)
         client.on(TrialResult, self._trial_finished)
+        # A flip's callback can't ask for the next flip: PsychoPy 2024 would call it again at once, for ever.
+        self._plain_flip, win.flip = win.flip, self._flip
 
     def start_trial(
         self, trial: object = None, stimulus: object = None, aois: Stimuli = (), variables: Variables = None
@@ -119,6 +121,14 @@ class WindowGaze:
         x, y = getattr(layout.Position(self._placement.to_pix(gaze.x_px, gaze.y_px), "pix", self.win), self.win.units)
         return float(x), float(y)
 
+    def _flip(self, *arguments: Any, **options: Any) -> Any:
+        self._before_flip()
+        return self._plain_flip(*arguments, **options)
+
+    def _before_flip(self) -> None:
+        if self._stimuli:
+            self._await_flip()
+
     def _await_flip(self) -> None:
         if not self._awaits_flip:
             self._awaits_flip = True
@@ -142,8 +152,6 @@ class WindowGaze:
                 self.client.start_trial(trial.name, trial.stimulus, variables=trial.variables, at_s=at_s)
         if changed := self._changed_aois():
             self.client.set_aois(changed, at_s=at_s)
-        if self._stimuli:
-            self._await_flip()
 
     def _final_variables(self, trial: Trial) -> dict[str, Value]:
         return trial.variables
