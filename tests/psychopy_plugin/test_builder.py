@@ -30,13 +30,13 @@ when = {{ score = "strategy", label = "elimination" }}
 def build(visual, tmp_path):
     """Writes a script of two trials. Each shows a hint when the trigger fires, and ends with it."""
     from psychopy import experiment, plugins
-    from psychopy.scripts.psyexpCompile import compileScript
 
     def build(each_frame="", **gaze):
         plugins.activatePlugins()
         parts, made = experiment.getAllComponents(), experiment.Experiment()
         settings = {"Show info dlg": False, "Monitor": "", "measureFrameRate": False}
         settings |= {"Experiment info": "{'participant': 'p7'}", "Data filename": "'data'"}
+        settings["keyboardBackend"] = "Pyglet"  # not ioHub, of which a machine can run only one
         for name, value in settings.items():
             made.settings.params[name].val = value
         routine = made.addRoutine("puzzle")
@@ -58,7 +58,9 @@ def build(visual, tmp_path):
         made.flow.addRoutine(routine, 0)
         made.flow.addLoop(experiment.loops.TrialHandler(made, "trials", nReps=2, conditionsFile="levels.csv"), 0, 1)
         made.saveToXML(str(tmp_path / "task.psyexp"))
-        compileScript(str(tmp_path / "task.psyexp"), None, str(tmp_path / "task.py"))
+        saved = experiment.Experiment()  # not compileScript, which before 2026 needs wxPython
+        saved.loadFromXML(str(tmp_path / "task.psyexp"))
+        (tmp_path / "task.py").write_text(saved.writeScript(str(tmp_path / "task.py")), "utf-8")
         return tmp_path / "task.py"
 
     (tmp_path / "study.toml").write_text(STUDY)
