@@ -1,5 +1,6 @@
 """Kernel parts that make sense of the stamps: the tracker's rate, and when each sample was really taken."""
 
+from math import floor
 from typing import Any
 
 from streamgaze.detection.jit import greater, hot_part, lesser, part
@@ -57,7 +58,7 @@ def measure_rate(s: Any) -> None:
                 s.interval_s = greater(total / count, 1e-5)
                 s.limit_s = lesser((2.5 + 2 * s.clumped) * squares / total, LONGEST_STEP_S)
         s.rate_hz = 1 / s.interval_s
-    s.rate_due = s.logged + lesser(known, greater(16, int(0.501 * s.rate_hz)))
+    s.rate_due = s.logged + lesser(known, greater(16, floor(0.501 * s.rate_hz)))
 
 
 @hot_part
@@ -71,4 +72,4 @@ def date_sample(s: Any, time_s: float, follows: bool) -> None:
 @part
 def rows_in(s: Any, span_s: float) -> int:
     """The number of samples in a span of time. The odd half keeps usual rates clear of a tie."""
-    return int(lesser(span_s * s.rate_hz + 0.4999, RING / 4))
+    return floor(lesser(span_s * s.rate_hz + 0.4999, RING / 4))

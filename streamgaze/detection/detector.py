@@ -3,8 +3,8 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from math import inf, nan
-from struct import Struct
+from functools import partial
+from math import inf, nan, trunc
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from streamgaze.detection import state as layout
 from streamgaze.detection.drift import LONGEST_CHECK_S, check_drift
 from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.kernel import compiled
-from streamgaze.detection.quality import QualityMeter, Totals
+from streamgaze.detection.quality import Totals, doubtful_quality
 from streamgaze.detection.state import (
     BLOCK,
     MASK,
@@ -45,7 +45,6 @@ from streamgaze.settings.detector import DetectorSettings, QualitySettings
 from streamgaze.settings.screen import Screen
 
 _EYES = {"average": layout.NEITHER, "left": layout.LEFT, "right": layout.RIGHT, "both": layout.BOTH}
-_put_sample = Struct("7d").pack_into
 _NUMBERS_AT = State.numbers.offset // 8
 
 
@@ -60,13 +59,18 @@ class Detector:
         self._geometry = Geometry(screen)
         self._max_correction_deg = quality.max_correction_deg
         values = settings.resolved()
-        self._meter = QualityMeter(quality, values["max_blink_s"])
 
         memory = array("d", [0.0]) * (layout.LAYOUT.itemsize // 8)
         self._record: np.ndarray = np.frombuffer(memory, layout.LAYOUT)
         state = self._state = State.from_buffer(memory)
         for name, value in values.items():
             setattr(state, name, _EYES[value] if name == "eye" else value)
+        state.quality_window_s, state.max_loss, state.min_rate_hz = (
+            quality.window_s,
+            quality.max_loss,
+            quality.min_rate_hz,
+        )
+        state.max_off_screen, state.max_rms_deg = quality.max_off_screen, quality.max_rms_deg
         state.centre_x, state.centre_y = self._geometry.centre_px
         state.tan_per_x, state.tan_per_y = self._geometry.tan_per_px
         state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
@@ -76,13 +80,16 @@ class Detector:
         state.jitter_x, state.jitter_y = self._geometry.px_per_deg  # cautious, until it has been measured
         state.lag = 1
         self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]
-        self._single, self._kinds = self._record["single"][0].data, self._record["kinds"][0].data
+        self._kinds = self._record["kinds"][0].data
         numbers: Any = iter(memory)
-        self._seek, self._source_of = numbers.__setstate__, _event_sources(numbers, self._meter).__getitem__
+        self._seek, self._source_of = numbers.__setstate__, _event_sources(numbers).__getitem__
         self._log_s = self._log["time_s"].data
-        self._stale_columns = set(range(7))
+        self._given = self._record["given"][0].data
+        self._record["given"] = 1
         self._loaded: tuple[Samples | None, int, int] = None, 0, 0
-        self._advance = compiled()
+        self._advance = partial(compiled(), self._record)
+        # Takes the seven numbers of a sample and returns a count for `events`, with no Python frame of its own.
+        self.take_one: Callable[..., int] = partial(self._advance, PUSH_ONE)
         self.finish()
 
     def push_one(
@@ -95,9 +102,12 @@ class Detector:
         pupil: float = nan,
         distance_mm: float = nan,
     ) -> list[Event]:
-        _put_sample(self._single, 0, time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
-        count = self._advance(self._record, PUSH_ONE, 0, 1, inf)
-        return self._events(count) if count else []
+        return self.events(self.take_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm))
+
+    def events(self, count: int) -> list[Event]:
+        """Read the outbox. No Python code runs for most events, which would take longer than finding them."""
+        self._seek(_NUMBERS_AT)
+        return [*map(next, map(self._source_of, self._kinds[:count]))]
 
     def push(self, samples: Samples, first: int = 0, until_s: float = inf) -> tuple[list[Event], int]:
         """Take the rows from `first`, and return their events and the next row.
@@ -110,9 +120,9 @@ class Detector:
             loaded, start, stop = self._loaded
             if not (loaded is samples and start < first < stop):  # else it goes on where it stopped
                 start, stop = self._load(samples, first)
-            count = self._advance(self._record, PUSH, 1 + first - start, 1 + stop - start, until_s)
+            count = self._advance(PUSH, until_s, 1 + first - start, 1 + stop - start, nan, nan, nan, nan)
             if count:
-                events += self._events(count)
+                events += self.events(count)
             first = start + state.next_row - 1
             if state.jumped or (first < stop and count < layout.FULL):
                 return events, first
@@ -121,21 +131,19 @@ class Detector:
 
     def believes(self, time_s: float) -> bool:
         """Whether a sample with this stamp would count as time passing, and not as a stray."""
-        return bool(self._advance(self._record, layout.JUDGE, 0, 0, time_s))
+        return bool(self._do(layout.JUDGE, time_s))
 
     def interrupt(self, time_s: float) -> list[Event]:
         """Time has reached `time_s` without samples, which ends the fixation in progress."""
-        return self._events(self._advance(self._record, layout.INTERRUPT, 0, 0, time_s))
+        return self.events(self._do(layout.INTERRUPT, time_s))
 
     def finish(self) -> list[Event]:
         """End the fixation in progress. The next sample may have any stamp; the noise level and rate are kept."""
-        events = self._events(self._advance(self._record, layout.FINISH, 0, 0, nan))
-        self._meter.restart()
-        return events
+        return self.events(self._do(layout.FINISH))
 
     def current(self) -> Fixation | None:
         """The fixation whose start has been announced, or the latest leg of a pursuit, as far as it is known."""
-        events = self._events(self._advance(self._record, layout.DESCRIBE, 0, 0, nan))
+        events = self.events(self._do(layout.DESCRIBE))
         return events[0] if events else None  # type: ignore[return-value]
 
     def latest(self) -> tuple[float, float, float] | None:
@@ -176,7 +184,11 @@ class Detector:
         return Totals(samples, samples - lost + (x != x), off_screen - outside, seen_s, *precision)
 
     def quality_between(self, start: Totals, end: Totals, start_s: float, end_s: float, detected_s: float) -> Quality:
-        return self._meter.between(start, end, start_s, end_s, detected_s)
+        self._state.asked[:] = (start_s, *start), (end_s, *end)
+        (quality,) = self.events(self._do(layout.MEASURE))
+        assert isinstance(quality, Quality)
+        quality.detected_s = detected_s
+        return quality
 
     def check_drift(self, command: CheckDrift) -> DriftChecked:
         """Measure accuracy at a target. A correction shifts the positions of later events, and no sample."""
@@ -201,10 +213,10 @@ class Detector:
         for number, column in enumerate((s.time_s, s.x_px, s.y_px, s.right_x_px, s.right_y_px, s.pupil, s.distance_mm)):
             if column is not None:
                 self._inbox[number, 1 : 1 + stop - start] = column[start:stop]
-                self._stale_columns.add(number)
-            elif number in self._stale_columns:
+                self._given[number] = 1
+            elif self._given[number]:
                 self._inbox[number, 1:] = nan
-                self._stale_columns.remove(number)
+                self._given[number] = 0
         self._loaded = s, start, stop
         return start, stop
 
@@ -225,24 +237,18 @@ class Detector:
             lap, stop = lap - RING, lap
         return range(first, lap + bisect_left(self._log_s, time_s, max(first - lap, 0), stop - lap))
 
-    def _events(self, count: int) -> list[Event]:
-        """Read the outbox. No Python code runs for most events, which would take longer than finding them."""
-        self._seek(_NUMBERS_AT)
-        return [*filter(None, map(next, map(self._source_of, self._kinds[:count])))]
+    def _do(self, job: int, time_s: float = nan) -> int:
+        return self._advance(job, time_s, nan, nan, nan, nan, nan, nan)
 
 
 def _or_none(number: float) -> float | None:
     return number if number == number else None
 
 
-def _event_sources(numbers: Iterator[float], meter: QualityMeter) -> list[Iterator[Event | None]]:
+def _event_sources(numbers: Iterator[float]) -> list[Iterator[Event]]:
     """For each kind of event, an iterator that makes the next one from as many of the `numbers` as it needs."""
 
-    def jumped(*fields: float) -> ClockJumped:
-        meter.restart()
-        return ClockJumped(*fields)
-
-    def made(make: Callable[..., Event | None], count: int, *more: Iterator[object]) -> Iterator[Event | None]:
+    def made(make: Callable[..., Event], count: int, *more: Iterator[object]) -> Iterator[Event]:
         return map(make, *[numbers] * count, *more)
 
     sources = {
@@ -250,13 +256,14 @@ def _event_sources(numbers: Iterator[float], meter: QualityMeter) -> list[Iterat
         layout.FIXATION: made(Fixation, 5, map(_or_none, numbers)),
         layout.SACCADE_STARTED: made(SaccadeStarted, 5),
         layout.SACCADE: made(Saccade, 6),
-        layout.QUALITY: made(meter.rolling, 2, zip(*[numbers] * len(Totals._fields), strict=False)),
+        layout.QUALITY: made(Quality, 3, map(trunc, numbers), *[numbers] * 5),
+        layout.DOUBTFUL_QUALITY: made(doubtful_quality, 10),
         layout.PURSUIT_STARTED: made(PursuitStarted, 5),
         layout.PURSUIT_LEG: made(PursuitLeg, 5),
         layout.PURSUIT: made(Pursuit, 8),
         layout.BLINK: made(Blink, 3),
         layout.LOST: made(TrackingLost, 2),
         layout.RESUMED: made(TrackingResumed, 3),
-        layout.JUMPED: made(jumped, 3),
+        layout.JUMPED: made(ClockJumped, 3),
     }
     return [sources[kind] for kind in sorted(sources)]

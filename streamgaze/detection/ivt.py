@@ -4,6 +4,7 @@ A run of slow samples opens a fixation. A fast sample leaves it pending: the nex
 and lies near, and otherwise it ends. Its start is announced once it has lasted `min_duration_s`.
 """
 
+from math import floor
 from typing import Any
 
 from streamgaze.detection.clock import rows_in
@@ -140,7 +141,7 @@ def _change(s: Any, row: int, stop: int, slow: bool) -> None:
     s.run = -1
     if s.phase == FIXATING:
         _leave(s)
-        s.after += int(_EARLY * (stop - row - 1) * s.smoothing + 0.4999)
+        s.after += floor(_EARLY * (stop - row - 1) * s.smoothing + 0.4999)
         s.end_s = track_row(s, s.after).time_s
     expire(s, track_row(s, row).time_s)
     if s.phase == PENDING and s.noise_factor and not _is_near(s, row, stop, _GONE):

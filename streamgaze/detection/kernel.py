@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from functools import cache
-from math import inf, nan
+from math import floor, inf, nan
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from streamgaze.detection.eyes import combine_eyes, follow_offset
 from streamgaze.detection.ivt import catch_up, close_stretch, end_fixation, expire, note_precision, open_stretch
 from streamgaze.detection.jit import OPTIONS, compile_for, hot_part, lesser, part
 from streamgaze.detection.outbox import describe_so_far, emit, put
+from streamgaze.detection.quality import tell_quality, tell_rolling_quality
 from streamgaze.detection.state import (
     BLINK,
     BOTH,
@@ -33,11 +34,11 @@ from streamgaze.detection.state import (
     LONGEST_RUN,
     LOST,
     MASK,
+    MEASURE,
     NEITHER,
     PUPIL,
     PURSUIT_LEG,
     PUSH_ONE,
-    QUALITY,
     RESUMED,
     RIGHT_X,
     RIGHT_Y,
@@ -48,7 +49,6 @@ from streamgaze.detection.state import (
 )
 from streamgaze.detection.track import extend, fill_gap, sums_before, write
 
-_QUALITY_EVERY_S = 0.5
 _JUMP_S = 0.25  # a stamp this far back is a new clock; one less far back is out of order
 _LEAP_S = 60.0  # a stamp this far ahead may be a stray one
 
@@ -89,16 +89,8 @@ def _forget(s: Any) -> None:
     s.last_s = s.gaze_s = s.lost_since_s = nan
     s.previous_s = s.followed_s = -inf
     s.previous_x = s.previous_y = inf
-    s.run = -1
+    s.run, s.window_from = -1, s.totalled
     note_precision(s, -inf)
-
-
-@part
-def _tell_totals(s: Any) -> None:
-    s.quality_due_s += _QUALITY_EVERY_S * int(1 + (s.now_s + TOLERANCE_S - s.quality_due_s) / _QUALITY_EVERY_S)
-    emit(s, QUALITY, s.now_s)
-    for total in (1.0 * s.logged, s.logged - s.lost, s.off_screen, s.seen_s, s.steady, s.steps, s.spread):
-        put(s, total)
 
 
 @hot_part
@@ -176,7 +168,7 @@ def _take(s: Any, row: int) -> bool:
         if in_loss:
             _take_loss(s, x, y)
     if time_s > s.quality_due_s - TOLERANCE_S:
-        _tell_totals(s)
+        tell_rolling_quality(s)
     s.lost += x != x
     s.off_screen += x == x and not _is_on_screen(s, x, y)
     _log(s, s.logged, time_s, x, y, s.seen_s)
@@ -206,9 +198,11 @@ def _take_plain(s: Any, row: int, stop: int, until_s: float) -> int:
     stop = lesser(stop, row + lesser(s.rate_due - s.logged - 1, LONGEST_RUN + 0 * row))
     until_s = lesser(until_s, s.quality_due_s - TOLERANCE_S)
     logged, tracked, last_s, seen_s, sums = s.logged, s.tracked, s.last_s, s.seen_s, sums_before(s, s.tracked)
+    # A column that wasn't given is NaN throughout, and reading it at one place spares the processor's cache.
+    first, (has_right, has_pupil) = row & INBOX_MASK, (s.given[RIGHT_X], s.given[PUPIL])
     while row < stop:
         at = row & INBOX_MASK
-        time_s, x, y, right_x = inbox[TIME, at], inbox[X, at], inbox[Y, at], inbox[RIGHT_X, at]
+        time_s, x, y, right_x = inbox[TIME, at], inbox[X, at], inbox[Y, at], inbox[RIGHT_X, at if has_right else first]
         step_s = time_s - last_s
         if not (0 <= step_s <= s.limit_s and time_s < until_s and _is_on_screen(s, x, y)):
             break
@@ -222,7 +216,7 @@ def _take_plain(s: Any, row: int, stop: int, until_s: float) -> int:
             break
         last_s, seen_s = time_s, seen_s + step_s
         _log(s, logged, time_s, x, y, seen_s)
-        sums = write(s, tracked, sums, time_s, x, y, inbox[PUPIL, at], 1.0)
+        sums = write(s, tracked, sums, time_s, x, y, inbox[PUPIL, at if has_pupil else first], 1.0)
         row, logged, tracked = row + 1, logged + 1, tracked + 1
     last = s.log[(logged - 1) & MASK]
     s.logged, s.tracked, s.seen_s, s.gaze_x, s.gaze_y = logged, tracked, seen_s, last.x, last.y
@@ -230,51 +224,66 @@ def _take_plain(s: Any, row: int, stop: int, until_s: float) -> int:
     return row
 
 
+@part
+def _push(s: Any, row: int, stop: int, until_s: float) -> None:
+    """Take the inbox from `row` to `stop`, but end before `until_s`, after a jump, or when the outbox is full."""
+    while row < stop and s.events < FULL and not s.jumped:
+        stamp_s = s.inbox[TIME, row & INBOX_MASK]
+        if stamp_s >= until_s and _believes(s, stamp_s):
+            break
+        row += 1
+        if abs(stamp_s) < LARGEST_STAMP_S and _take(s, (row - 1) & INBOX_MASK):
+            if row < stop and not s.jumped:
+                row = _take_plain(s, row, stop, until_s)
+            catch_up(s)
+            s.now_s = s.last_s
+        else:
+            s.discarded += 1
+    s.next_row = row
+
+
+@part
+def _stop(s: Any, finishing: bool) -> None:
+    close_stretch(s)
+    end_fixation(s)
+    if finishing:
+        _forget(s)
+        s.lost_told = 0
+    else:
+        _tell_loss(s, s.taken_s + s.interval_s if s.lost_since_s != s.lost_since_s else s.lost_since_s)
+
+
 @cache
-def compiled() -> Callable[[Any, int, int, int, float], int]:
+def compiled() -> Callable[..., int]:
     """The kernel, loaded from numba's cache or compiled."""
     # numba's cache notices changes to this file and to a closure's values, but not to the parts in other files.
     sources = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
     @kernel(**OPTIONS)
-    def advance(state: Any, job: int, first: int, stop: int, time_s: float) -> int:
-        """Do a job and return the number of events. PUSH takes inbox rows `first` to `stop`, until `time_s`."""
+    def advance(state: Any, job: int, time_s: float, a: float, b: float, c: float, d: float, e: float, f: float) -> int:
+        """Do a job and return the number of events.
+
+        PUSH_ONE takes the seven numbers as a sample, and PUSH the inbox from row `a` to `b`, until `time_s`.
+        """
         s = state[0]
         s.events = s.numbered = s.jumped = 0 * sources
         if job <= PUSH_ONE:
-            column = 0
-            while job == PUSH_ONE and column <= DISTANCE:
-                s.inbox[column & 7, 0] = s.single[column & 7]
-                column += 1
-            row = first
-            while row < stop and s.events < FULL and not s.jumped:
-                stamp_s = s.inbox[TIME, row & INBOX_MASK]
-                if stamp_s >= time_s and _believes(s, stamp_s):
-                    break
-                row += 1
-                if abs(stamp_s) < LARGEST_STAMP_S and _take(s, (row - 1) & INBOX_MASK):
-                    if row < stop and not s.jumped:
-                        row = _take_plain(s, row, stop, time_s)
-                    catch_up(s)
-                    s.now_s = s.last_s
-                else:
-                    s.discarded += 1
-            s.next_row = row
+            if job == PUSH_ONE:
+                inbox = s.inbox
+                inbox[TIME, 0], inbox[X, 0], inbox[Y, 0], inbox[RIGHT_X, 0], inbox[RIGHT_Y, 0] = time_s, a, b, c, d
+                inbox[PUPIL, 0], inbox[DISTANCE, 0], time_s, a, b = e, f, inf, 0.0, 1.0
+            _push(s, floor(a), floor(b), time_s)
         elif job == JUDGE:
-            return int(_believes(s, time_s))
+            return 1 if _believes(s, time_s) else 0
+        elif job == MEASURE:
+            tell_quality(s, s.asked[0], s.asked[1])
         elif job == DESCRIBE:
             if s.announced:
                 describe_so_far(s, PURSUIT_LEG if s.pursuing else FIXATION)
         elif job == FINISH or time_s >= s.last_s:
             if job == INTERRUPT:
                 s.now_s = time_s
-            close_stretch(s)
-            end_fixation(s)
-            if job == INTERRUPT:
-                _tell_loss(s, s.taken_s + s.interval_s if s.lost_since_s != s.lost_since_s else s.lost_since_s)
-            else:
-                _forget(s)
-                s.lost_told = 0
+            _stop(s, job == FINISH)
         return s.events
 
-    return compile_for(advance, LAYOUT, numba.int64, numba.int64, numba.int64, numba.float64)
+    return compile_for(advance, LAYOUT, numba.int64, *[numba.float64] * 7)

@@ -1,11 +1,15 @@
 """Data quality between two moments, from the kernel's running totals."""
 
-from collections import deque
-from math import sqrt
-from typing import NamedTuple
+from math import nan, sqrt
+from typing import Any, NamedTuple
 
+from streamgaze.detection.jit import part
+from streamgaze.detection.outbox import emit, put
+from streamgaze.detection.state import DOUBTFUL_QUALITY, QUALITY, QUALITY_MASK, TOLERANCE_S
 from streamgaze.events import Quality
-from streamgaze.settings.detector import QualitySettings
+
+_EVERY_S = 0.5
+_SOUND, _NO_GAZE, _LOST, _OFF_SCREEN, _NOISY, _SLOW = map(float, range(6))
 
 
 class Totals(NamedTuple):
@@ -20,49 +24,59 @@ class Totals(NamedTuple):
     spread: float  # squared distances from the fixation's centre, in degrees
 
 
-class QualityMeter:
-    """Turns totals into `Quality` events, for a trial or over the rolling window."""
+@part
+def tell_quality(s: Any, start: Any, end: Any) -> None:
+    """Emit the quality between two records of the totals."""
+    duration_s, usable, steady = end.time_s - start.time_s, end.usable - start.usable, end.steady - start.steady
+    seen_s = end.seen_s - start.seen_s
+    lost_s = duration_s - seen_s if seen_s > 0 else duration_s
+    loss, rate_hz = lost_s / duration_s if lost_s > 1e-5 else 0.0, usable / duration_s
+    off_screen, share = (end.off_screen - start.off_screen) / usable, 1 / steady if steady > 0 else nan
+    rms_deg, problem = sqrt((end.steps - start.steps) * share), _SOUND
+    if usable <= 0 or duration_s <= 0:
+        problem = _NO_GAZE
+    elif loss > s.max_loss and lost_s > s.max_blink_s:  # one blink never spoils a short span
+        problem = _LOST
+    elif off_screen > s.max_off_screen:
+        problem = _OFF_SCREEN
+    elif rms_deg > s.max_rms_deg:
+        problem = _NOISY
+    elif rate_hz < s.min_rate_hz and usable + 1 < s.min_rate_hz * (duration_s - lost_s):
+        problem = _SLOW
+    is_plain = problem == _SOUND and steady > 0
+    emit(s, QUALITY if is_plain else DOUBTFUL_QUALITY, end.time_s)
+    sd_deg = sqrt((end.spread - start.spread) * share)
+    for number in (duration_s, end.samples - start.samples, loss, rate_hz, rms_deg, sd_deg, off_screen):
+        put(s, number)
+    if not is_plain:
+        put(s, problem)
 
-    def __init__(self, settings: QualitySettings, max_blink_s: float) -> None:
-        self._settings = settings
-        self._max_blink_s = max_blink_s
-        self._reach_s = settings.window_s + 0.2503  # marks lie half a second apart, give or take a sample
-        self._marks: deque[tuple[float, tuple[float, ...]]] = deque()
 
-    def restart(self) -> None:
-        self._marks.clear()
+@part
+def tell_rolling_quality(s: Any) -> None:
+    """Note the totals, and emit the quality of the window that ends now, unless they are the first on this clock."""
+    s.quality_due_s += _EVERY_S * (1 + (s.now_s + TOLERANCE_S - s.quality_due_s) // _EVERY_S)
+    now = s.totals[s.totalled & QUALITY_MASK]
+    now.time_s, now.samples, now.usable, now.off_screen = s.now_s, s.logged, s.logged - s.lost, s.off_screen
+    now.seen_s, now.steady, now.steps, now.spread = s.seen_s, s.steady, s.steps, s.spread
+    oldest_s = s.now_s - s.quality_window_s - 0.2503  # the records lie half a second apart, give or take a sample
+    while s.window_from < s.totalled - 1 and s.totals[s.window_from & QUALITY_MASK].time_s < oldest_s:
+        s.window_from += 1
+    if s.window_from < s.totalled:
+        tell_quality(s, s.totals[s.window_from & QUALITY_MASK], now)
+    s.totalled += 1
 
-    def rolling(self, time_s: float, detected_s: float, totals: tuple[float, ...]) -> Quality | None:
-        """The quality of the window that ends now. The first call after a restart only marks the start."""
-        marks, oldest_s = self._marks, time_s - self._reach_s
-        marks.append((time_s, totals))
-        start_s, start = marks[0]
-        while start_s < oldest_s and len(marks) > 2:
-            marks.popleft()
-            start_s, start = marks[0]
-        return None if start is totals else self.between(start, totals, start_s, time_s, detected_s)
 
-    def between(
-        self, start: tuple[float, ...], end: tuple[float, ...], start_s: float, end_s: float, detected_s: float
-    ) -> Quality:
-        samples, usable, outside, seen_s, steady, steps, spread = end
-        a, b, c, d, e, f, g = start  # this runs twice a second of gaze, and indexing would double its time
-        samples, usable, outside, seen_s, steady = int(samples - a), usable - b, outside - c, seen_s - d, steady - e
-        limits, duration_s = self._settings, end_s - start_s
-        if usable <= 0.0 or duration_s <= 0.0:
-            return Quality(end_s, detected_s, duration_s, samples, 1.0, None, None, None, None, "no gaze was tracked")
-        lost_s = duration_s - seen_s if seen_s > 0.0 else duration_s
-        loss = lost_s / duration_s if lost_s > 1e-5 else 0.0
-        rate_hz, off_screen = usable / duration_s, outside / usable
-        rms_deg, sd_deg = (sqrt((steps - f) / steady), sqrt((spread - g) / steady)) if steady > 0.0 else (None, None)
-
-        problem = None
-        if loss > limits.max_loss and lost_s > self._max_blink_s:  # one blink never spoils a short span
-            problem = f"{loss:.0%} of the gaze was lost"
-        elif off_screen > limits.max_off_screen:
-            problem = f"{off_screen:.0%} of the gaze was off the screen"
-        elif rms_deg is not None and rms_deg > limits.max_rms_deg:
-            problem = f"the gaze is noisy, at {rms_deg:.1f}° RMS"
-        elif rate_hz < limits.min_rate_hz and usable + 1 < limits.min_rate_hz * (duration_s - lost_s):
-            problem = f"only {rate_hz:.0f} samples a second have gaze"
-        return Quality(end_s, detected_s, duration_s, samples, loss, rate_hz, rms_deg, sd_deg, off_screen, problem)
+def doubtful_quality(*numbers: float) -> Quality:
+    """The event for the numbers of one that has a problem, or lacks a value."""
+    time_s, detected_s, duration_s, samples, loss, rate_hz, rms_deg, sd_deg, off_screen, problem = numbers
+    if problem == _NO_GAZE:
+        return Quality(time_s, detected_s, duration_s, int(samples), 1.0, None, None, None, None, "no gaze was tracked")
+    words = {
+        _LOST: f"{loss:.0%} of the gaze was lost",
+        _OFF_SCREEN: f"{off_screen:.0%} of the gaze was off the screen",
+        _NOISY: f"the gaze is noisy, at {rms_deg:.1f}° RMS",
+        _SLOW: f"only {rate_hz:.0f} samples a second have gaze",
+    }
+    rms, sd = (rms_deg, sd_deg) if rms_deg == rms_deg else (None, None)
+    return Quality(time_s, detected_s, duration_s, int(samples), loss, rate_hz, rms, sd, off_screen, words.get(problem))

@@ -12,6 +12,7 @@ RING = 4096  # two seconds at 2000 Hz
 MASK = RING - 1
 MARKS = 128  # steps of about 30 ms
 MARK_MASK = MARKS - 1
+QUALITY_MASK = 2047  # totals are noted twice a second, for a window of up to ten minutes
 BLOCK = 4096  # samples handed over in one call
 INBOX_MASK = 2 * BLOCK - 1  # tells numba that a row's number is never negative
 FULL = 256  # the kernel returns once it has this many events,
@@ -22,11 +23,11 @@ LONGEST_RUN = 512  # and it takes up to this many at once, besides those of a fi
 # The columns of `inbox`, in the order of `Samples`.
 TIME, X, Y, RIGHT_X, RIGHT_Y, PUPIL, DISTANCE = range(7)
 # The kinds of event in the outbox. They are floats, as each integer constant would compile `emit` anew.
-FIXATION_STARTED, FIXATION, SACCADE_STARTED, SACCADE, QUALITY = map(float, range(5))
-PURSUIT_STARTED, PURSUIT_LEG, PURSUIT, BLINK, LOST, RESUMED, JUMPED = map(float, range(5, 12))
+FIXATION_STARTED, FIXATION, SACCADE_STARTED, SACCADE, QUALITY, DOUBTFUL_QUALITY = map(float, range(6))
+PURSUIT_STARTED, PURSUIT_LEG, PURSUIT, BLINK, LOST, RESUMED, JUMPED = map(float, range(6, 13))
 
 # What a call of the kernel is for.
-PUSH, PUSH_ONE, INTERRUPT, FINISH, DESCRIBE, JUDGE = range(6)
+PUSH, PUSH_ONE, INTERRUPT, FINISH, DESCRIBE, JUDGE, MEASURE = range(7)
 # The phases of a fixation or pursuit.
 MOVING, FIXATING, PENDING = range(3)
 # Which eyes a sample has, or the `eye` setting asks for.
@@ -53,6 +54,12 @@ class _Precision(Structure):
     _fields_ = _floats("time_s steady steps spread")
 
 
+class _Totals(Structure):
+    """The fields of `quality.Totals`, as they stood at a moment."""
+
+    _fields_ = _floats("time_s samples usable off_screen seen_s steady steps spread")
+
+
 class _Tracked(Structure):
     """A usable or filled-in sample. The sums run over the rows before it."""
 
@@ -70,6 +77,7 @@ class State(Structure):
         # Settings and screen; `nearness` is its distance over that which the tracker last gave
         *_floats("gap_fill_s window_s threshold_deg_s noise_factor merge_s merge_deg settle_s min_duration_s"),
         *_floats("pursuit_deg min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm nearness"),
+        *_floats("quality_window_s max_loss max_off_screen max_rms_deg min_rate_hz"),
         *_integers("eye median_samples smoothing"),
         # The clock. `suspect_s` is a jump not yet borne out, and `taken_s` when the last sample was really taken
         *_floats("last_s suspect_s taken_s rate_hz quality_due_s"),
@@ -78,7 +86,7 @@ class State(Structure):
         *_floats("interval_s limit_s lost off_screen"),
         # Running totals: the time with gaze, and those of `_Precision`
         *_floats("seen_s steady steps spread"),
-        *_integers("precisions"),
+        *_integers("precisions totalled window_from"),
         # The eyes: half the way from left to right, how far that scatters, and the time that both rest on
         *_floats("half_x half_y half_scatter paired_s"),
         *_integers("eyes has_right disagreed"),
@@ -111,9 +119,11 @@ class State(Structure):
         *_integers("events numbered"),
         *_floats("now_s correction_x correction_y"),
         ("held", c_double * 16 * 5),  # for the median filter: time, x, y, pupil and whether it was measured
-        ("single", c_double * 7),  # the sample of PUSH_ONE
+        ("asked", _Totals * 2),  # the start and the end for MEASURE
+        ("totals", _Totals * (QUALITY_MASK + 1)),
         ("marks", _Mark * MARKS),
         ("precision", _Precision * MARKS),
+        ("given", c_int64 * 7),  # which columns of the inbox hold anything but NaN
         ("inbox", c_double * (BLOCK + 72) * 7),
         ("log", _Logged * RING),
         ("track", _Tracked * RING),

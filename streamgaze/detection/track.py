@@ -1,6 +1,6 @@
 """Kernel parts that build the track: usable samples, with short gaps filled and spikes filtered, and their sums."""
 
-from math import nan
+from math import floor, nan
 from typing import Any
 
 from streamgaze.detection.jit import hot_part, lesser, part
@@ -79,7 +79,7 @@ def extend(s: Any, time_s: float, x: float, y: float, pupil: float, measured: fl
 def fill_gap(s: Any, x: float, y: float) -> None:
     """Draw a straight line from the last usable sample up to this one, at the tracker's rate."""
     from_s = s.lost_since_s - s.interval_s if s.clumped else s.gaze_s
-    step, steps = 1, lesser(int((s.taken_s - from_s) * s.rate_hz + 0.4999), _MOST_FILLED)
+    step, steps = 1, lesser(floor((s.taken_s - from_s) * s.rate_hz + 0.4999), _MOST_FILLED)
     while step < steps:
         share = step / steps
         step += 1

@@ -136,8 +136,8 @@ def judge(s: Any, last: int, known: int, while_slow: bool) -> bool:
         if row >= noise_due:
             noise_due = row + s.noise_every
             _follow_noise(s, across_x, across_y)
-        slow = within(across_x, across_y, s.limit_x, s.limit_y)
         row += 1
+        slow = within(across_x, across_y, s.limit_x, s.limit_y)
         if slow != while_slow or row > last:
             s.judged, s.noise_due = row, noise_due
             return slow

@@ -1,6 +1,5 @@
 """The engine: no I/O and no clock. Its events depend on its inputs and their order, never on chunking."""
 
-import struct
 from collections.abc import Callable, Iterable, Mapping
 from math import inf, isfinite, nan
 from typing import Any
@@ -84,13 +83,13 @@ class Engine:
             if due and self._gaze.believes(time_s):
                 self._reach(time_s)
             try:
-                events = self._gaze.push_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
-            except struct.error:  # not plain numbers: the general way converts them, or says what is wrong
+                count = self._gaze.take_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
+            except (TypeError, ValueError):  # not plain numbers: the general way converts them, or says what is wrong
                 pass
             else:
-                if not (events or due):
-                    return events
-                self._absorb(events)
+                if not (count or due):
+                    return []
+                self._absorb(self._gaze.events(count))
                 return self._outbox.take()
         return self.feed(as_samples(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
+from typing import NoReturn
 
 from streamgaze.commands import CheckDrift, Lag
 from streamgaze.data import Samples
@@ -31,10 +32,14 @@ class GazeState:
         settings, self._discarded = self._settings, self.discarded
         self._detector = Detector(settings.screen, settings.detector, settings.quality) if settings.screen else None
         # Bound directly, since it is called for every sample.
-        self.push_one: Callable[..., list[Event]] = self._detector.push_one if self._detector else self._refuse_samples
+        self.take_one: Callable[..., int] = self._detector.take_one if self._detector else self._refuse_samples
+
+    def events(self, count: int) -> list[Event]:
+        """Those that `take_one` has just counted."""
+        return self._detector.events(count) if self._detector else []
 
     def push(self, samples: Samples, first: int, until_s: float) -> tuple[list[Event], int]:
-        return self._detector.push(samples, first, until_s) if self._detector else (self._refuse_samples(), first)
+        return self._detector.push(samples, first, until_s) if self._detector else self._refuse_samples()
 
     def believes(self, time_s: float) -> bool:
         return self._detector is not None and self._detector.believes(time_s)
@@ -110,7 +115,7 @@ class GazeState:
         quality.lag_s = self.lag_s(detected_s)
         return quality
 
-    def _refuse_samples(self, *_: object) -> list[Event]:
+    def _refuse_samples(self, *_: object) -> NoReturn:
         raise StudyError(
             "Finding fixations in raw samples needs the screen's geometry. "
             "Give a study file whose [screen] has size_px, size_mm and distance_mm."

@@ -45,10 +45,10 @@ def _pass_on(events: list[Any], gaze: GazeState, trials: Trials, outbox: Outbox)
 
     Taking them one by one would cost more than detecting them. A jump of the clock is always among the last.
     """
-    bulk, rest = events[:-8], events[-8:]
-    outbox.extend([event for event in bulk if type(event) is not PursuitLeg])
-    trials.remember(
-        [*islice((event for event in reversed(bulk) if isinstance(event, Fixation)), RECENT_FIXATIONS)][::-1]
-    )
-    gaze.skip_to(next((event for event in reversed(bulk) if type(event) is Quality), None))
+    rest = events[-8:]
+    del events[-8:]
+    latest = islice((event for event in reversed(events) if isinstance(event, Fixation)), RECENT_FIXATIONS)
+    trials.remember([*latest][::-1])
+    gaze.skip_to(next((event for event in reversed(events) if type(event) is Quality), None))
+    outbox.extend([event for event in events if event.__class__ is not PursuitLeg])
     return rest
