@@ -15,6 +15,7 @@ _USUALLY_LATE_S = 3.0
 _CATCHING_UP_S = 0.5  # a lag that shrinks by this much is a backlog, and no other clock
 _DRIFT_PERIOD_S = 10.0
 _LEAST_DRIFT, _USUAL_DRIFT, _MOST_DRIFT = 0.001, 0.01, 0.2  # in seconds a second
+_WRONG_PACE = 0.04  # on a clock this far off, every duration and velocity is too wrong for a trial to count
 
 
 class StreamClock:
@@ -29,7 +30,7 @@ class StreamClock:
     ) -> None:
         self.speed, self.replay = speed or 1.0, speed is not None
         self.follows = own_clock or self.replay
-        self.in_doubt = False  # whether the stamps may be falling behind, with no telling that from a backlog
+        self.in_doubt = False  # whether the stamps are, or may be, too wrong for a trial to count
         self.slips = 0  # how often this clock has turned out to be too far off for the trial in progress
         self._rate_hz, self._late_s = rate_hz, late_s
         self._anchored = self._doubted = False
@@ -123,7 +124,8 @@ class StreamClock:
         if self.follows or floors[-1].age_s < self._rose_from_s + _ALL_AHEAD_S:
             self._rose_from_s = inf
         keeps_falling = floors[-1].age_s > self._rose_from_s + _SLIP_S
-        self.in_doubt = keeps_falling or (stays_behind and ages_s[-1] > ages_s[0] - _CATCHING_UP_S)
+        stays_behind = stays_behind and ages_s[-1] > ages_s[0] - _CATCHING_UP_S
+        self.in_doubt = keeps_falling or stays_behind or abs(self.speed - 1) > _WRONG_PACE
         return step_s
 
     def _is_slow_clock(self, first: Floor, last: Floor) -> bool:

@@ -31,8 +31,8 @@ _GIVEN_UP_TIMES = 3  # after this many times `late_s` of silence, no samples are
 _BACK_S = 0.25  # a stamp further back than this is on a new clock
 _FIRST_LATE_S = 10.0  # as is a stream's first stamp, if it is older than this
 _IN_DOUBT = (
-    "The stream's stamps keep falling behind, or stay far behind. That may be a wrong clock, so trials don't count "
-    "while it lasts. Restart the stream's program, and check that it stamps with LSL's local_clock()."
+    "The stream's stamps don't keep time with LSL's clock, and trials don't count while that lasts. "
+    "Restart the stream's program, and check that it stamps each sample with LSL's local_clock()."
 )
 
 
@@ -143,7 +143,7 @@ class Intake:
     def _go_on_without_samples(self, stalled_s: float, local_s: float) -> None:
         """The engine's time stays `late_s` behind while samples may still be on their way, so that they count."""
         station = self.station
-        may_come = self._has_sent and self.inlet is not None and not self.inlet.lost
+        may_come = self.inlet is not None and not self.inlet.lost
         behind_s = self._late_s if may_come and stalled_s < _GIVEN_UP_TIMES * self._late_s else 0.0
         time_s = station.clock.now_s(local_s - behind_s / min(station.clock.speed, 1.0))
         if stalled_s >= behind_s and (station.engine.next_due_s() <= time_s or (self.inlet and not self._told_idle)):

@@ -59,7 +59,7 @@ def follow(stamp, for_s, delay=lambda time_s: 0.0, rate_hz=120, sent_hz=120):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_drifting_clock_is_followed_and_a_trial_that_it_spoils_first_is_marked(drift, sign):
     clock, time_s, error_s, in_doubt, slips = follow(lambda t: t * (1 + sign * drift), max(60, 0.12 / drift))
-    assert clock.follows and not in_doubt.any()
+    assert clock.follows and (in_doubt[time_s > 5].all() if drift > 0.04 else not in_doubt.any())
     assert abs(error_s[time_s > 15]).max() < 0.08
     assert slips[-1] or abs(error_s).max() < 0.125
     assert slips[-1] == slips[time_s < 5][-1] and (drift > 0.01 or not slips[-1])
