@@ -15,7 +15,6 @@ class Memory:
     def __init__(self, client: str) -> None:
         self._client = client
         self._participant: str | None = None
-        self._unconfirmed = False  # the service has taken our participant, and still tells of the one before
         self._start: Command | None = None
         self._aois: Command | None = None
         self._latest_aois: Command | None = None
@@ -23,7 +22,7 @@ class Memory:
         self._ended = False
 
     def commands(self) -> list[Command]:
-        self._unconfirmed = self._ended = False
+        self._ended = False
         named = {"type": "SetParticipant", "participant": self._participant} if self._participant else None
         return [each for each in (named, self._start and self._start | {"resumed": True}, self._aois) if each]
 
@@ -35,7 +34,6 @@ class Memory:
             return
         elif kind == "SetParticipant":
             self._become(command["participant"])
-            self._unconfirmed = True
         elif kind == "StartTrial":
             if self._start:
                 self._aois = self._latest_aois if time_s - self._latest_aois_s < _JUST_BEFORE_S else None
@@ -51,8 +49,9 @@ class Memory:
             self._aois = command
 
     def follow(self, event: Event) -> None:
-        if isinstance(event, ParticipantSet):
-            self._hear(event.participant)
+        # A name is taken from the health, which has it at once. Its event may wait for late gaze, and be out of date.
+        if isinstance(event, ParticipantSet) and event.participant is None:
+            self._become(None)
         elif isinstance(event, TrialResult) and event.started_by == self._client and event.time_s > self._start_s:
             self._ended = self._start is not None
 
@@ -61,12 +60,7 @@ class Memory:
         if self._ended and health.state != "stopped":
             self._forget_trial()
         if health.participant:
-            self._hear(health.participant)
-
-    def _hear(self, participant: str | None) -> None:
-        if participant == self._participant or not self._unconfirmed:
-            self._unconfirmed = False
-            self._become(participant)
+            self._become(health.participant)
 
     def _become(self, participant: str | None) -> None:
         if self._start and self._participant not in (None, participant):

@@ -71,7 +71,7 @@ class Recorder:
         self._to_close: deque[SessionWriter] = deque()
         self._sync_error: OutputError | None = None
         self._held: list[_Held] = []
-        self._markers: list[tuple[float, str]] = []
+        self._markers: list[tuple[float, float, str]] = []  # the time that decides the file, the stamp and the text
         self._labels: dict[str, str | None] = {}
         # What the engine carries from one session into the next, which the next file must therefore repeat.
         self._stream: tuple[StreamDescription, Layout] | None = None
@@ -92,8 +92,13 @@ class Recorder:
         self.file.begin_stream(description, layout)
 
     def marker(self, time_s: float, text: str) -> None:
-        """An LSL marker as it came, or a status. It may name the next participant, so it too waits for its file."""
-        self._markers.append((time_s, text))
+        """An LSL marker as it came. It may name the next participant, so it too waits for its file."""
+        self._markers.append((time_s, time_s, text))
+
+    def status(self, time_s: float, text: str) -> None:
+        """What the service said, which is of the last participant that it has heard of."""
+        changes_s = [held.command.time_s for held in self._held if isinstance(held.command, SetParticipant)]
+        self._markers.append((max(changes_s, default=-inf), time_s, text))
 
     def expect(self, command: SetParticipant) -> None:
         """Take a `SetParticipant`. Unlike other commands, it comes before its events."""
@@ -214,9 +219,10 @@ class Recorder:
                 self._next_aois[subject] = command
 
     def _write_markers(self, until_s: float) -> None:
-        markers, self._markers = self._markers, []
-        for time_s, text in markers:
-            (self.marker if time_s >= until_s else self.file.marker)(time_s, text)
+        for whose_s, time_s, text in self._markers:
+            if whose_s < until_s:
+                self.file.marker(time_s, text)
+        self._markers = [marker for marker in self._markers if marker[0] >= until_s]
 
     def _new_file(self, path: Path) -> SessionWriter:
         return SessionWriter(path, self._engine.study.to_json(), self._station, keeps_sent=True)

@@ -143,7 +143,7 @@ def health_of(intake: Intake) -> Health:
         lag_s=intake.lag_s if intake.state == "connected" else None,
         recording=str(station.writer.path) if station.writer else None,
         recording_error=station.recording_error,
-        participant=info.participant,
+        participant=engine.info_at(inf).participant,  # at once, so that every client can tell a restarted service
         trial=info.trial,
         stimulus=info.stimulus,
     )

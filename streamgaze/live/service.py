@@ -71,6 +71,7 @@ class Service:
             stack.callback(self._wind_up)
             stack.enter_context(Finder(searches))
             self._stack = stack.pop_all()
+        self._present_s = perf_counter()
         gc.freeze()  # a full collection of what start-up made would pause the loop for 100 ms or more
         return self
 
@@ -82,21 +83,25 @@ class Service:
         self._stopping = True
 
     def run(self) -> None:
-        intakes, self._present_s = list(self._intakes.values()), perf_counter()
         while not self._stopping:
-            # One station wakes for each sample. Many take theirs in batches, since each waking costs.
-            wakes = len(intakes) == 1 and intakes[0].inlet and not intakes[0].inlet.lost
-            for intake in intakes:
-                try:
-                    if wakes:
-                        intake.follow(_CHORES_EVERY_S)
-                    else:
-                        intake.read()
-                except Exception as error:
-                    self._failed(intake, error)
-            self._chores(now_s := perf_counter())
-            if not (wakes or any(intake.inlet and intake.inlet.waiting() > 100 for intake in intakes)):
-                self._publisher.wait(max(now_s + _BATCH_EVERY_S - perf_counter(), 0.0))
+            self.turn()
+
+    def turn(self) -> None:
+        """Take gaze for a few milliseconds, and then see to everything else."""
+        intakes = list(self._intakes.values())
+        # One station wakes for each sample. Many take theirs in batches, since each waking costs.
+        wakes = len(intakes) == 1 and intakes[0].inlet and not intakes[0].inlet.lost
+        for intake in intakes:
+            try:
+                if wakes:
+                    intake.follow(_CHORES_EVERY_S)
+                else:
+                    intake.read()
+            except Exception as error:
+                self._failed(intake, error)
+        self._chores(now_s := perf_counter())
+        if not (wakes or any(intake.inlet and intake.inlet.waiting() > 100 for intake in intakes)):
+            self._publisher.wait(max(now_s + _BATCH_EVERY_S - perf_counter(), 0.0))
 
     def _after_absence(self) -> None:
         """If this process was held up, take the commands that came meanwhile before the gaze that came meanwhile.
@@ -131,6 +136,8 @@ class Service:
                 intake.markers.read()
                 if beats:
                     intake.review()
+                if beats or station.owes_health:
+                    station.owes_health = False
                     station.channel.send(health_of(intake), station.channel.subscribers)
                 station.send_gaze(now_s)
                 if flushes:

@@ -46,7 +46,10 @@ class Station:
         self.too_late = 0  # how many samples came after the engine had gone on without them
         self.passed_s = -inf  # the latest start or end, of a trial or a session, that did not wait for its samples
         self.recording_error: str | None = None
-        self._session, self._names, self._session_start_s = session, names, -inf
+        self.session_start_s = -inf
+        self.owes_health = False  # whether clients should hear of a new participant before the next heartbeat
+        self.last_started: TrialStarted | None = None
+        self._session, self._names = session, names
         self._is_unclaimed = True  # whether the latest session to be named has neither a participant nor a trial
         self._latest_session = session
         self._lsl_out, self._log = lsl_out, log
@@ -90,13 +93,13 @@ class Station:
         """One stamped before `passed_s` would count in the wrong trial now. It is recorded, if its session still is."""
         self.samples += 1
         self.too_late += 1
-        if self.writer and time_s >= self._session_start_s:
+        if self.writer and time_s >= self.session_start_s:
             self.writer.file.sample(time_s, values, offset_s)
 
     def command(self, command: Command) -> None:
         """A command that the engine refuses raises, and is not recorded."""
         if isinstance(command, SetParticipant):
-            command = self._with_session(command)
+            command, self.owes_health = self._with_session(command), True
         events = self.engine.feed(command)
         if self.writer and isinstance(command, SetParticipant):
             self.writer.expect(command)
@@ -119,7 +122,7 @@ class Station:
         self.channel.publish([Status(time_s, time_s, state, message)])  # type: ignore[arg-type]
         self._log(message)
         if self.writer:
-            self.writer.marker(time_s, f"{state}: {message}")
+            self.writer.status(time_s, f"{state}: {message}")
 
     def complain(self, state: str, message: str, topic: str | None = None) -> bool:
         """A status that may keep coming, and is repeated only now and then. False if it was held back."""
@@ -178,9 +181,11 @@ class Station:
 
     def _send(self, events: list[Event]) -> None:
         first, starts_session = events[0], False
-        if type(first) is ParticipantSet and first.session != self._session:
-            self._session, self._session_start_s, starts_session = first.session, first.time_s, True
-            self.channel.begin_history()
+        if type(first) is ParticipantSet:
+            self.owes_health, starts_session = True, first.session != self._session
+            if starts_session:
+                self._session, self.session_start_s, self.last_started = first.session, first.time_s, None
+                self.channel.begin_history()
         self.channel.publish(events)
         if writer := self.writer:
             file = writer.file
@@ -190,7 +195,9 @@ class Station:
         if self._lsl_out:
             self._lsl_out.send(events)
         for event in events:
-            if type(event) is TrialStarted and (warning := self.engine.study.missing_aois(event.stimulus)):
-                self.complain("warning", warning)
+            if type(event) is TrialStarted:
+                self.last_started = event
+                if warning := self.engine.study.missing_aois(event.stimulus):
+                    self.complain("warning", warning)
             if type(event) is TrialResult and (warning := self.engine.study.missing_variables(event.variables)):
                 self.complain("warning", warning)

@@ -9,6 +9,7 @@ from streamgaze.aoi.roles import completed
 from streamgaze.commands import Command, MarkTrial
 from streamgaze.data import TrialInfo
 from streamgaze.errors import ServiceError
+from streamgaze.live.command_order import CommandOrder
 from streamgaze.record.status import EXPERIMENTER
 from streamgaze.settings.parsing import choices
 
@@ -38,6 +39,7 @@ class Tasks:
         self._tasks: dict[str, _Task] = {}
         self._marker_sender: str | None = None
         self._restored_by: str | None = None  # who told this run of the service the participant of the last run
+        self._order = CommandOrder(station)
         self._aoi_names: set[str] = set()
 
     def client_joins(self, sender: str, returned: bool) -> None:
@@ -64,9 +66,10 @@ class Tasks:
     def obey(self, command: Command, sender: str, restoring: bool = False) -> str | None:
         """Give the engine a task's command, or refuse it. Returns who started the trial that runs at its time."""
         task = self._tasks.get(sender) or self._add(sender, _Task(is_client=True))
-        running = self._station.engine.info_at(command.time_s)
         if restoring and self._is_out_of_date(command, sender, task):
             return None
+        self._order.place(command, sender, restoring)
+        running = self._station.engine.info_at(command.time_s)
         match command:
             case commands.StartTrial():
                 command.by = sender

@@ -41,6 +41,7 @@ def test_wild_stamps_and_coordinates_cost_only_their_own_samples(rig):
     send(rig, "b", 0.3)
     taken(rig)
     client.set_participant("the count of lost samples outlasts this")
+    client.sync()
     rig.status("warning", "stamps that were out of order")
     health = rig.settle(rig.outlet.sent)
     (result,) = only(rig.events, ev.TrialResult)

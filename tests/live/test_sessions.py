@@ -41,9 +41,8 @@ def test_each_session_has_a_file_with_nothing_of_the_others_and_a_new_client_see
     client.set_aois([Aoi("own", 700, 100, 400, 400)])  # for the next trial, whoever's it is
     markers.push_sample(['{"type": "SetParticipant", "participant": "Grace"}'])
     results += [session(rig, "Grace", "b"), session(rig, "Ada", "a")]
-    late = rig.connect()
-    late.progress()
-    history = late.poll()
+    late, history = rig.connect(), []
+    rig.wait(lambda: history.extend(late.poll()) or results[-1] in history)
     assert history[0] == only(rig.events, ev.ParticipantSet)[-1] and only(history, ev.TrialResult) == results[-1:]
     assert "own" in results[1].aois
     rig.settle(rig.outlet.sent)

@@ -89,7 +89,6 @@ export class TrialState {
 export class Memory {
   #client;
   #participant = null;
-  #isUnconfirmed = false; // the service has taken our participant, and still tells of the one before
   #start = null;
   #aois = null;
   #latestAois = null;
@@ -102,7 +101,7 @@ export class Memory {
   }
 
   commands() {
-    this.#isUnconfirmed = this.#hasEnded = false;
+    this.#hasEnded = false;
     const named = this.#participant && { type: "SetParticipant", participant: this.#participant };
     return [named, this.#start && { ...this.#start, resumed: true }, this.#aois].filter(Boolean);
   }
@@ -112,7 +111,6 @@ export class Memory {
     if (error) return;
     if (command.type === "SetParticipant") {
       this.#become(command.participant);
-      this.#isUnconfirmed = true;
     } else if (command.type === "StartTrial") {
       if (this.#start) this.#aois = timeS - this.#latestAoisS < JUST_BEFORE_S ? this.#latestAois : null;
       [this.#start, this.#startS, this.#hasEnded, this.#latestAois] = [command, timeS, false, null];
@@ -127,7 +125,8 @@ export class Memory {
   }
 
   follow(event) {
-    if (event.type === "ParticipantSet") this.#hear(event.participant);
+    // A name is taken from the health, which has it at once. Its event may wait for late gaze, and be out of date.
+    if (event.type === "ParticipantSet" && event.participant === null) this.#become(null);
     if (event.type === "TrialResult" && event.started_by === this.#client && event.time_s > this.#startS) {
       this.#hasEnded = this.#start !== null;
     }
@@ -136,13 +135,7 @@ export class Memory {
   /** A trial that ended while the service went on is over. One that ended as it stopped is taken up again. */
   followHealth(health) {
     if (this.#hasEnded && health.state !== "stopped") this.#forgetTrial();
-    if (health.participant) this.#hear(health.participant);
-  }
-
-  #hear(participant) {
-    if (this.#isUnconfirmed && participant !== this.#participant) return;
-    this.#isUnconfirmed = false;
-    this.#become(participant);
+    if (health.participant) this.#become(health.participant);
   }
 
   #become(participant) {
