@@ -1,6 +1,6 @@
 """Which rows of which table each event becomes. A column takes the event's field of the same name."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -45,7 +45,6 @@ _TYPES: dict[str, Any] = {
 _PREFIX, _TAKEN = "variable_", set(map(key_of, COLUMNS["trials"].split()))
 _BATCH_ROWS = 20_000  # Python's rows are ten times the size of a frame's
 _TABLE_OF = {
-    ev.Fixation: "fixations",
     ev.Saccade: "saccades",
     ev.Pursuit: "pursuits",
     ev.Followed: "followed",
@@ -72,8 +71,16 @@ class EventTables:
         self._frames: dict[str, list[pl.DataFrame]] = {name: [] for name in COLUMNS}
 
     def add(self, event: ev.Event, info: TrialInfo) -> None:
-        for table, row in self._rows_of(event):
-            self._records[id(info)], row["record"] = info, id(info)
+        record = id(info)
+        self._records[record] = info
+        rows: Iterable[tuple[str, Row]]
+        if type(event) is ev.Fixation:  # by far the most frequent
+            rows = (("fixations", row := asdict(event)),)
+            row["onset_s"] = event.time_s
+        else:
+            rows = self._rows_of(event)
+        for table, row in rows:
+            row["record"] = record
             self._rows[table].append(row)
             if len(self._rows[table]) >= _BATCH_ROWS:
                 self._pack(table)

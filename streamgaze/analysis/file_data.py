@@ -75,8 +75,9 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
         if type(event) in _IN_NO_TABLE:
             return
         data.records[id(info)] = info
-        if type(event) is ev.Fixation and compared:
-            gaze[id(info)].append((event.time_s, event.time_s + event.duration_s, event.x_px, event.y_px))
+        if type(event) is ev.Fixation:
+            if compared:
+                gaze[id(info)].append((event.time_s, event.time_s + event.duration_s, event.x_px, event.y_px))
         elif type(event) is ev.TrialStarted:
             data.start_s[id(info)], data.numbers[id(info)] = event.time_s, len(data.numbers)
             if variables:

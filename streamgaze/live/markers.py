@@ -3,7 +3,7 @@
 from math import inf
 
 from streamgaze._util.lsl import local_clock
-from streamgaze.commands import parse_marker
+from streamgaze.commands import Note, SetVariables, parse_marker
 from streamgaze.errors import StreamgazeError
 from streamgaze.live.finder import Search
 from streamgaze.live.inlets import END_OF_REPLAY, Inlet
@@ -71,6 +71,9 @@ class MarkerIntake:
             command = parse_marker(text, time_s, self._codes)
             if sender is None:
                 self._station.command(command)
+            elif isinstance(command, SetVariables) and not self._station.engine.trial_runs_at(time_s):
+                self._station.command(Note(time_s, text))
+                self._station.complain("warning", "Variables came between trials, and are kept only as notes.")
             else:
                 self._station.tasks.obey(command, sender)
         except StreamgazeError as error:  # the caller may be holding samples

@@ -113,5 +113,7 @@ def test_a_restarted_marker_task_is_treated_as_a_restarted_client(rig):
         rig.status("warning", "under the participant 'p1'")
         outlet.push_sample(["end_trial correct=1"])
         result = rig.until(ev.TrialResult, lambda result: result.repeat == 2)
+        outlet.push_sample(["var late 1"])
+        assert rig.until(ev.Noted).text == "var late 1"
     assert statuses(rig) == [("1", "abandoned"), ("1 (2)", "resumed")]
     assert result.variables == {"level": "hard", "correct": 1}
