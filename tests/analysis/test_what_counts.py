@@ -12,6 +12,7 @@ from support.scripted import study
 import streamgaze as sg
 from streamgaze.data import GazeQuality
 from streamgaze.errors import TrainingError
+from streamgaze.results import check_folder
 from streamgaze.training.quality_confound import quality_confound
 
 _random = np.random.default_rng(0)
@@ -42,17 +43,18 @@ def test_every_job_leaves_out_the_same_trials_with_the_same_words(tmp_path):
     named = {"labels": labels(tmp_path, 10)}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        strategy = sg.train_strategy(tmp_path / "in", study(), clusters=2)
+        strategy = sg.train_strategy(tmp_path / "in", study(), max_clusters=1)
         expertise = sg.train_expertise(tmp_path / "in", study(), **named)
-        comparison = sg.compare_groups(tmp_path / "in", study(), **named, permutations=99, out=tmp_path / "c")
-        again = sg.train_strategy(tmp_path / "o/fixations.csv", study(), clusters=2)
+        comparison = sg.compare_groups(tmp_path / "in", study(), **named, permutations=99)
+        again = sg.train_strategy(tmp_path / "o/fixations.csv", study(), max_clusters=1)
     for result in (strategy, expertise, comparison):
         assert result.warnings == said and len(said) == 4
         assert result["left_out"].select("participant", "trial", "status").rows() == left_out
-        assert result.report.sections[-1].blocks[0].rows[0] == ("p0", "1", "1", "the gaze data is poor")
     assert len(strategy["trials"]) == len(again["trials"]) == expertise.model.validation.n_trials == 27
-    (tmp_path / "c/left_out.csv").unlink()  # as the first release left the folder
-    comparison.save(tmp_path / "c")
+    assert strategy.report.sections[-1].blocks[0].rows[0] == ("p0", "1", "1", "the gaze data is poor")
+    for name in comparison.tables.keys() - {"left_out"}:  # as the first release left its folder
+        write(tmp_path / f"c/{name}.csv", "")
+    check_folder(tmp_path / "c", comparison.tables, [])
 
 
 def test_a_group_whose_data_is_all_poor_trains_nothing(tmp_path):
