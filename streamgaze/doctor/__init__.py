@@ -1,0 +1,1 @@
+"""What `streamgaze doctor` checks: the install, and then a tracker's live stream."""
