@@ -23,7 +23,6 @@ class _Surface(Struct):
     gaze_on_surfaces: list[_Gaze]
 
 
-_Sample = tuple[tuple[float, float, float, float], float]  # the channels, and the stamp
 _TOPIC = b"surfaces."
 _REPLY_MS = 1500
 _UNSEEN_S = 2.0
@@ -62,7 +61,7 @@ def pupil(link: Link, surface: str, host: str, port: int, min_confidence: float)
         )
         asked_s = seen_s = local_clock()
         others: set[str] = set()
-        eyes: InterleavedEyes[_Sample] = InterleavedEyes()
+        eyes = InterleavedEyes(gaze_channels=(0, 1))
         while True:
             if frames := _receive(data):
                 topic, payload, *_ = *frames, b""
@@ -103,7 +102,7 @@ def _receive(data: "zmq.Socket[bytes]") -> list[bytes]:
 
 
 def _forward(
-    batch: list[_Gaze], outlet: GazeOutlet, clock: AskedClock, eyes: InterleavedEyes[_Sample], min_confidence: float
+    batch: list[_Gaze], outlet: GazeOutlet, clock: AskedClock, eyes: InterleavedEyes, min_confidence: float
 ) -> None:
     """Send a scene frame's gaze. Each eye has its own camera, so it comes out of order."""
     youngest_s, oldest_s = _PLAUSIBLE_AGE_S
@@ -117,6 +116,6 @@ def _forward(
             outlet.skip(1)
             continue
         x, y = gaze.norm_pos if gaze.confidence >= min_confidence else (nan, nan)
-        samples += eyes.take(time_s, isfinite(x), ((x, 1 - y, gaze.confidence, gaze.timestamp), time_s))
+        samples += eyes.take([x, 1 - y, gaze.confidence, gaze.timestamp], time_s, isfinite(x))
     for sample in samples:
         outlet.push(*sample, more=sample is not samples[-1])

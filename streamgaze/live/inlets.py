@@ -59,7 +59,8 @@ class Inlet:
 
     def merge_eyes(self, layout: Layout) -> None:
         """Give the samples of interleaved eyes as one signal."""
-        eyes: InterleavedEyes[tuple] = InterleavedEyes()
+        eye = layout.left
+        eyes = InterleavedEyes([channel for channel in (eye.x, eye.y, eye.valid) if channel is not None])
         ready: deque[tuple] = deque()
         pull_raw, raw_waiting = self._pull_sample, self.waiting
 
@@ -68,7 +69,7 @@ class Inlet:
                 values, stamp_s = sample = pull_raw(timeout_s)
                 if values is None:
                     return sample
-                ready.extend(eyes.take(stamp_s, isfinite(layout.point(values)[0]), sample))
+                ready.extend(eyes.take(values, stamp_s, isfinite(layout.point(values)[0])))
                 timeout_s = 0.0
             return ready.popleft()
 

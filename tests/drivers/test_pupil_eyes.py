@@ -1,7 +1,7 @@
 """Pupil Core's gaze is lost only when neither eye has any: through the driver, the LSL relay, and files."""
 
 import time
-from math import nan
+from math import inf
 
 import numpy as np
 import pylsl
@@ -28,6 +28,7 @@ POOR = {
     "right eye": lambda eye, time_s: eye == 0,
     "left eye": lambda eye, time_s: eye == 1,
     "each in turn": lambda eye, time_s: int(time_s / 0.4) % 3 == eye,
+    "flickering": lambda eye, time_s: eye == 1 and time_s % 0.05 < 0.015,
 }
 
 
@@ -38,7 +39,7 @@ def relay_row(gaze):
 def assert_all_found(events, points=POINTS):
     found = [(e.x_px, e.y_px) for e in events if isinstance(e, Fixation) and e.x_px > 200]
     assert np.shape(found) == np.shape(points) and np.allclose(found, points, atol=2)
-    assert {e.status for e in events if isinstance(e, TrialResult)} <= {"complete"}
+    assert all(e.status == "complete" and e.quality.loss < 0.05 for e in events if isinstance(e, TrialResult))
 
 
 def in_real_time(gaze):
@@ -56,7 +57,7 @@ def test_the_driver_sends_the_good_eye_when_the_other_is_poor():
         for time_s, x_px, y_px, confidence in in_real_time(gaze):
             double.send_on_surface(time_s, (x_px / 1920, 1 - y_px / 1080), confidence)
         double.flush()
-        samples = run.pull(sum(sample.confidence > 0.6 for sample in gaze))
+        samples = run.pull(len(merged(gaze)))
     engine = Engine(Study(StudySettings(SCREEN)))
     events = engine.feed(StartTrial(samples.time_s[0], "1")) + engine.feed(samples) + engine.finish()
     assert_all_found(events, POINTS[:8])
@@ -77,11 +78,11 @@ def test_the_service_reads_the_good_eye_from_pupils_relay(tmp_path):
     assert_all_found(rig.events, POINTS[:8])
 
 
-@pytest.mark.parametrize("rate_hz", [120, 200])
+@pytest.mark.parametrize(("rate_hz", "phase"), [(120, 0.02), (120, 0.3), (200, 0.5)])
 @pytest.mark.parametrize("poor", POOR)
 @pytest.mark.parametrize("kind", ["xdf", "csv", "sorted csv"])
-def test_files_give_every_fixation_whichever_eye_is_poor(tmp_path, kind, poor, rate_hz):
-    gaze = session(POOR[poor], rate_hz)
+def test_files_give_every_fixation_whichever_eye_is_poor(tmp_path, kind, poor, rate_hz, phase):
+    gaze = session(POOR[poor], rate_hz, phase=phase)
     if kind == "xdf":
         rows = [(5 + sample.time_s, *relay_row(sample)) for sample in gaze]
         chunks = xdf_files.header(1, RELAY.info().as_xml()), xdf_files.samples(1, rows, "d")
@@ -94,9 +95,9 @@ def test_files_give_every_fixation_whichever_eye_is_poor(tmp_path, kind, poor, r
     assert_all_found(list(events_of(file, Study.load(tmp_path / "study.toml"))))
 
 
-def merged(gaze):
-    eyes = InterleavedEyes()
-    return [out for sample in gaze for out in eyes.take(sample.time_s, sample.confidence >= 0.6, sample)] + eyes.flush()
+def merged(gaze, eyes=None):
+    eyes = eyes or InterleavedEyes(gaze_channels=(1, 2, 3))
+    return [Gaze(at_s, *values[1:]) for s in gaze for values, at_s in eyes.take([*s], s.time_s, s.confidence >= 0.6)]
 
 
 spans = st.lists(st.tuples(st.sampled_from([{0}, {1}, {0, 1}]), st.floats(0, 1), st.floats(0, 0.4)), max_size=6)
@@ -110,7 +111,7 @@ def test_all_good_gaze_comes_out_in_order_and_a_loss_only_where_both_eyes_were_p
     gaze = session(is_poor, rate_hz, POINTS[:7])
     out = merged(gaze)
     assert out == sorted(out, key=lambda sample: sample.time_s)
-    assert [s for s in out if s.confidence > 0.6] == [s for s in gaze if s.confidence > 0.6]
+    assert {sample for sample in gaze if sample.confidence > 0.6} <= {*out}
     for lost in (sample for sample in out if sample.confidence < 0.6 and sample.time_s > 1 / rate_hz):
         around_s = lost.time_s + np.linspace(-2, 2, 41) / rate_hz
         assert all(any(is_poor(eye, time_s) for time_s in around_s) for eye in (0, 1))
@@ -118,16 +119,14 @@ def test_all_good_gaze_comes_out_in_order_and_a_loss_only_where_both_eyes_were_p
 
 def test_slow_cameras_are_followed_and_a_one_eyed_headsets_single_losses_count():
     slow = merged(session(POOR["left eye"], rate_hz=30))
-    assert sum(sample.confidence < 0.6 for sample in slow[:-11]) == 1  # until their rate is known
+    assert sum(sample.confidence < 0.6 for sample in slow) == 1  # until their rate is known
     one_eyed = [Gaze(n / 120, 0, 0, 0.2 if n % 5 == 3 else 0.9) for n in range(50)]
     assert merged(one_eyed) == one_eyed
 
 
 def test_a_blink_is_told_while_it_lasts_and_a_new_clock_is_followed():
-    eyes = InterleavedEyes()
-    blink = session(lambda eye, time_s: time_s > STAY_S, points=POINTS[:2])
-    out = [out for sample in blink for out in eyes.take(sample.time_s, sample.confidence >= 0.6, sample)]
+    eyes, blink = InterleavedEyes((1, 2, 3)), session(lambda eye, time_s: time_s > STAY_S, points=POINTS[:2])
+    out = merged(blink, eyes)
     assert out[-1].confidence < 0.6 and blink[-1].time_s - out[-1].time_s < 0.15
-    assert eyes.take(-100.0, True, "first on the new clock")[-1] == "first on the new clock"
-    assert eyes.take(nan, False, "no time") == ["no time"]
-    assert eyes.take(-99.9, True, "next") == ["next"]
+    on_new_clock = [Gaze(-100, 1, 1, 0.9), Gaze(inf, 1, 1, 0.1), Gaze(-99.9, 2, 2, 0.9)]
+    assert merged(on_new_clock, eyes)[-3:] == on_new_clock

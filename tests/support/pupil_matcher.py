@@ -39,12 +39,12 @@ POINTS = [(300 + 300 * (n % 5), 200 + 200 * (n // 5)) for n in range(20)]
 STAY_S = 0.25
 
 
-def session(is_poor, rate_hz=120, points=POINTS):
+def session(is_poor, rate_hz=120, points=POINTS, phase=0.3):
     """The gaze of someone who looks at each point in turn. `is_poor(eye, time_s)` says when an eye's image is."""
     matcher, noise, gaze = Matcher(rate_hz), np.random.default_rng(0), []
     for frame in range(round((len(points) + 1) * STAY_S * rate_hz)):
         for eye in 0, 1:
-            time_s = (frame + 0.3 * eye) / rate_hz
+            time_s = (frame + phase * eye) / rate_hz
             x_px, y_px = [*points, (100, 1000)][int(time_s / STAY_S)] + noise.normal(0, 0.3, 2)
             image = Gaze(time_s, 5, 5, 0.2) if is_poor(eye, time_s) else Gaze(time_s, float(x_px), float(y_px), 0.95)
             gaze += matcher.see(eye, image)
