@@ -8,6 +8,7 @@ from hypothesis import settings
 from streamgaze.live.private_lsl import private_lsl
 
 ROOT = Path(__file__).parent.parent
+ON_WINDOWS = {"live", "formats", "replay", "analysis", "init", "doctor", "study", "drivers"}
 
 # Before pylsl loads: loopback only, and an LSL session of our own, so that tests see no other streams.
 _lsl_folder = tempfile.TemporaryDirectory()
@@ -24,6 +25,13 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in ON_WINDOWS and not item.get_closest_marker("not_on_wine"):
+            item.add_marker("windows")
 
 
 def pytest_configure(config):
