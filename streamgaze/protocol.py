@@ -75,6 +75,14 @@ class Greeting(_Message):
     version: int
 
 
+class EyePositions(Struct, frozen=True):
+    """Each eye's (x, y, z) in the tracker's own axes, and their distance from the screen. None is lost, or not told."""
+
+    left_mm: tuple[float, float, float] | None
+    right_mm: tuple[float, float, float] | None
+    distance_mm: float | None
+
+
 class Health(_Message):
     """A station's heartbeat. `time_s` is the present on the clock of the events."""
 
@@ -90,6 +98,7 @@ class Health(_Message):
     participant: str | None
     trial: str | None
     stimulus: str | None
+    eyes: EyePositions | None = None  # in the latest sample, if the source is connected and tells them
 
 
 class Welcome(_Message):

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from math import inf
 from time import perf_counter
 
-from pylsl import local_clock
-
+from streamgaze._util.lsl import local_clock
 from streamgaze.commands import ClockMoved, Idle, Lag, MarkTrial
 from streamgaze.detection.state import LARGEST_STAMP_S
 from streamgaze.errors import StreamError
@@ -17,6 +16,7 @@ from streamgaze.live.inlets import Inlet
 from streamgaze.live.losses import Losses
 from streamgaze.live.markers import MarkerIntake
 from streamgaze.live.station import Station
+from streamgaze.protocol import EyePositions
 
 CHUNK_SAMPLES = 2048  # the most that a flooding stream gets before the others have their turn
 _WORTH_A_CHUNK = 16  # fewer samples go faster one by one
@@ -49,6 +49,7 @@ class Intake:
         self.lag_s: float | None = None
         self.losses = Losses()
         self._layout: Layout
+        self._checked_values: list[float] | None = None
         self.markers = MarkerIntake(station, search)
         service = station.engine.study.settings.service
         self._stall_s, self._late_s = service.stall_s, service.late_s
@@ -127,6 +128,10 @@ class Intake:
         if station.too_late > self._told_late and station.complain("warning", message, topic="too late"):
             self._told_late = station.too_late
 
+    def eye_positions(self) -> EyePositions | None:
+        values = self._checked_values if self.state == "connected" else None
+        return self._layout.eye_positions(values) if values else None
+
     def drain(self) -> None:
         """Take what is already waiting, and no more than that from a stream that floods."""
         self.markers.read()
@@ -173,6 +178,7 @@ class Intake:
                 return
             first = in_time
         values, time_s = first
+        self._checked_values = values  # this runs every 45 ms at least, so `follow` need keep no sample
         station, local_s = self.station, local_clock()
         if (waiting := inlet.waiting()) < 2:
             self._keep_time(time_s, time_s, local_s, drained=True, count=1)
@@ -243,6 +249,7 @@ class Intake:
             if earlier and found.own_markers and earlier.description.source_id != description.source_id:
                 station.finish()  # another replay, on another time line
         self.inlet, self._layout, self._heard_local_s = found.inlet, found.layout, local_clock()
+        self._checked_values = None
         self.search.retired.append(earlier)
         self.losses.follow(found.layout)
         self.markers.use_own(found.own_markers)

@@ -6,9 +6,9 @@ from time import perf_counter
 from weakref import WeakSet
 
 import msgspec
-from pylsl import local_clock
 
 from streamgaze import commands, protocol
+from streamgaze._util.lsl import local_clock
 from streamgaze.engine.queries import answer_to
 from streamgaze.errors import ServiceError, StreamgazeError
 from streamgaze.live.intake import Intake
@@ -146,4 +146,5 @@ def health_of(intake: Intake) -> Health:
         participant=engine.info_at(inf).participant,  # at once, so that every client can tell a restarted service
         trial=info.trial,
         stimulus=info.stimulus,
+        eyes=intake.eye_positions(),
     )

@@ -7,8 +7,8 @@ from time import perf_counter
 
 import numpy as np
 from msgspec.structs import replace
-from pylsl import local_clock
 
+from streamgaze._util.lsl import local_clock
 from streamgaze.commands import Command, Finish, Idle, MarkTrial, SetParticipant, StartTrial
 from streamgaze.data import Floats
 from streamgaze.engine import Engine

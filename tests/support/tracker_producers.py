@@ -39,7 +39,8 @@ def flag(point):
 def titta(per_eye):
     def labels(eye):
         names = [f"{axis}.position_on_display_area.gaze_point" for axis in "xy"] + ["", "", "", "valid.gaze_point", ""]
-        return [name and f"{name}.{eye}_eye" for name in (*names, "diameter.pupil", *[""] * (per_eye - 8))]
+        names += ["diameter.pupil", "", "", *(f"{axis}.position_in_user_coordinates.gaze_origin" for axis in "xyz")]
+        return [name and f"{name}.{eye}_eye" for name in (*names, *[""] * (per_eye - len(names)))]
 
     def eye(point):
         return [*unit(point, (0, 0)), 1, 2, 3, flag(point), 1, 3.5, *[9] * (per_eye - 8)]

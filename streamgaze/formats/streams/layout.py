@@ -1,6 +1,6 @@
 """A stream's raw channels to pixels from the top left."""
 
-from math import nan
+from math import inf, isfinite, nan
 
 import numpy as np
 from msgspec import Struct
@@ -9,11 +9,13 @@ from streamgaze.data import Floats, Samples
 from streamgaze.errors import StreamError
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.mapping import channel_numbers, mapping_for, profiles
+from streamgaze.protocol import EyePositions
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.source import Channels, Source
 
 _SCREEN_LINES = "[screen]\nsize_px = [1920, 1080]\nsize_mm = [528, 297]\ndistance_mm = 600"
 _CAMERA_LINES = "[screen]\nsize_px = [1600, 1200]\nfield_of_view_deg = [103, 77]  # these are a Neon's"
+_Axes = tuple[int, int, int]  # the channels of x, y and z
 
 
 class Eye(Struct, frozen=True, omit_defaults=True):
@@ -33,6 +35,8 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     pupil: int | None = None
     right_pupil: int | None = None
     distance_mm: int | None = None
+    left_position_mm: _Axes | None = None
+    right_position_mm: _Axes | None = None
     counter: int | None = None
     run_id: int | None = None
     to_px: tuple[float, float, float, float] = (1.0, 0.0, 1.0, 0.0)  # x's scale and shift, then y's
@@ -67,6 +71,14 @@ class Layout(Struct, frozen=True, omit_defaults=True):
         distance_mm = None if self.distance_mm is None else _column(raw, self.distance_mm)
         return Samples(time_s, x, y, right_x, right_y, pupil, distance_mm)
 
+    def eye_positions(self, values: list[float]) -> EyePositions | None:
+        """Where one sample has the eyes; None if the stream never tells."""
+        if not (self.left_position_mm or self.right_position_mm or self.distance_mm is not None):
+            return None
+        left, right = (_position(axes, values) for axes in (self.left_position_mm, self.right_position_mm))
+        distance_mm = nan if self.distance_mm is None else float(values[self.distance_mm])
+        return EyePositions(left, right, round(distance_mm, 1) if 0 < distance_mm < inf else None)
+
     def _point_of(self, eye: Eye, values: list[float]) -> tuple[float, float]:
         x, y = values[eye.x], values[eye.y]
         if (
@@ -87,6 +99,16 @@ class Layout(Struct, frozen=True, omit_defaults=True):
             lost |= (x == 0) & (y == 0)
         x_scale, x_shift, y_scale, y_shift = self.to_px
         return np.where(lost, nan, x * x_scale + x_shift), np.where(lost, nan, y * y_scale + y_shift)
+
+
+def _position(axes: _Axes | None, values: list[float]) -> tuple[float, float, float] | None:
+    x, y, z = (round(float(values[number]), 1) for number in axes) if axes else (nan, nan, nan)
+    return (x, y, z) if isfinite(x + y + z) and z > 0 else None  # some trackers put a lost eye at the origin
+
+
+def _axes(numbers: dict[str, int], side: str) -> _Axes | None:
+    x, y, z = (numbers.get(f"{side}eye_{axis}_mm") for axis in "xyz")
+    return None if x is None or y is None or z is None else (x, y, z)
 
 
 def _column(raw: np.ndarray, number: int) -> Floats:
@@ -110,6 +132,8 @@ def layout_for(description: StreamDescription, source: Source, screen: Screen | 
         pupil=numbers.get("pupil"),
         right_pupil=numbers.get("right_pupil"),
         distance_mm=numbers.get("distance_mm"),
+        left_position_mm=_axes(numbers, ""),
+        right_position_mm=_axes(numbers, "right_"),
         counter=numbers.get("counter"),
         run_id=numbers.get("run_id"),
         to_px=_to_px(description, channels, screen),

@@ -16,6 +16,7 @@ from streamgaze.settings.source import Channels, Source
 _CHANNEL_KEYS = (
     *("x", "y", "valid", "pupil", "right_x", "right_y", "right_valid", "right_pupil"),
     *("distance_mm", "counter", "run_id"),
+    *(f"{side}eye_{axis}_mm" for side in ("", "right_") for axis in "xyz"),
 )
 
 
@@ -36,10 +37,9 @@ class Profile(Section, frozen=True):
         )
 
     def channels_of(self, stream: StreamDescription) -> Channels:
-        """Less the pupils that this stream lacks, which producers make optional."""
-        absent = {
-            key: None for key, number in _numbers(self.channels, stream).items() if number is None and "pupil" in key
-        }
+        """Less the pupils and eye positions that this stream lacks, which producers make optional."""
+        numbers = _numbers(self.channels, stream)
+        absent = {key: None for key in numbers if numbers[key] is None and ("pupil" in key or "eye_" in key)}
         return msgspec.structs.replace(self.channels, **absent)
 
 
@@ -114,6 +114,9 @@ def _from_metadata(stream: StreamDescription, ours: bool) -> Channels:
     if ours:
         for key, kind in ("distance_mm", "distance"), ("counter", "counter"), ("run_id", "runid"):
             keys[key] = find((kind,), *either)
+        for axis in "xyz":
+            keys[f"eye_{axis}_mm"] = find((f"position{axis}",), "left", "both")
+            keys[f"right_eye_{axis}_mm"] = find((f"position{axis}",), "right")
         keys["scene_camera"] = stream.text("streamgaze/scene_camera") == "true"
     elif not in_pixels:
         raise _unclear(stream, f"where its coordinates (unit: {', '.join(units) or 'none'}) count from", keys)
