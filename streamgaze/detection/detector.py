@@ -76,7 +76,7 @@ class Detector:
         state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
         state.rate_hz, state.interval_s, state.limit_s = 60.0, 1 / 60, 0.15  # until two stamps tell
         state.quick_x = state.quick_y = state.noise = FIRST_NOISE_DEG
-        state.step_noise = FIRST_NOISE_DEG
+        state.step_noise = state.jerk = FIRST_NOISE_DEG
         state.jitter_x, state.jitter_y = self._geometry.px_per_deg  # cautious, until it has been measured
         state.lag = 1
         self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]

@@ -1,7 +1,8 @@
 """Kernel parts that turn slow and fast samples into fixations and saccades, after Olsen (2012).
 
 A run of slow samples opens a fixation. A fast sample leaves it pending: the next run joins it if that comes soon
-and lies near, and otherwise it ends. Its start is announced once it has lasted `min_duration_s`.
+and lies near, and otherwise it ends. Its start is announced once it has lasted `min_duration_s`. `pursuit` may then
+turn any part of it into a pursuit.
 """
 
 from math import floor
@@ -197,7 +198,7 @@ def _classify(s: Any, known: int) -> None:
     while s.judged < known:
         if s.judged >= s.adapt_due:
             s.now_s = greater(s.now_s, track_row(s, s.judged).time_s)
-            take_steps(s, s.after < 0)
+            take_steps(s, 0.0)
             adapt(s, s.judged)
             if s.noise_factor and s.phase != FIXATING and s.run < 0:
                 admit_glide(s, s.judged)
@@ -221,7 +222,7 @@ def _classify(s: Any, known: int) -> None:
         if fixating and row + slow > first:
             _hold(s, first, row + slow)
         if not (slow and fixating):
-            take_steps(s, fixating)
+            take_steps(s, 1.0)
             _change(s, row, stop, slow)
             if s.phase == FIXATING:
                 _hold(s, row, row + 1)

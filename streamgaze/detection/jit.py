@@ -5,8 +5,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numba import from_dtype, njit, types
+from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.extending import models, register_model
 
 _Number = TypeVar("_Number", int, float)
@@ -31,6 +33,18 @@ class _PartLibrary(JITCodeLibrary):
 
 class _PartCompiler(Compiler):
     """Leaves optimising and machine code to the kernel. numba would do both for each part, with all that it calls."""
+
+    def define_pipelines(self) -> list[PassManager]:
+        """Parts are plain arithmetic whose variables keep one type, so most of numba's passes would find no work."""
+        passes = PassManager("part")
+        for each in (
+            *(untyped_passes.TranslateByteCode, untyped_passes.FixupArgs, untyped_passes.IRProcessing),
+            *(typed_passes.NopythonTypeInference, typed_passes.IRLegalization, typed_passes.AnnotateTypes),
+            *(typed_passes.NativeLowering, typed_passes.NoPythonBackend),
+        ):
+            passes.add_pass(each)
+        passes.finalize()
+        return [passes]
 
     def compile_extra(self, func: Any) -> Any:
         state = self.state

@@ -1,4 +1,4 @@
-"""The one compiled entry point: samples in the state's inbox become rows of its outbox."""
+"""The one compiled entry point: samples in the state's inbox become events in its outbox."""
 
 import zlib
 from collections.abc import Callable
@@ -195,7 +195,7 @@ def _take_plain(s: Any, row: int, stop: int, until_s: float) -> int:
     inbox, both = s.inbox, s.eyes == BOTH
     if s.clumped or s.median_samples > 1 or s.lost_told or not (both or (s.eyes == LEFT and not s.has_right)):
         return row
-    stop = lesser(stop, row + lesser(s.rate_due - s.logged - 1, LONGEST_RUN + 0 * row))
+    stop = lesser(stop, row + lesser(s.rate_due - s.logged - 1, LONGEST_RUN))
     until_s = lesser(until_s, s.quality_due_s - TOLERANCE_S)
     logged, tracked, last_s, seen_s, sums = s.logged, s.tracked, s.last_s, s.seen_s, sums_before(s, s.tracked)
     # A column that wasn't given is NaN throughout, and reading it at one place spares the processor's cache.

@@ -1,7 +1,7 @@
 """Kernel parts that report a saccade while the eye is in flight, from the newest samples alone.
 
-As in Schweitzer and Rolfs (2019), successive samples must pass a threshold that follows the noise, and keep to
-one direction. Here the noise is a running estimate, and the time over which velocity is taken grows with it.
+As in Schweitzer and Rolfs (2019), the threshold is an ellipse that follows the noise of the samples before. Here that
+is a running estimate, the time over which velocity is taken grows with it, and a second sample must go the same way.
 """
 
 from math import radians

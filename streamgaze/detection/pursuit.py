@@ -31,8 +31,13 @@ _CLEAR_OF_NOISE = 5.0  # and clear of the noise, by this many standard errors
 _LARGEST_STEP = 0.55  # a step with more than this share of the travel is a saccade that was missed
 _REST_DEG, _REST_S = 2.5, 0.25  # gaze rests if the pursuit would have gone so far meanwhile, and for at least so long
 _SURE_REST_S = 1.0  # or for this long, however slow the pursuit
-_BEND = 3.07  # the mean size of a second difference in two dimensions, for white noise with an SD of 1
+_BEND, _JERK = 3.07, 5.6  # the mean size of a second and a third difference, for white noise with an SD of 1
 _NOISE_WEIGHT, _CLIP, _CLIP_DEG = 0.03, 3.0, 0.005  # the noise of steps is a clipped mean over about a second
+# A tracker that smooths its output blurs small saccades into ramps, and reading then looks like pursuit. Such gaze
+# wavers: blocks of steps jerk more than its noise explains. Each degree of that, past what real pursuit shows,
+# asks for this much more travel, up to a limit.
+_BLOCK_STEPS, _WAVER_WEIGHT, _USUAL_WAVER_DEG, _PER_WAVER_DEG, _MOST_FOR_WAVER_DEG = 3, 0.03, 0.47, 15.0, 4.0
+_LARGEST_JERK_DEG = 2.5  # a larger one counts as this
 _LEG_DEG, _LEG_NOISE = 0.25, 3.0  # gaze has moved on when it is this far from a leg's mean, plus this times the noise
 
 
@@ -110,12 +115,17 @@ def _add_leg(s: Any, middle_s: float) -> None:
 
 
 @part
+def _velocity_deg_s(s: Any) -> float:
+    return s.path_deg / s.path_s if s.path_s > 0 else 0.0
+
+
+@part
 def _tell_pursuit(s: Any, end_s: float, last: Any) -> None:
     emit(s, PURSUIT, s.pursuit_s)
     put(s, duration_s(s.pursuit_s, end_s))
     put_position(s, s.pursuit_x, s.pursuit_y)
     put_position(s, last.x, last.y)
-    put(s, s.path_deg / s.path_s if s.path_s > 0 else 0.0)
+    put(s, _velocity_deg_s(s))
     s.pursuing, s.followed_s = 0, end_s
 
 
@@ -145,7 +155,7 @@ def _follow(s: Any, step: int) -> None:
             _cut(s, PURSUIT_LEG, step)
             _add_leg(s, middle_s)
         step += 1
-    if s.onset_s > s.pursuit_s and _is_rest(s, s.marked - s.first_mark, s.path_deg / s.path_s):
+    if s.onset_s > s.pursuit_s and _is_rest(s, s.marked - s.first_mark, _velocity_deg_s(s)):
         _tell_pursuit(s, s.onset_s, _mark(s, s.first_mark))
         _begin_again(s)
 
@@ -199,7 +209,7 @@ def _measure_travel(s: Any) -> None:
     from_x, from_y = _mean_of_steps(s, first, first + half)
     to_x, to_y = _mean_of_steps(s, s.marked - half, s.marked)
     primed = _PRIMED * greater(1 - (now.at.time_s - s.followed_s) * (1 / _PRIMED_S), 0.0)
-    least = s.pursuit_deg * (1 + _PER_JUMP_DEG * s.jump_deg) * (1 - primed)
+    least = s.pursuit_deg * (1 + _PER_JUMP_DEG * s.jump_deg) * (1 - primed) + s.waver_deg
     noise = _CLEAR_OF_NOISE * s.step_noise
     # The two halves measure a steady glide best. The standard error of that is 4 / sqrt(steps) times the noise.
     stretched = steps / (steps - half)
@@ -220,6 +230,17 @@ def _measure_travel(s: Any) -> None:
 
 
 @part
+def _follow_waver(s: Any) -> None:
+    right, down, stop = 0.0, 0.0, s.marked
+    for weight in (1.0, -3.0, 3.0, -1.0):  # a third difference, which a target that turns or speeds up leaves small
+        x, y = _mean_of_steps(s, stop - _BLOCK_STEPS, stop)
+        right, down, stop = right + weight * x, down + weight * y, stop - _BLOCK_STEPS
+    s.jerk += _WAVER_WEIGHT * (lesser(_distance_deg(s, right, down), _LARGEST_JERK_DEG) - s.jerk)
+    waver = sqrt(greater(s.jerk * s.jerk - _JERK * _JERK / _BLOCK_STEPS * s.step_noise * s.step_noise, 0.0))
+    s.waver_deg = lesser(_PER_WAVER_DEG * greater(waver - _USUAL_WAVER_DEG, 0.0), _MOST_FOR_WAVER_DEG)
+
+
+@part
 def _take_step(s: Any) -> None:
     """The step that ends before row `step_due` is complete."""
     now = _mark(s, s.marked)
@@ -227,11 +248,13 @@ def _take_step(s: Any) -> None:
     _set_mark(s, s.step_due)
     now.x, now.y = _mean_of_steps(s, s.marked - 1, s.marked)
     if s.marked >= 3:  # the bend between three steps shows their noise, at any steady velocity
-        before, earlier = _mark(s, s.marked - 2), _mark(s, s.marked - 3)
-        bend = _distance_deg(s, now.x - 2 * before.x + earlier.x, now.y - 2 * before.y + earlier.y) * (1 / _BEND)
         s.step_noise_samples += 1
         weight = greater(1 / s.step_noise_samples, _NOISE_WEIGHT)
+        before, earlier = _mark(s, s.marked - 2), _mark(s, s.marked - 3)
+        bend = _distance_deg(s, now.x - 2 * before.x + earlier.x, now.y - 2 * before.y + earlier.y) * (1 / _BEND)
         s.step_noise += weight * (lesser(bend, _CLIP * s.step_noise + _CLIP_DEG) - s.step_noise)
+    if s.marked >= 4 * _BLOCK_STEPS:
+        _follow_waver(s)
     step = s.marked - 1
     if not s.pursuing and s.announced and s.marked - s.first_mark >= _FEWEST_STEPS:
         _measure_travel(s)
@@ -241,8 +264,8 @@ def _take_step(s: Any) -> None:
 
 
 @part
-def take_steps(s: Any, leaving: bool) -> None:
-    """Take the steps that are complete. When gaze is `leaving`, half a step will do."""
-    while s.phase == FIXATING and s.step_due < s.after + leaving * (1 + (s.step_rows >> 1)):
+def take_steps(s: Any, slack: float) -> None:
+    """Take the steps that are complete, or with a `slack` of 1 at least half so, as when gaze is leaving."""
+    while s.phase == FIXATING and s.step_due < s.after + slack * (1 + (s.step_rows >> 1)):
         s.step_due = lesser(s.step_due, s.after)
         _take_step(s)

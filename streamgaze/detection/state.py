@@ -112,7 +112,7 @@ class State(Structure):
         *_floats("previous_s previous_x previous_y"),
         # Its steps: how many are complete, the one at row `first`, and the noise of their positions
         *_integers("step_rows step_due marked first_mark pursuing"),
-        *_floats("step_noise step_noise_samples jump_deg"),
+        *_floats("step_noise step_noise_samples jerk waver_deg jump_deg"),
         # The pursuit: where and when it began, its way so far, and when gaze last followed anything
         *_floats("pursuit_s pursuit_x pursuit_y leg_s leg_x leg_y path_deg path_s followed_s"),
         # The events of this call, the stamp that makes them known, and the correction of their positions

@@ -10,7 +10,7 @@ from streamgaze.engine.outbox import Outbox
 from streamgaze.engine.trials import RECENT_FIXATIONS, Trials
 from streamgaze.events import ClockJumped, Fixation, FixationStarted, Pursuit, PursuitStarted, Quality, SaccadeStarted
 
-_MANY = 1000
+_MANY = 64
 
 
 def absorb(

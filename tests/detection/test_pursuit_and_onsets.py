@@ -1,12 +1,14 @@
 """Smooth pursuit, and saccades in flight, in simulated gaze whose truth is known."""
 
 import numpy as np
+import polars as pl
 import pytest
 from pytest import approx
 from support.detector_gaze import PRESETS, PX_PER_DEG, detect, gliding, looking, only
 
 from streamgaze.detection.detector import PursuitLeg
 from streamgaze.events import Fixation, FixationStarted, Pursuit, PursuitStarted, Saccade, SaccadeStarted
+from streamgaze.settings.screen import Screen
 
 
 def rest_glide_rest(deg_s, rate_hz, noise_deg=0.0):
@@ -89,3 +91,19 @@ def test_gaze_that_returns_elsewhere_after_a_blink_is_no_saccade_in_flight():
     time_s, x, y = looking([(0, 0), (8, 0)], 500, noise_deg=0.02, move_s=0.05)
     x[160:210] = np.nan
     assert not only(SaccadeStarted, detect(time_s, x, y))
+
+
+def test_a_target_that_swings_is_followed_between_catch_up_saccades():
+    time_s = np.arange(5000) / 500
+    lag_deg = 0.5 * np.sign(np.cos(2.5 * (time_s // 0.4 * 0.4 + 0.2))) * (time_s % 0.4 / 0.4)
+    x = 960 + PX_PER_DEG * (10 * np.sin(2.5 * time_s) - lag_deg)
+    assert sum(pursuit.duration_s for pursuit in only(Pursuit, detect(time_s, x, np.full(5000, 540.0)))) > 8
+
+
+def test_reading_on_a_tracker_that_smooths_its_output_is_seldom_called_pursuit(shared_data):
+    table = pl.read_csv(shared_data / "groups/code_raw/samples.csv.gz").filter(pl.col("trial") <= 2)
+    screen, events = Screen((1920, 1200), (480, 300), 670), []
+    for trial in table.partition_by("participant", "trial"):
+        events += detect(trial["time_ms"].to_numpy() / 1000, *trial.select("x_px", "y_px").to_numpy().T, screen=screen)
+    followed_s, fixated_s = (sum(event.duration_s for event in only(kind, events)) for kind in (Pursuit, Fixation))
+    assert followed_s < 0.2 * fixated_s

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from support.detector_gaze import wandering
-from support.scripted import BOXES, one_trial, only, study
+from support.scripted import BOXES, SCREEN_TOML, one_trial, only, study
 
 import streamgaze as sg
 from streamgaze import Engine, commands
@@ -92,7 +92,7 @@ def test_a_long_recording_without_trials_gives_the_same_events_at_once_and_in_pi
     whole, split = Engine(study([])), Engine(study([]))
     at_once = whole.push(time_s, x, y)
     in_pieces = [
-        event for first in range(0, len(x), 500) for event in split.feed(Samples(time_s, x, y)[first : first + 500])
+        event for first in range(0, len(x), 100) for event in split.feed(Samples(time_s, x, y)[first : first + 100])
     ]
     for engine, events in ((whole, at_once), (split, in_pieces)):
         engine.start_trial(145.0)
@@ -106,3 +106,17 @@ def test_analyze_has_tables_of_pursuits_and_of_what_was_followed():
     assert result["pursuits"]["duration_ms"].to_list() == approx([4000], abs=80)
     assert result["followed"]["aoi"].to_list() == ["a", None, "b", None, "c"]
     assert result["aoi_measures"]["pursuit_ms"].to_list() == approx([667, 1333, 667], abs=80)
+
+
+def test_a_client_gets_the_same_movements_as_the_engine_gives(gaze_replay, tmp_path):
+    rows, kinds = sweep([*SWEEP, (6.04, 900), (6.5, 900)]), (ev.SaccadeStarted, ev.PursuitStarted, ev.Pursuit)
+    pl.DataFrame(rows * [1000, 1, 1], ["time_ms", "x_px", "y_px"]).write_csv(tmp_path / "sweep.csv")
+    (tmp_path / "study.toml").write_text(SCREEN_TOML)
+    with gaze_replay.service(tmp_path / "study.toml") as live:
+        live.play(tmp_path / "sweep.csv", "--speed", 20)
+        started, pursuit, saccade = only(list(live.events()), *kinds)
+    expected = only(one_trial(study(), rows), *kinds)
+    assert (started.direction_deg, saccade.direction_deg) == approx(
+        (expected[0].direction_deg, expected[2].direction_deg)
+    )
+    assert pursuit.duration_s == approx(expected[1].duration_s)

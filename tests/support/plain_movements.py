@@ -56,6 +56,7 @@ class PlainPursuit:
 
     def __init__(self, detector):
         self.d, self.noise, self.bends, self.followed_s = detector, velocity.FIRST_NOISE_DEG, 0, -math.inf
+        self.jerk, self.waver_deg = velocity.FIRST_NOISE_DEG, 0.0
 
     def begin(self, row, came_from):
         self.edges, self.rows = [row], max(self.d.clock.rows(pursuit._STEP_S), 1)
@@ -84,8 +85,8 @@ class PlainPursuit:
         self.start, self.d.open.first = step, self.edges[step]
 
     def velocity_deg_s(self):
-        span_s = self.path[-1][0] - self.path[0][0]
-        return sum(self.hops_deg()) / span_s if span_s > 0 else 0.0
+        path_deg, span_s = sum(self.hops_deg()), self.path[-1][0] - self.path[0][0]
+        return path_deg / span_s if span_s > 0 else 0.0
 
     def hops_deg(self):
         """Each hop keeps the scale of the moment when it was made."""
@@ -132,7 +133,7 @@ class PlainPursuit:
         early, late = self.mean(first, first + half), self.mean(steps - half, steps)
         way, last_way = (late - early) * count / (count - half), self.mean(steps - 1) - (early + late) / 2
         primed = pursuit._PRIMED * max(1 - (self.time_s(steps - 1) - self.followed_s) / pursuit._PRIMED_S, 0)
-        least = pursuit_deg * (1 + pursuit._PER_JUMP_DEG * self.jump_deg) * (1 - primed)
+        least = pursuit_deg * (1 + pursuit._PER_JUMP_DEG * self.jump_deg) * (1 - primed) + self.waver_deg
         noise = pursuit._CLEAR_OF_NOISE * self.noise
         if self.deg(way * [1, pursuit._VERTICAL]) > math.hypot(least, 4 * noise / math.sqrt(count)):
             self.try_pursuit(first, way, steps)
@@ -149,6 +150,13 @@ class PlainPursuit:
             bend = self.deg(self.mean(steps - 1) - 2 * self.mean(steps - 2) + self.mean(steps - 3))
             size, self.bends = min(bend / pursuit._BEND, pursuit._CLIP * self.noise + pursuit._CLIP_DEG), self.bends + 1
             self.noise += max(1 / self.bends, pursuit._NOISE_WEIGHT) * (size - self.noise)
+        if steps >= 4 * (size := pursuit._BLOCK_STEPS):
+            blocks = [self.mean(stop - size, stop) for stop in steps - size * np.arange(4)]
+            jerk = min(self.deg(np.diff(blocks, 3, axis=0)[0]), pursuit._LARGEST_JERK_DEG)
+            self.jerk += pursuit._WAVER_WEIGHT * (jerk - self.jerk)
+            waver = math.sqrt(max(self.jerk**2 - (pursuit._JERK * self.noise) ** 2 / size, 0))
+            extra_deg = pursuit._PER_WAVER_DEG * (waver - pursuit._USUAL_WAVER_DEG)
+            self.waver_deg = np.clip(extra_deg, 0, pursuit._MOST_FOR_WAVER_DEG)
         news = [steps - 1]
         if not self.path and self.d.open.announced and steps - self.start >= pursuit._FEWEST_STEPS:
             self.measure(steps)
