@@ -35,7 +35,10 @@ def analysis_page(tables: "Analysis") -> Page:
         fired = tables["triggers"]
         findings.append(f"Triggers fired {counted(len(fired), 'time')}, in {_n_trials(fired):,} of the trials.")
     found = f"Found {counted(len(fixations), 'fixation')} in {counted(len(trials), 'trial')}."
-    if fixations.is_empty() and trials["fixations"].sum():  # bare sequences
+    if pursuits := len(tables["pursuits"]):
+        both = f"{counted(len(fixations), 'fixation')} and {counted(pursuits, 'pursuit')}"
+        found = f"Found {both} in {counted(len(trials), 'trial')}."
+    elif fixations.is_empty() and trials["fixations"].sum():  # bare sequences
         found = f"Read {counted(int(trials['fixations'].sum()), 'fixation')} in {counted(len(trials), 'trial')}."
     headline, *details = findings or [found]
     facts = {
@@ -45,7 +48,7 @@ def analysis_page(tables: "Analysis") -> Page:
     }
     if not facts["fixations"] and len(tables["learners"]):
         headline, details = "These files hold responses, and no gaze.", findings
-    elif not facts["fixations"]:
+    elif not (facts["fixations"] or pursuits):
         headline, details = "No fixations were found.", ["`streamgaze inspect FILE` shows how a file is read."]
     sections = [
         Section("Data quality", _quality(trials)),
@@ -59,7 +62,7 @@ def analysis_page(tables: "Analysis") -> Page:
         Section("Trials", [figures.sequences(examples), figures.scanpaths(examples, study)]),
     ]
     page = Page("Analysis", headline, "neutral", [*details, *problems], dict(facts), sections)
-    if problems or not (facts["fixations"] or len(tables["learners"])):
+    if problems or not (facts["fixations"] or pursuits or len(tables["learners"])):
         page.tone = "warning"
     return page
 
@@ -198,10 +201,10 @@ def _areas(tables: "Analysis", verdicts: pl.DataFrame) -> list[Block]:
 
 
 def _aois(measures: pl.DataFrame) -> Table | None:
-    if not measures["fixations"].sum():
+    if not measures["visits"].sum():
         return None
     aois = measures.group_by("aoi", maintain_order=True).agg(
-        (pl.col("fixations") > 0).sum().alias("seen"),
+        (pl.col("visits") > 0).sum().alias("seen"),
         pl.sum("fixations"),
         pl.mean("dwell_ms"),
         pl.median("time_to_first_ms"),

@@ -55,7 +55,8 @@ def examples(tables: "Analysis") -> list[Example]:
     others = [row for row in rows if row not in changed]
     spread = np.linspace(0, len(others) - 1, min(len(others), _EXAMPLES - len(changed))).round().astype(int)
     chosen = {*changed, *(others[n] for n in spread)}
-    fixations = pl.concat([tables["fixations"], tables.sequences], how="diagonal")
+    timed = pl.concat([tables["fixations"], tables["followed"]], how="diagonal").sort("onset_ms", maintain_order=True)
+    fixations = pl.concat([timed if len(tables["followed"]) else tables["fixations"], tables.sequences], how="diagonal")
     return [
         Example(participant, trial, stimulus, _rows_of(fixations, participant, trial))
         for participant, trial, stimulus in rows
