@@ -18,7 +18,7 @@ from benchmarks._table import Table
 from streamgaze.data import Samples
 from streamgaze.detection.detector import Detector
 from streamgaze.detection.geometry import Geometry
-from streamgaze.events import Event, Fixation, FixationStarted
+from streamgaze.events import Event, Fixation, FixationStarted, Pursuit
 from streamgaze.settings.detector import DetectorSettings, QualitySettings
 from streamgaze.settings.screen import Screen
 
@@ -52,28 +52,39 @@ class Recording:
         return detector.push(self.samples)[0] + detector.finish()
 
     def detected(self, preset: str) -> np.ndarray:
-        time_s, numbers = self.samples.time_s, np.zeros(len(self.samples), int)
-        for number, fixation in enumerate((e for e in self.events(preset) if isinstance(e, Fixation)), 1):
-            numbers[(time_s >= fixation.time_s) & (time_s < fixation.time_s + fixation.duration_s - 1e-5)] = number
+        """Pursuit counts as fixation, as the stimuli are still, and is joined to whatever it touches."""
+        numbers = np.zeros(len(self.samples), int)
+        number, last = 0, None
+        for event in self.events(preset):
+            if type(event) in (Fixation, Pursuit):
+                touches = last and event.time_s < last.time_s + last.duration_s + 1e-5
+                number += not (touches and Pursuit in (type(last), type(event)))
+                numbers[covered(self.samples.time_s, event)], last = number, event
         return numbers
 
 
-def read_set(folder: Path, stimulus_type: str) -> Iterator[Recording]:
-    index = pl.read_csv(folder / "recordings.csv").filter(pl.col("stimulus_type") == stimulus_type)
-    for row in index.to_dicts():
-        coders = row["coders"].split()
-        if folder.name == "lund2013":  # the peers were scored against MN, on the recordings that both coded
-            coders = ["MN"] if len(coders) == 2 else []
-        if not coders:
-            continue
+def covered(time_s: np.ndarray, event: Fixation | Pursuit) -> np.ndarray:
+    return (time_s >= event.time_s) & (time_s < event.time_s + event.duration_s - 1e-5)
+
+
+def read_recordings(folder: Path, *wanted: pl.Expr) -> Iterator[tuple[Screen, float, Samples, pl.DataFrame]]:
+    """Each one's screen, rate, samples and whole table."""
+    for row in pl.read_csv(folder / "recordings.csv").filter(True, *wanted).to_dicts():
         table = pl.read_csv(folder / row["file"], infer_schema_length=None)
         time_ms, x_px, y_px = table.select(pl.col("time_ms", "x_px", "y_px").cast(float)).to_numpy().T
-        resting = [table[f"label_{coder}"].is_in(["fixation", "pursuit"]).to_numpy() for coder in coders]
-        codings = [mask * np.cumsum(np.diff(mask.astype(int), prepend=0) == 1) for mask in resting]
         sizes = ((row[f"screen_w_{unit}"], row[f"screen_h_{unit}"]) for unit in ("px", "mm"))
-        yield Recording(
-            Screen(*sizes, row["distance_mm"]), row["rate_hz"], Samples(time_ms / 1000, x_px, y_px), codings
-        )
+        yield Screen(*sizes, row["distance_mm"]), row["rate_hz"], Samples(time_ms / 1000, x_px, y_px), table
+
+
+def read_set(folder: Path, stimulus_type: str) -> Iterator[Recording]:
+    for screen, rate_hz, samples, table in read_recordings(folder, pl.col("stimulus_type") == stimulus_type):
+        columns = [name for name in table.columns if name.startswith("label_")]
+        if folder.name == "lund2013":  # the peers were scored against MN, on the recordings that both coded
+            columns = ["label_MN"] if len(columns) == 2 else []
+        if columns:
+            resting = [table[name].is_in(["fixation", "pursuit"]).to_numpy() for name in columns]
+            codings = [mask * np.cumsum(np.diff(mask.astype(int), prepend=0) == 1) for mask in resting]
+            yield Recording(screen, rate_hz, samples, codings)
 
 
 def agreement(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
@@ -95,7 +106,7 @@ def agreement(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
 def delays(recordings: list[Recording], preset: str) -> str:
     events = [event for recording in recordings for event in recording.events(preset)]
     starts_s = [e.detected_s - e.time_s for e in events if isinstance(e, FixationStarted)]
-    ends_s = [e.detected_s - e.time_s - e.duration_s for e in events if isinstance(e, Fixation)]
+    ends_s = [e.detected_s - e.time_s - e.duration_s for e in events if type(e) is Fixation]
     return f"{1000 * np.median(starts_s):.0f} / {1000 * np.median(ends_s):.0f}" if ends_s else "none found"
 
 

@@ -75,7 +75,7 @@ def viewing_of(recording: Recording) -> TrialData:
     engine.push(*recording.samples.T)
     engine.end_trial(recording.samples[-1, 0])
     engine.finish()
-    return replace(found[0], participant=recording.participant)
+    return replace(found[0], info=replace(found[0].info, participant=recording.participant))
 
 
 def measure(table: Table, name: str, recordings: list[Recording]) -> None:
