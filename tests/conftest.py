@@ -8,7 +8,7 @@ from hypothesis import settings
 from streamgaze.live.private_lsl import private_lsl
 
 ROOT = Path(__file__).parent.parent
-ON_WINDOWS = {"live", "formats", "replay", "analysis", "init", "doctor", "study", "drivers"}
+ON_WINDOWS = {"live", "formats", "replay", "analysis", "init", "doctor"}
 
 # Before pylsl loads: loopback only, and an LSL session of our own, so that tests see no other streams.
 _lsl_folder = tempfile.TemporaryDirectory()

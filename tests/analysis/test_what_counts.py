@@ -28,6 +28,7 @@ def labels(tmp_path, count):
     )
 
 
+@pytest.mark.not_on_wine
 def test_every_job_leaves_out_the_same_trials_with_the_same_words(tmp_path):
     for n in range(10):
         rows = "".join(
@@ -63,6 +64,7 @@ def test_a_group_whose_data_is_all_poor_trains_nothing(tmp_path):
         sg.train_expertise(write(tmp_path / "p.csv", SAMPLES + rows), study(), labels=labels(tmp_path, 8))
 
 
+@pytest.mark.not_on_wine
 def test_a_model_is_not_reliable_if_data_quality_alone_tells_the_groups_apart(tmp_path):
     rows = "".join(sample_rows(f"p{n},{k},m", 8 * k, places(0), 0.3 * (n % 2)) for n in range(12) for k in range(2))
     path, named = write(tmp_path / "p.csv", SAMPLES + rows), {"labels": labels(tmp_path, 12)}

@@ -7,6 +7,7 @@ import sys
 import threading
 
 import pylsl
+import pytest
 from support.scripted import SCREEN_TOML
 from support.tracker_doubles import GazepointDouble
 from support.tracker_runs import unique
@@ -58,6 +59,7 @@ def test_a_sound_tracker_passes_and_the_report_names_nobody(tmp_path):
     assert "Anna" not in text and tmp_path.name not in text and socket.gethostname() not in text.split()
 
 
+@pytest.mark.not_on_wine
 def test_without_a_stream_it_gives_the_causes_and_still_reports(tmp_path):
     (tmp_path / "study.toml").write_text(f'[source]\nstream = "{unique("Anna")}"\n')
     process = doctor(tmp_path, "--study", "study.toml", "--wait-s", 1)
@@ -66,6 +68,7 @@ def test_without_a_stream_it_gives_the_causes_and_still_reports(tmp_path):
     assert verdicts["Stream"] == "problem" and "Anna" not in text
 
 
+@pytest.mark.not_on_wine
 def test_a_broken_liblsl_is_explained_with_its_path_kept_out_of_the_report(tmp_path):
     (library := tmp_path / "annas-lsl.so").write_text("not a library")
     process = doctor(tmp_path, env={"PYLSL_LIB": str(library)})

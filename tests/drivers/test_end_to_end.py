@@ -126,6 +126,7 @@ def test_the_same_profiles_read_xdf_files(tmp_path, producer):
     assert_on_targets(read(CAMERA if producer.scene_camera else SCREEN + AREAS), not producer.scene_camera)
 
 
+@pytest.mark.windows
 def test_one_command_runs_a_simulated_session_with_its_trials(tmp_path):
     aois = "".join(
         f'[[aois.area]]\nname = "{a.name}"\nx_px = {a.x_px}\ny_px = {a.y_px}\n'

@@ -32,6 +32,7 @@ def settle(double, run):
 
 
 @pytest.mark.parametrize("name", EVERY)
+@pytest.mark.windows
 def test_a_driver_waits_for_its_tracker_sends_raw_gaze_and_reconnects(name):
     with DOUBLES[name](120) as absent:
         pass

@@ -56,6 +56,7 @@ def installed(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.windows
 def test_a_driver_that_dies_is_restarted_with_the_reason_and_stopped_cleanly(installed):
     with driven("fragile", {"log": "runs.txt"}, installed) as run:
         run.connect()
@@ -66,6 +67,7 @@ def test_a_driver_that_dies_is_restarted_with_the_reason_and_stopped_cleanly(ins
 
 
 @pytest.mark.parametrize("stuck", [False, True])
+@pytest.mark.windows
 def test_a_driver_does_not_outlive_a_killed_service(installed, stuck):
     (log := installed / "runs.txt").write_text("run run")
     name, options = unique("orphan"), {"log": str(log), "stuck": stuck}
@@ -96,6 +98,7 @@ def test_a_driver_that_cannot_start_is_refused_at_once(source, told):
         pass
 
 
+@pytest.mark.windows
 def test_the_driver_runs_in_the_python_that_the_study_names(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     run, python = Run(""), "env/Scripts/python.exe" if os.name == "nt" else "env/bin/python"

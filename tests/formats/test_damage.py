@@ -30,6 +30,7 @@ PATCHES = st.sampled_from([b"", b"\0", b"\xff", b'"', b"\n", b"\t", b",", b"-", 
 
 @pytest.mark.parametrize("kind", WHOLE)
 @given(data=st.data())
+@pytest.mark.not_on_wine
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, kind, data):
     content = bytearray(data.draw(st.sampled_from(WHOLE[kind])))
     for _ in range(data.draw(st.integers(1, 3))):

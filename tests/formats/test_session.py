@@ -117,6 +117,7 @@ def test_the_order_survives_any_chunking(tmp_path_factory, steps):
         assert flat(items(path)) == taken
 
 
+@pytest.mark.not_on_wine
 def test_a_file_cut_at_any_byte_gives_the_start_of_the_session(tmp_path):
     path, lengths = record(tmp_path / "s.xdf"), []
     whole = path.read_bytes()

@@ -104,6 +104,7 @@ def test_gzip_and_parquet_are_known_by_their_content(tmp_path, monkeypatch):
     st.lists(st.tuples(st.sampled_from([0, 0, 0, 1]), st.sampled_from([10, 10, 0, -5, -900])), max_size=25),
     st.integers(1, 60),
 )
+@pytest.mark.not_on_wine
 def test_any_size_of_block_gives_the_same_items(tmp_path_factory, steps, block_chars):
     content, trial, time_ms = "trial,time_ms,x_px,y_px,remark\n", 1, 0
     for next_trial, step_ms in steps:

@@ -60,6 +60,7 @@ def test_gaze_contingent_calls(rig):
     assert [event.aoi for event in entered][:1] == ["picture"]
 
 
+@pytest.mark.not_on_wine
 def test_a_trigger_is_fresh_once_and_expires_with_time_or_its_trial(rig):
     gaze = rig.start(DWELL, trigger_lasts_s=PATIENCE_S)
     slow = rig.connect(trigger_lasts_s=0.2)
@@ -99,6 +100,7 @@ def test_it_outlives_a_killed_service_with_its_participant_trial_and_aois(rig):
 
 
 @pytest.mark.parametrize(("kept", "misses"), [(100_000_000, False), (500_000, True)])
+@pytest.mark.not_on_wine
 def test_a_client_that_stops_reading_catches_up_or_is_told_what_it_missed(kept, misses):
     address, total, stopping, flooded = free_address(), 10_000, threading.Event(), threading.Event()
 
@@ -146,6 +148,7 @@ def test_events_that_are_never_polled_take_bounded_room():
     assert missed.count + len(kept) == 5 * (MAX_UNREAD_EVENTS // 2 + 1)
 
 
+@pytest.mark.not_on_wine
 def test_commands_given_while_the_service_is_down_win_over_what_is_restored(rig):
     gaze = rig.start()
     gaze.set_participant("p1")

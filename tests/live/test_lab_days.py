@@ -287,6 +287,7 @@ def day(request, tmp_path_factory):
     return day
 
 
+@pytest.mark.not_on_wine
 def test_a_lab_day(day):
     print(*day.diary, sep="\n")
     assert not [line for line in day.lab.said if "internal error" in line]

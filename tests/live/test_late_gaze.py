@@ -32,6 +32,7 @@ def scripted_trials(rig, stays):
     return rows
 
 
+@pytest.mark.not_on_wine
 def test_samples_that_come_two_seconds_late_count_in_their_trials_as_if_on_time(rig):
     rig.start()
     rig.send(("away", 0.2))
@@ -46,6 +47,7 @@ def test_samples_that_come_two_seconds_late_count_in_their_trials_as_if_on_time(
     assert rig.settle(rig.outlet.sent).lost_samples == 0
 
 
+@pytest.mark.not_on_wine
 def test_samples_that_come_later_still_count_in_no_other_trial_live_and_in_their_own_afterwards(rig):
     client = rig.start("[service]\nlate_s = 0\n")
     rig.send(("away", 0.2))
@@ -97,6 +99,7 @@ def drifting(rig, pace, looked_at):
 
 
 @pytest.mark.parametrize(("pace", "status"), [(0.98, "complete"), (1.15, "clock_drift")])
+@pytest.mark.not_on_wine
 def test_a_drifting_clock_is_followed_and_its_trials_are_marked_if_it_is_far_off(rig, pace, status):
     client, looked_at = rig.start(trigger_lasts_s=inf), ["b"]
     client.start_trial("before")

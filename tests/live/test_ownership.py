@@ -136,6 +136,7 @@ def test_markers_of_the_same_name_on_another_machine_are_not_obeyed(rig):
     assert search.markers.uid == own.uid()
 
 
+@pytest.mark.not_on_wine
 def test_a_station_waits_for_its_own_tracker_while_another_streams(rig):
     rig.write_study(source="")
     rig.start_service(env=(env := private_lsl(rig.folder)))

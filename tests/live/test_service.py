@@ -79,6 +79,7 @@ def test_a_source_that_restarts_with_other_channels_is_picked_up_mid_trial(rig):
     assert gaze.end_trial().aois["a"].fixations == 2
 
 
+@pytest.mark.not_on_wine
 def test_samples_that_never_arrived_are_counted(rig):
     gaze = rig.start()
     rig.send(("a", 0.1))
@@ -88,6 +89,7 @@ def test_samples_that_never_arrived_are_counted(rig):
     rig.wait(lambda: (gaze.health.samples, gaze.health.lost_samples) == (20, 7))
 
 
+@pytest.mark.not_on_wine
 def test_a_backlog_is_reported_and_counted_and_gives_no_hint(rig):
     gaze = rig.start(DWELL)
     gaze.start_trial(at_s=time.perf_counter() - 31)
@@ -100,6 +102,7 @@ def test_a_backlog_is_reported_and_counted_and_gives_no_hint(rig):
     assert not only(rig.events, ev.Trigger, ev.TriggerExpired)
 
 
+@pytest.mark.not_on_wine
 def test_commands_follow_a_stream_on_another_clock(rig):
     gaze = rig.start()
     gaze.start_trial()
@@ -132,6 +135,7 @@ def test_only_the_named_marker_stream_drives_trials(rig, channel_format, markers
     assert not stranger.have_consumers()
 
 
+@pytest.mark.not_on_wine
 def test_stations_keep_to_themselves_when_one_floods_and_one_cannot_be_read(rig):
     rig.write_study(source="".join(f'[stations.{n}]\nstream = "{rig.name}{n}"\n' for n in ("calm", "flood", "odd")))
     rig.start_service()
@@ -200,6 +204,7 @@ def test_bad_requests_get_errors_and_harm_no_one(rig):
     assert gaze.end_trial().trial == "fine"
 
 
+@pytest.mark.not_on_wine
 def test_it_listens_on_loopback_and_refuses_a_taken_address_and_an_old_recording(rig):
     recording = rig.start().health.recording
     port = int(rig.address.rpartition(":")[2])
@@ -232,6 +237,7 @@ def test_beyond_loopback_nothing_is_read_or_commanded_without_the_key(rig):
     assert (rig.folder / "streamgaze/service.secret").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.not_on_wine
 def test_a_web_pages_request_is_no_client(rig):
     gaze = rig.start()
     frames = [b'{"type":"Hello","version":1}', b'{"type":"Do","id":1,"command":{"type":"Note","text":"hi"}}']

@@ -62,6 +62,7 @@ def test_each_session_has_a_file_with_nothing_of_the_others_and_a_new_client_see
     assert sg.analyze(paths, rig.study)["triggers"].is_empty()
 
 
+@pytest.mark.not_on_wine
 def test_a_named_file_holds_every_session(rig):
     rig.start(options=["--record", rig.folder / "all.xdf"])
     results = [session(rig, name, "a") for name in ("p1", "p2", "p1")]

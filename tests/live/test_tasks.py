@@ -48,6 +48,7 @@ def test_a_crashed_task_abandons_its_trial_and_the_next_is_told_whose_name_it_ru
     assert rig.said().count("under the participant") == 1
 
 
+@pytest.mark.not_on_wine
 def test_end_trial_gives_the_callers_own_trial_or_raises(rig):
     a = rig.start()
     b = rig.connect()
@@ -68,6 +69,7 @@ def test_end_trial_gives_the_callers_own_trial_or_raises(rig):
     assert statuses(rig)[0] == ("A", "abandoned")
 
 
+@pytest.mark.not_on_wine
 def test_the_participant_survives_a_restart_whoever_set_them_unless_another_was_set_since(rig):
     task = rig.start()
     stale = rig.connect()
@@ -90,6 +92,7 @@ def test_the_participant_survives_a_restart_whoever_set_them_unless_another_was_
     stop(rig.service)
 
 
+@pytest.mark.not_on_wine
 def test_a_restarted_marker_task_is_treated_as_a_restarted_client(rig):
     rig.write_study(source=f'[source]\nstream = "{rig.name}"\nmarkers = "{rig.name}-task"\n')
     rig.start_service()

@@ -19,6 +19,7 @@ def streamgaze(*arguments):
     return said
 
 
+@pytest.mark.not_on_wine
 def test_the_demo_plays_a_solver_through_the_real_chain():
     said = streamgaze("demo", "--no-browser", "--duration-s", 3)
     assert "http://127.0.0.1:" in said

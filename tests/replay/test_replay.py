@@ -59,6 +59,7 @@ def test_a_recording_replayed_over_lsl_gives_its_saved_events(gaze_replay):
     assert only(events_of(live.recording), *KINDS) == only(events, *KINDS)
 
 
+@pytest.mark.not_on_wine
 def test_a_table_over_lsl_gives_what_analyze_gives_under_other_names(gaze_replay, table):
     with gaze_replay.service(STUDY) as live:
         live.play(table, "--speed", 10)
@@ -74,6 +75,7 @@ def test_a_table_over_lsl_gives_what_analyze_gives_under_other_names(gaze_replay
     assert b"name1" not in live.recording.read_bytes()
 
 
+@pytest.mark.not_on_wine
 def test_a_disconnection_and_a_clock_jump_are_survived_over_lsl(gaze_replay):
     with gaze_replay.service(STUDY) as live:
         live.play(DRIFTING, "--speed", 5, "--end-s", 25, "--disconnect", 2, 6, "--clock-jump", 22, -3)
@@ -162,6 +164,7 @@ def test_no_leap_of_the_stamps_is_waited_for():
     assert played[-1].time_s[-1] < 1.1
 
 
+@pytest.mark.not_on_wine
 def test_a_second_replay_into_one_service_gives_its_hint_again(gaze_replay):
     with gaze_replay.service(STUDY, trigger_lasts_s=60) as live:
         for _ in range(2):
@@ -176,6 +179,7 @@ def test_results_do_not_depend_on_where_the_clock_stands(by_s):
     assert difference(events + engine.finish(), MATRICES / "drifting.events.jsonl") is None
 
 
+@pytest.mark.not_on_wine
 def test_a_replay_sends_only_the_variables_that_a_trigger_tests(gaze_replay, table, tmp_path):
     pl.read_csv(table).head(400).with_columns(level=pl.lit("hard"), born=pl.lit("Ulm")).write_csv(table)
     (tmp_path / "study.toml").write_text(SCREEN_TOML + '[triggers.t]\nwhen = { variable = "level", equals = "hard" }')
@@ -189,7 +193,7 @@ def test_a_replay_sends_only_the_variables_that_a_trigger_tests(gaze_replay, tab
 def test_events_saved_before_trials_had_a_status_still_match(gaze_replay, tmp_path):
     events, saved = gaze_replay.events(MATRICES / "elimination.xdf", STUDY, end_s=9), tmp_path / "saved.jsonl"
     save_events(events, saved)
-    *earlier, result = map(json.loads, saved.read_text().splitlines())
+    *earlier, result = map(json.loads, saved.read_text("utf-8").splitlines())
     assert result.pop("status") == "interrupted"
     result["scores"]["strategy"] |= {"label": "elimination", "undecided": None}
     saved.write_text("".join(json.dumps(event) + "\n" for event in (*earlier, result)))

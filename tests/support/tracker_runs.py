@@ -11,8 +11,8 @@ import pylsl
 import pytest
 from support.tracker_doubles import SDKS
 
-from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import layout_for
+from streamgaze.live.discovery import description_of
 from streamgaze.live.supervisor import DriverProcess
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.source import Source
@@ -48,7 +48,7 @@ class Run:
     def connect(self):
         found = until(lambda: pylsl.resolve_byprop("name", self.name, timeout=1.0))
         self.inlet = pylsl.StreamInlet(found[0], recover=False)
-        self.description = StreamDescription.from_xml(self.inlet.info(20).as_xml())
+        self.description = description_of(self.inlet.info(20))
         self.layout = layout_for(self.description, Source(), SCREEN)
         self.inlet.open_stream(20)
         return self

@@ -27,8 +27,8 @@ class Tracker:
         threading.Thread(target=self.relay, daemon=True).start()
 
     def relay(self):
-        with suppress(OSError):
-            for line in self.socket.makefile("rb"):
+        with suppress(OSError), self.socket, self.socket.makefile("rb") as lines:
+            for line in lines:
                 data = json.loads(line)
                 self.calibration = data.pop("calibration", "").encode() or self.calibration
                 self.rate_hz = data.get("gaze_output_frequency", self.rate_hz)
