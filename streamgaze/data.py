@@ -18,7 +18,10 @@ Ints = NDArray[np.intp]
 
 @dataclass(frozen=True, slots=True)
 class Samples:
-    """Raw gaze in columns of one length; NaN is missing. With a right eye given, `x_px` and `y_px` are the left."""
+    """Raw gaze in columns of one length; NaN is missing.
+
+    With a right eye given, `x_px` and `y_px` are the left eye's. With a right pupil given, `pupil` is the left one.
+    """
 
     time_s: Floats
     x_px: Floats
@@ -27,6 +30,7 @@ class Samples:
     right_y_px: Floats | None = None
     pupil: Floats | None = None
     distance_mm: Floats | None = None
+    right_pupil: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.time_s)

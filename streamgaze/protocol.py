@@ -131,6 +131,25 @@ class Gaze(_Message):
     fixation_s: float | None
 
 
+class Sample(Struct, array_like=True, gc=False):
+    """One sample of the tracker's, unsmoothed. What is lost, or what the tracker doesn't give, is None.
+
+    `x_px`, `y_px` and `pupil` are of both eyes together. A source with one position or one pupil gives it as the left.
+    """
+
+    time_s: float
+    x_px: float | None
+    y_px: float | None
+    left_x_px: float | None
+    left_y_px: float | None
+    right_x_px: float | None
+    right_y_px: float | None
+    pupil: float | None
+    left_pupil: float | None
+    right_pupil: float | None
+    distance_mm: float | None
+
+
 class Reply(_Message):
     """Answers the request `id`; None stands for a `Hello` or an unreadable one. `time_s` is a command's stamp."""
 

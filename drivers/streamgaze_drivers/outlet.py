@@ -16,7 +16,12 @@ from streamgaze_drivers import OWNER
 
 ONE_EYE = ("x", "y")
 TWO_EYES = ("left_x", "left_y", "right_x", "right_y")
-SAMPLE_COLUMNS = (*TWO_EYES, "pupil", "distance")  # the columns of streamgaze.gaze.Samples, in order
+SAMPLE_COLUMNS = (
+    *TWO_EYES,
+    "left_pupil",
+    "distance",
+    "right_pupil",
+)  # the columns of streamgaze.data.Samples, in order
 
 # A label, less any left_ or right_, to its type and unit in the XDF gaze convention.
 _KINDS = {

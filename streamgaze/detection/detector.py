@@ -4,23 +4,26 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import partial
-from math import inf, nan, trunc
-from typing import Any
+from itertools import islice
+from math import inf, isfinite, nan, trunc
+from types import MethodType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamgaze.commands import CheckDrift
-from streamgaze.data import Samples
+from streamgaze.data import Floats, Samples
 from streamgaze.detection import state as layout
-from streamgaze.detection.drift import LONGEST_CHECK_S, check_drift
+from streamgaze.detection.correction import Corrector, Outcome, resting_point
 from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.kernel import compiled
+from streamgaze.detection.pupil import FIRST_PUPIL_NOISE
+from streamgaze.detection.pupil_steps import PupilSteps
 from streamgaze.detection.quality import Totals, doubtful_quality
 from streamgaze.detection.state import (
     BLOCK,
     MASK,
     PUSH,
-    PUSH_ONE,
     RING,
     TOLERANCE_S,
     State,
@@ -41,23 +44,43 @@ from streamgaze.events import (
     TrackingLost,
     TrackingResumed,
 )
+from streamgaze.protocol import Sample
 from streamgaze.settings.detector import DetectorSettings, QualitySettings
 from streamgaze.settings.screen import Screen
 
 _EYES = {"average": layout.NEITHER, "left": layout.LEFT, "right": layout.RIGHT, "both": layout.BOTH}
-_NUMBERS_AT = State.numbers.offset // 8
+_NUMBERS_AT, _KEPT_AT = State.numbers.offset // 8, State.kept.offset // 8
+_LONGEST_CHECK_S = 1.0
+_EDGE_PX = 1e-6  # more than rounding can move a box
 
 
 class PursuitLeg(Fixation):
     """A short stretch of a pursuit, with its mean position. The engine counts it as dwell, and never sends it."""
 
 
+class Woken(Event):
+    """The sample that a `Watch` waited for, with NaN for lost gaze. The engine never sends it."""
+
+    x_px: float
+    y_px: float
+
+
+class Watch(NamedTuple):
+    """Wake at the first sample that is stamped `wake_s` or later, or that has no gaze within `box_px`.
+
+    The box is left, top, right and bottom. Without one, wake at the first sample that has gaze.
+    """
+
+    wake_s: float
+    box_px: tuple[float, float, float, float] | None = None
+
+
 class Detector:
     """Its events depend on the samples and their order, never on how they were split over calls."""
 
     def __init__(self, screen: Screen, settings: DetectorSettings, quality: QualitySettings) -> None:
-        self._geometry = Geometry(screen)
-        self._max_correction_deg = quality.max_correction_deg
+        self.geometry = geometry = Geometry(screen)
+        self._corrector = Corrector(geometry, quality.max_correction_deg)
         values = settings.resolved()
 
         memory = array("d", [0.0]) * (layout.LAYOUT.itemsize // 8)
@@ -71,14 +94,14 @@ class Detector:
             quality.min_rate_hz,
         )
         state.max_off_screen, state.max_rms_deg = quality.max_off_screen, quality.max_rms_deg
-        state.centre_x, state.centre_y = self._geometry.centre_px
-        state.tan_per_x, state.tan_per_y = self._geometry.tan_per_px
+        state.centre_x, state.centre_y = geometry.centre_px
+        state.tan_per_x, state.tan_per_y = geometry.tan_per_px
         state.distance_mm, state.nearness = screen.distance_mm or 0.0, 1.0
         state.rate_hz, state.interval_s, state.limit_s = 60.0, 1 / 60, 0.15  # until two stamps tell
         state.quick_x = state.quick_y = state.noise = FIRST_NOISE_DEG
         state.step_noise = state.jerk = FIRST_NOISE_DEG
-        state.jitter_x, state.jitter_y = self._geometry.px_per_deg  # cautious, until it has been measured
-        state.lag = 1
+        state.jitter_x, state.jitter_y = geometry.px_per_deg  # cautious, until it has been measured
+        state.lag, state.gain_x, state.gain_y, state.pupil_noise = 1, 1.0, 1.0, FIRST_PUPIL_NOISE
         self._inbox, self._log = self._record["inbox"][0], self._record["log"][0]
         self._kinds = self._record["kinds"][0].data
         numbers: Any = iter(memory)
@@ -87,9 +110,14 @@ class Detector:
         self._given = self._record["given"][0].data
         self._record["given"] = 1
         self._loaded: tuple[Samples | None, int, int] = None, 0, 0
-        self._advance = partial(compiled(), self._record)
-        # Takes the seven numbers of a sample and returns a count for `events`, with no Python frame of its own.
-        self.take_one: Callable[..., int] = partial(self._advance, PUSH_ONE)
+        # A method binds its first argument at less cost for each call than `partial` does.
+        self._advance = MethodType(compiled(), self._record)
+        # Takes the eight numbers of a sample and returns a count for `events`, with no Python frame of its own.
+        self.take_one: Callable[..., int] = self._advance
+        self.pupil = PupilSteps(state, self._record["pupil"][0], partial(self._do, layout.FOLLOW_PUPIL))
+        self._kept: Iterator[Sample] = map(Sample, *[numbers] * len(Sample.__struct_fields__))
+        self._keep: Callable[[Sample], None]
+        self.watch(None)
         self.finish()
 
     def push_one(
@@ -101,8 +129,27 @@ class Detector:
         right_y_px: float = nan,
         pupil: float = nan,
         distance_mm: float = nan,
+        right_pupil: float = nan,
     ) -> list[Event]:
-        return self.events(self.take_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm))
+        return self.events(self.take_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm, right_pupil))
+
+    def keep_samples(self, keep: Callable[[Sample], None] | None) -> None:
+        """Hand each accepted sample to `keep`, with NaN for what it lacks. This replaces `take_one`."""
+        self._state.keeps_samples, self.take_one = keep is not None, self._advance
+        if keep:
+            self._keep, self.take_one = keep, self._take_and_keep
+
+    def watch(self, watch: Watch | None) -> None:
+        """Have `push` stop at a sample, which then ends its events as a `Woken`. None is for no more of that."""
+        state, box = self._state, (-inf, -inf, inf, inf)
+        state.is_watched, state.wake_s = watch is not None, watch.wake_s if watch else inf
+        state.awaits_gaze = watch is not None and watch.box_px is None
+        if watch and watch.box_px:
+            (gain_x, gain_y, shift_x, shift_y), (left, top, right, bottom) = self._corrector.in_force, watch.box_px
+            left, right = (left + _EDGE_PX - shift_x) / gain_x, (right - _EDGE_PX - shift_x) / gain_x
+            box = left, (top + _EDGE_PX - shift_y) / gain_y, right, (bottom - _EDGE_PX - shift_y) / gain_y
+        state.calm = box
+        state.plain = max(box[0], 0), max(box[1], 0), min(box[2], 2 * state.centre_x), min(box[3], 2 * state.centre_y)
 
     def events(self, count: int) -> list[Event]:
         """Read the outbox. No Python code runs for most events, which would take longer than finding them."""
@@ -112,7 +159,8 @@ class Detector:
     def push(self, samples: Samples, first: int = 0, until_s: float = inf) -> tuple[list[Event], int]:
         """Take the rows from `first`, and return their events and the next row.
 
-        It stops before a row that it believes to be stamped `until_s` or later, and after one that made the clock jump.
+        It stops before a row that it believes to be stamped `until_s` or later, and after one that made the clock jump
+        or was watched for. While samples are kept, it also stops every so often.
         """
         events: list[Event] = []
         state, total = self._state, len(samples.time_s)
@@ -120,11 +168,14 @@ class Detector:
             loaded, start, stop = self._loaded
             if not (loaded is samples and start < first < stop):  # else it goes on where it stopped
                 start, stop = self._load(samples, first)
-            count = self._advance(PUSH, until_s, 1 + first - start, 1 + stop - start, nan, nan, nan, nan)
+            state.job = PUSH
+            count = self._advance(until_s, 1 + first - start, 1 + stop - start, nan, nan, nan, nan, nan)
+            if state.kept_count:
+                self._hand_over_kept()
             if count:
                 events += self.events(count)
             first = start + state.next_row - 1
-            if state.jumped or (first < stop and count < layout.FULL):
+            if state.halted or (first < stop and count < layout.FULL):
                 return events, first
         self._loaded = None, 0, 0
         return events, first
@@ -149,13 +200,22 @@ class Detector:
     def latest(self) -> tuple[float, float, float] | None:
         """The stamp and position of the last usable sample, with the eyes combined and drift corrected."""
         state = self._state
-        x_px, y_px = state.gaze_x + state.correction_x, state.gaze_y + state.correction_y
+        x_px, y_px = state.gaze_x * state.gain_x + state.shift_x, state.gaze_y * state.gain_y + state.shift_y
         return (state.gaze_s, x_px, y_px) if state.gaze_s < inf else None
 
     @property
     def last_s(self) -> float | None:
         """The last accepted stamp; None before the first and after `finish`."""
         return self._state.last_s if self._state.last_s < inf else None
+
+    @property
+    def has_two_eyes(self) -> bool:
+        return bool(self._state.has_right)
+
+    @property
+    def pace_s(self) -> tuple[float, float]:
+        """The time from one sample to the next, and the longest such step that leaves no sample out."""
+        return self._state.interval_s, self._state.limit_s
 
     @property
     def tracking_lost(self) -> bool:
@@ -191,26 +251,58 @@ class Detector:
         return quality
 
     def check_drift(self, command: CheckDrift) -> DriftChecked:
-        """Measure accuracy at a target. A correction shifts the positions of later events, and no sample."""
-        first = self._rows_before(command.time_s - min(command.duration_s, LONGEST_CHECK_S)).stop
+        """Measure accuracy at a target. A correction changes the positions of later events, and no recorded sample."""
+        first = self._rows_before(command.time_s - min(command.duration_s, _LONGEST_CHECK_S)).stop
         logged = self._log[np.arange(first, self._rows_before(command.time_s).stop) & MASK]
-        gaze = np.column_stack([logged["x"], logged["y"]])
+        gaze, problem = resting_point(np.column_stack([logged["x"], logged["y"]]), self.geometry)
+        target, corrector = (float(command.x_px), float(command.y_px)), self._corrector
+        accuracy_deg, outcome = None, Outcome(words=problem)
+        if not isfinite(sum(target)):
+            outcome = Outcome(words="the target is not a position")
+        elif gaze is not None:
+            accuracy_deg = float(self.geometry.angles_deg(np.array(target), corrector.in_force.applied(gaze)))
+            if problem is None:
+                outcome = corrector.take_check(command.time_s, np.array([target, gaze]), command.correct)
+                self._use_correction()
+        place = np.array(self.geometry.centre_px) if accuracy_deg is None else gaze
+        assert place is not None
+        shift_x, shift_y = (corrector.in_force.applied(place) - place).tolist()
         detected_s = max(command.time_s, self._state.last_s)  # a NaN in second place loses
-        checked = check_drift(
-            command,
-            gaze[~np.isnan(gaze[:, 0])],
-            (self._state.correction_x, self._state.correction_y),
-            self._geometry,
-            self._max_correction_deg,
-            detected_s,
+        problem = None if outcome.corrected else outcome.words
+        return DriftChecked(
+            command.time_s, detected_s, target, accuracy_deg, outcome.corrected, (shift_x, shift_y), problem
         )
-        self._state.correction_x, self._state.correction_y = checked.correction_px
-        return checked
+
+    def take_targets(self, time_s: float, targets_px: Floats, gaze_px: Floats, correct: bool) -> Outcome:
+        """Take a validation's (n, 2) targets, and where gaze rested under the correction in force."""
+        pairs = np.stack([targets_px, self._corrector.in_force.undone(gaze_px)], axis=1)
+        outcome = self._corrector.take_targets(time_s, pairs, correct)
+        self._use_correction()
+        return outcome
+
+    def _use_correction(self) -> None:
+        state = self._state
+        state.gain_x, state.gain_y, state.shift_x, state.shift_y = self._corrector.in_force
+
+    def _take_and_keep(self, *numbers: float) -> int:
+        count = self._advance(*numbers)
+        if self._state.kept_count:
+            self._state.kept_count = 0
+            self._seek(_KEPT_AT)
+            self._keep(next(self._kept))
+        return count
+
+    def _hand_over_kept(self) -> None:
+        count, self._state.kept_count = self._state.kept_count, 0
+        self._seek(_KEPT_AT)
+        for sample in islice(self._kept, count):
+            self._keep(sample)
 
     def _load(self, s: Samples, start: int) -> tuple[int, int]:
         """Copy a block into the inbox, which gives the kernel one type and layout. Row 0 belongs to `push_one`."""
         stop = min(start + BLOCK, len(s.time_s))
-        for number, column in enumerate((s.time_s, s.x_px, s.y_px, s.right_x_px, s.right_y_px, s.pupil, s.distance_mm)):
+        columns = s.time_s, s.x_px, s.y_px, s.right_x_px, s.right_y_px, s.pupil, s.distance_mm, s.right_pupil
+        for number, column in enumerate(columns):
             if column is not None:
                 self._inbox[number, 1 : 1 + stop - start] = column[start:stop]
                 self._given[number] = 1
@@ -238,7 +330,8 @@ class Detector:
         return range(first, lap + bisect_left(self._log_s, time_s, max(first - lap, 0), stop - lap))
 
     def _do(self, job: int, time_s: float = nan) -> int:
-        return self._advance(job, time_s, nan, nan, nan, nan, nan, nan)
+        self._state.job = job
+        return self._advance(time_s, nan, nan, nan, nan, nan, nan, nan)
 
 
 def _or_none(number: float) -> float | None:
@@ -265,5 +358,6 @@ def _event_sources(numbers: Iterator[float]) -> list[Iterator[Event]]:
         layout.LOST: made(TrackingLost, 2),
         layout.RESUMED: made(TrackingResumed, 3),
         layout.JUMPED: made(ClockJumped, 3),
+        layout.WOKEN: made(Woken, 4),
     }
     return [sources[kind] for kind in sorted(sources)]

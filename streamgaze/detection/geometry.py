@@ -2,6 +2,9 @@
 
 from math import atan, degrees, radians, tan
 
+import numpy as np
+
+from streamgaze.data import Floats
 from streamgaze.settings.screen import Screen
 
 
@@ -26,3 +29,8 @@ class Geometry:
     def to_px(self, x_deg: float, y_deg: float) -> tuple[float, float]:
         (centre_x, centre_y), (scale_x, scale_y) = self.centre_px, self.tan_per_px
         return centre_x + tan(radians(x_deg)) / scale_x, centre_y + tan(radians(y_deg)) / scale_y
+
+    def angles_deg(self, from_px: Floats, to_px: Floats) -> Floats:
+        """The angles between the lines of sight to two (..., 2) arrays of positions."""
+        (a, b), (c, d) = (np.moveaxis((px - self.centre_px) * self.tan_per_px, -1, 0) for px in (from_px, to_px))
+        return np.degrees(np.arctan2(np.sqrt((c - a) ** 2 + (d - b) ** 2 + (a * d - b * c) ** 2), 1 + a * c + b * d))

@@ -15,7 +15,9 @@ from streamgaze.detection.eyes import combine_eyes, follow_offset
 from streamgaze.detection.ivt import catch_up, close_stretch, end_fixation, expire, note_precision, open_stretch
 from streamgaze.detection.jit import OPTIONS, compile_for, hot_part, lesser, part
 from streamgaze.detection.outbox import describe_so_far, emit, put
+from streamgaze.detection.pupil import combine_pupils, follow_pupil, forget_pupil
 from streamgaze.detection.quality import tell_quality, tell_rolling_quality
+from streamgaze.detection.raw import is_within, keep_sample, must_wake, tell_waking
 from streamgaze.detection.state import (
     BLINK,
     BOTH,
@@ -23,6 +25,7 @@ from streamgaze.detection.state import (
     DISTANCE,
     FINISH,
     FIXATION,
+    FOLLOW_PUPIL,
     FULL,
     INBOX_MASK,
     INTERRUPT,
@@ -38,10 +41,13 @@ from streamgaze.detection.state import (
     NEITHER,
     PUPIL,
     PURSUIT_LEG,
+    PUSH,
     PUSH_ONE,
     RESUMED,
+    RIGHT_PUPIL,
     RIGHT_X,
     RIGHT_Y,
+    RING,
     TIME,
     TOLERANCE_S,
     X,
@@ -91,6 +97,7 @@ def _forget(s: Any) -> None:
     s.previous_x = s.previous_y = inf
     s.run, s.window_from = -1, s.totalled
     note_precision(s, -inf)
+    forget_pupil(s)
 
 
 @hot_part
@@ -123,7 +130,7 @@ def _accepts(s: Any, time_s: float) -> bool:
         s.suspect_s = time_s
         return False
     if step_s < 0:
-        from_s, s.now_s, s.jumped = s.last_s, time_s, 1
+        from_s, s.now_s, s.halted = s.last_s, time_s, 1
         close_stretch(s)
         end_fixation(s)
         _forget(s)
@@ -178,11 +185,16 @@ def _take(s: Any, row: int) -> bool:
         s.nearness = s.distance_mm / inbox[DISTANCE, row]
     if s.logged >= s.rate_due:
         measure_rate(s)
+    if s.tracked - s.pupil_row > RING // 4:
+        follow_pupil(s)
+    pupil = combine_pupils(s, inbox[PUPIL, row], inbox[RIGHT_PUPIL, row])
+    if s.keeps_samples:
+        keep_sample(s, row, x, y, pupil)
     if x == x:
         s.gaze_s, s.gaze_x, s.gaze_y = time_s, x, y
         if not s.is_open:
             open_stretch(s)
-        extend(s, s.taken_s, x, y, inbox[PUPIL, row], 1.0)
+        extend(s, s.taken_s, x, y, pupil, 1.0)
     return True
 
 
@@ -190,33 +202,36 @@ def _take(s: Any, row: int) -> bool:
 def _take_plain(s: Any, row: int, stop: int, until_s: float) -> int:
     """Go on with the samples for which `_take` would do no more than this, and return the first for which it would.
 
-    They follow on a steady clock, with the same eyes on the screen, and nothing is due.
+    They follow on a steady clock, with the same eyes on the screen and in the calm box, and nothing is due.
     """
     inbox, both = s.inbox, s.eyes == BOTH
     if s.clumped or s.median_samples > 1 or s.lost_told or not (both or (s.eyes == LEFT and not s.has_right)):
         return row
+    if s.keeps_samples or ((s.given[RIGHT_PUPIL] or s.has_right_pupil) and not both):
+        return row
     stop = lesser(stop, row + lesser(s.rate_due - s.logged - 1, LONGEST_RUN))
-    until_s = lesser(until_s, s.quality_due_s - TOLERANCE_S)
+    until_s = lesser(lesser(until_s, s.wake_s), s.quality_due_s - TOLERANCE_S)
     logged, tracked, last_s, seen_s, sums = s.logged, s.tracked, s.last_s, s.seen_s, sums_before(s, s.tracked)
     # A column that wasn't given is NaN throughout, and reading it at one place spares the processor's cache.
     first, (has_right, has_pupil) = row & INBOX_MASK, (s.given[RIGHT_X], s.given[PUPIL])
     while row < stop:
         at = row & INBOX_MASK
         time_s, x, y, right_x = inbox[TIME, at], inbox[X, at], inbox[Y, at], inbox[RIGHT_X, at if has_right else first]
-        step_s = time_s - last_s
-        if not (0 <= step_s <= s.limit_s and time_s < until_s and _is_on_screen(s, x, y)):
+        step_s, pupil = time_s - last_s, inbox[PUPIL, at if has_pupil else first]
+        if not (0 <= step_s <= s.limit_s and time_s < until_s and is_within(s.plain, x, y)):
             break
         if both:
             right_y = inbox[RIGHT_Y, at]
-            if not _is_on_screen(s, right_x, right_y):
+            if not is_within(s.plain, right_x, right_y):
                 break
             s.disagreed = follow_offset(s, (right_x - x) / 2, (right_y - y) / 2)
             x, y = (x + right_x) / 2, (y + right_y) / 2
+            pupil = combine_pupils(s, pupil, inbox[RIGHT_PUPIL, at if s.given[RIGHT_PUPIL] else first])
         elif right_x == right_x:
             break
         last_s, seen_s = time_s, seen_s + step_s
         _log(s, logged, time_s, x, y, seen_s)
-        sums = write(s, tracked, sums, time_s, x, y, inbox[PUPIL, at if has_pupil else first], 1.0)
+        sums = write(s, tracked, sums, time_s, x, y, pupil, 1.0)
         row, logged, tracked = row + 1, logged + 1, tracked + 1
     last = s.log[(logged - 1) & MASK]
     s.logged, s.tracked, s.seen_s, s.gaze_x, s.gaze_y = logged, tracked, seen_s, last.x, last.y
@@ -226,17 +241,20 @@ def _take_plain(s: Any, row: int, stop: int, until_s: float) -> int:
 
 @part
 def _push(s: Any, row: int, stop: int, until_s: float) -> None:
-    """Take the inbox from `row` to `stop`, but end before `until_s`, after a jump, or when the outbox is full."""
-    while row < stop and s.events < FULL and not s.jumped:
+    """Take the inbox from `row` to `stop`, but end before `until_s`, once halted, or when the outbox is full."""
+    while row < stop and s.events < FULL and not s.halted:
         stamp_s = s.inbox[TIME, row & INBOX_MASK]
         if stamp_s >= until_s and _believes(s, stamp_s):
             break
         row += 1
         if abs(stamp_s) < LARGEST_STAMP_S and _take(s, (row - 1) & INBOX_MASK):
-            if row < stop and not s.jumped:
+            wakes = s.is_watched and must_wake(s)
+            if row < stop and not (s.halted or wakes):
                 row = _take_plain(s, row, stop, until_s)
             catch_up(s)
             s.now_s = s.last_s
+            if wakes:
+                tell_waking(s)
         else:
             s.discarded += 1
     s.next_row = row
@@ -260,23 +278,26 @@ def compiled() -> Callable[..., int]:
     sources = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
     @kernel(**OPTIONS)
-    def advance(state: Any, job: int, time_s: float, a: float, b: float, c: float, d: float, e: float, f: float) -> int:
-        """Do a job and return the number of events.
+    def advance(state: Any, time_s: float, a: float, b: float, c: float, d: float, e: float, f: float, g: float) -> int:
+        """Do the state's job and return the number of events. Unless it is changed, the next job is PUSH_ONE.
 
-        PUSH_ONE takes the seven numbers as a sample, and PUSH the inbox from row `a` to `b`, until `time_s`.
+        PUSH_ONE takes the eight numbers as a sample, and PUSH the inbox from row `a` to `b`, until `time_s`.
         """
         s = state[0]
-        s.events = s.numbered = s.jumped = 0 * sources
-        if job <= PUSH_ONE:
+        job, s.job = s.job, PUSH_ONE
+        s.events = s.numbered = s.halted = 0 * sources
+        if job <= PUSH:
             if job == PUSH_ONE:
                 inbox = s.inbox
                 inbox[TIME, 0], inbox[X, 0], inbox[Y, 0], inbox[RIGHT_X, 0], inbox[RIGHT_Y, 0] = time_s, a, b, c, d
-                inbox[PUPIL, 0], inbox[DISTANCE, 0], time_s, a, b = e, f, inf, 0.0, 1.0
+                inbox[PUPIL, 0], inbox[DISTANCE, 0], inbox[RIGHT_PUPIL, 0], time_s, a, b = e, f, g, inf, 0.0, 1.0
             _push(s, floor(a), floor(b), time_s)
         elif job == JUDGE:
             return 1 if _believes(s, time_s) else 0
         elif job == MEASURE:
             tell_quality(s, s.asked[0], s.asked[1])
+        elif job == FOLLOW_PUPIL:
+            follow_pupil(s)
         elif job == DESCRIBE:
             if s.announced:
                 describe_so_far(s, PURSUIT_LEG if s.pursuing else FIXATION)
@@ -286,4 +307,4 @@ def compiled() -> Callable[..., int]:
             _stop(s, job == FINISH)
         return s.events
 
-    return compile_for(advance, LAYOUT, numba.int64, *[numba.float64] * 7)
+    return compile_for(advance, LAYOUT, *[numba.float64] * 8)

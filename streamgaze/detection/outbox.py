@@ -17,8 +17,8 @@ def put(s: Any, number: float) -> None:
 
 @part
 def put_position(s: Any, x: float, y: float) -> None:
-    put(s, x + s.correction_x)
-    put(s, y + s.correction_y)
+    put(s, x * s.gain_x + s.shift_x)
+    put(s, y * s.gain_y + s.shift_y)
 
 
 @part
@@ -65,8 +65,9 @@ def describe_so_far(s: Any, kind: float) -> None:
 def tan_squared(s: Any, from_x: float, from_y: float, to_x: float, to_y: float) -> float:
     """Of the angle between two lines of sight; negative past a right angle."""
     tan_x, tan_y = s.tan_per_x * s.nearness, s.tan_per_y * s.nearness
-    a, b = (from_x - s.centre_x) * tan_x, (from_y - s.centre_y) * tan_y
-    c, d = (to_x - s.centre_x) * tan_x, (to_y - s.centre_y) * tan_y
+    centre_x, centre_y = s.centre_x - s.shift_x, s.centre_y - s.shift_y
+    a, b = (from_x * s.gain_x - centre_x) * tan_x, (from_y * s.gain_y - centre_y) * tan_y
+    c, d = (to_x * s.gain_x - centre_x) * tan_x, (to_y * s.gain_y - centre_y) * tan_y
     dot, cross = 1 + a * c + b * d, a * d - b * c
     return ((c - a) * (c - a) + (d - b) * (d - b) + cross * cross) / (dot * abs(dot))
 
@@ -80,5 +81,5 @@ def angle_deg(tan_squared: float) -> float:
 @part
 def direction_deg(s: Any, right_px: float, down_px: float) -> float:
     """0° is rightward and 90° is upward."""
-    angle = degrees(atan2(-down_px * s.tan_per_y, right_px * s.tan_per_x)) + 360
+    angle = degrees(atan2(-down_px * s.gain_y * s.tan_per_y, right_px * s.gain_x * s.tan_per_x)) + 360
     return angle - 360 if angle >= 360 else angle

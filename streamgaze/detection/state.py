@@ -7,6 +7,7 @@ import numpy as np
 
 TOLERANCE_S = 2e-6  # times this close are equal, so that adding a constant to all stamps changes nothing
 LARGEST_STAMP_S = 1e13  # a larger one is no time at all
+LARGEST_PUPIL = 1e6
 
 RING = 4096  # two seconds at 2000 Hz
 MASK = RING - 1
@@ -19,15 +20,17 @@ FULL = 256  # the kernel returns once it has this many events,
 ROOM = 4096  # but the last samples may still bring two each,
 NUMBERS = 8 * ROOM
 LONGEST_RUN = 512  # and it takes up to this many at once, besides those of a filled gap
+PUPIL_MASK = 511  # steps of 20 ms or more
+KEPT = 64  # how many copies of samples one call can make
 
 # The columns of `inbox`, in the order of `Samples`.
-TIME, X, Y, RIGHT_X, RIGHT_Y, PUPIL, DISTANCE = range(7)
+TIME, X, Y, RIGHT_X, RIGHT_Y, PUPIL, DISTANCE, RIGHT_PUPIL = range(8)
 # The kinds of event in the outbox. They are floats, as each integer constant would compile `emit` anew.
 FIXATION_STARTED, FIXATION, SACCADE_STARTED, SACCADE, QUALITY, DOUBTFUL_QUALITY = map(float, range(6))
-PURSUIT_STARTED, PURSUIT_LEG, PURSUIT, BLINK, LOST, RESUMED, JUMPED = map(float, range(6, 13))
+PURSUIT_STARTED, PURSUIT_LEG, PURSUIT, BLINK, LOST, RESUMED, JUMPED, WOKEN = map(float, range(6, 14))
 
-# What a call of the kernel is for.
-PUSH, PUSH_ONE, INTERRUPT, FINISH, DESCRIBE, JUDGE, MEASURE = range(7)
+# What a call of the kernel is for. It is a field of the state, as one more argument would slow each single sample.
+PUSH_ONE, PUSH, INTERRUPT, FINISH, DESCRIBE, JUDGE, MEASURE, FOLLOW_PUPIL = range(8)
 # The phases of a fixation or pursuit.
 MOVING, FIXATING, PENDING = range(3)
 # Which eyes a sample has, or the `eye` setting asks for.
@@ -72,8 +75,25 @@ class _Mark(Structure):
     _fields_ = [*_integers("row"), ("at", _Tracked), *_floats("x y")]
 
 
+class _PupilStep(Structure):
+    """The mean size over a step, and the totals up to it: the time, and the size summed over that time."""
+
+    _fields_ = _floats("time_s size seen_s total")
+
+
+class _Kept(Structure):
+    _fields_ = _floats("time_s x y left_x left_y right_x right_y pupil left_pupil right_pupil distance_mm")
+
+
+class _Box(Structure):
+    """In the tracker's own positions, without its edges."""
+
+    _fields_ = _floats("left top right bottom")
+
+
 class State(Structure):
     _fields_ = [
+        *_integers("job"),
         # Settings and screen; `nearness` is its distance over that which the tracker last gave
         *_floats("gap_fill_s window_s threshold_deg_s noise_factor merge_s merge_deg settle_s min_duration_s"),
         *_floats("pursuit_deg min_blink_s max_blink_s centre_x centre_y tan_per_x tan_per_y distance_mm nearness"),
@@ -81,7 +101,7 @@ class State(Structure):
         *_integers("eye median_samples smoothing"),
         # The clock. `suspect_s` is a jump not yet borne out, and `taken_s` when the last sample was really taken
         *_floats("last_s suspect_s taken_s rate_hz quality_due_s"),
-        *_integers("logged log_start rate_due clumped discarded next_row jumped"),
+        *_integers("logged log_start rate_due clumped discarded next_row halted"),
         # What the log copies. `limit_s` is the longest step that leaves no row out
         *_floats("interval_s limit_s lost off_screen"),
         # Running totals: the time with gaze, and those of `_Precision`
@@ -115,16 +135,26 @@ class State(Structure):
         *_floats("step_noise step_noise_samples jerk waver_deg jump_deg"),
         # The pursuit: where and when it began, its way so far, and when gaze last followed anything
         *_floats("pursuit_s pursuit_x pursuit_y leg_s leg_x leg_y path_deg path_s followed_s"),
+        # The pupil: half the way from the left one's size to the right one's, and the last step
+        *_floats("half_pupil pupils_paired_s pupil_s pupil_size pupil_noise pupil_spoilt_s"),
+        *_integers("has_right_pupil pupil_row pupil_start pupil_clean pupil_steps"),
+        # Single samples. While gaze is `calm` it wakes nobody, and `plain` is the part of that box on the screen.
+        *_integers("keeps_samples kept_count is_watched awaits_gaze"),
+        *_floats("wake_s"),
+        ("calm", _Box),
+        ("plain", _Box),
         # The events of this call, the stamp that makes them known, and the correction of their positions
         *_integers("events numbered"),
-        *_floats("now_s correction_x correction_y"),
+        *_floats("now_s gain_x gain_y shift_x shift_y"),
         ("held", c_double * 16 * 5),  # for the median filter: time, x, y, pupil and whether it was measured
         ("asked", _Totals * 2),  # the start and the end for MEASURE
         ("totals", _Totals * (QUALITY_MASK + 1)),
         ("marks", _Mark * MARKS),
         ("precision", _Precision * MARKS),
-        ("given", c_int64 * 7),  # which columns of the inbox hold anything but NaN
-        ("inbox", c_double * (BLOCK + 72) * 7),
+        ("pupil", _PupilStep * (PUPIL_MASK + 1)),
+        ("kept", _Kept * KEPT),
+        ("given", c_int64 * 8),  # which columns of the inbox hold anything but NaN
+        ("inbox", c_double * (BLOCK + 72) * 8),
         ("log", _Logged * RING),
         ("track", _Tracked * RING),
         ("kinds", c_uint8 * ROOM),  # the outbox: each event's kind,

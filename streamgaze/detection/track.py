@@ -4,7 +4,7 @@ from math import floor, nan
 from typing import Any
 
 from streamgaze.detection.jit import hot_part, lesser, part
-from streamgaze.detection.state import MASK
+from streamgaze.detection.state import LARGEST_PUPIL, MASK
 
 Sums = tuple[float, float, float, float]
 
@@ -27,7 +27,7 @@ def write(s: Any, row: int, sums: Sums, time_s: float, x: float, y: float, pupil
     """Fill a row, given the sums before it, and return those before the next."""
     at, following, (sum_x, sum_y, sum_pupil, pupils) = track_row(s, row), track_row(s, row + 1), sums
     at.time_s, at.x, at.y, at.measured = time_s, x, y, measured
-    if 0 < pupil < 1e6:
+    if 0 < pupil < LARGEST_PUPIL:
         sum_pupil, pupils = sum_pupil + pupil, pupils + 1
     sums = sum_x + x, sum_y + y, sum_pupil, pupils
     following.sum_x, following.sum_y, following.sum_pupil, following.pupils = sums

@@ -68,6 +68,7 @@ class Engine:
         right_y_px: ArrayLike = nan,
         pupil: ArrayLike = nan,
         distance_mm: ArrayLike = nan,
+        right_pupil: ArrayLike = nan,
     ) -> list[Event]:
         """Take one sample as numbers, or many as arrays, and return the events that they cause.
 
@@ -75,7 +76,7 @@ class Engine:
             time_s: The sample's own stamp, in seconds on any clock.
             x_px, y_px: Gaze in pixels from the screen's top left; with two eyes, the left one. NaN is lost gaze.
             right_x_px, right_y_px: The right eye.
-            pupil: The pupil's size, in the tracker's own unit.
+            pupil, right_pupil: The pupil's size, in the tracker's own unit; with two, the first is the left one.
             distance_mm: From the eyes to the screen, if the tracker measures it.
         """
         if isinstance(time_s, float):
@@ -83,7 +84,7 @@ class Engine:
             if due and self._gaze.believes(time_s):
                 self._reach(time_s)
             try:
-                count = self._gaze.take_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm)
+                count = self._gaze.take_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm, right_pupil)
             except (TypeError, ValueError):  # not plain numbers: the general way converts them, or says what is wrong
                 pass
             else:
@@ -91,7 +92,7 @@ class Engine:
                     return []
                 self._absorb(self._gaze.events(count))
                 return self._outbox.take()
-        return self.feed(as_samples(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm))
+        return self.feed(as_samples(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm, right_pupil))
 
     def start_trial(
         self,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from streamgaze.data import Fixations, Samples
 from streamgaze.errors import InputError
 
-_COLUMNS = ("time_s", "x_px", "y_px", "right_x_px", "right_y_px", "pupil", "distance_mm")
+_COLUMNS = ("time_s", "x_px", "y_px", "right_x_px", "right_y_px", "pupil", "distance_mm", "right_pupil")
 
 
 def as_samples(*columns: ArrayLike) -> Samples:

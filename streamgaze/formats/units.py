@@ -37,10 +37,16 @@ class ToPixels:
 
 
 def mean_of_eyes(columns: Sequence[Floats]) -> Floats:
-    """A pupil size or a distance, from the eyes that have one above zero."""
+    """A distance, from the eyes that have one above zero."""
     values = np.array(columns)
     with np.errstate(invalid="ignore", over="ignore"):
         return np.where(values > 0, values, 0).sum(axis=0) / (values > 0).sum(axis=0)
+
+
+def sizes(pupils: Sequence[Floats]) -> tuple[Floats | None, Floats | None]:
+    """The left or only pupil, and the right one. Trackers write a lost pupil as NaN, 0 or a negative number."""
+    left, right, *_ = *(np.where(column > 0, column, np.nan) for column in pupils), None, None
+    return left, right
 
 
 def to_pixels(recording: Recording, units: Units | None, origin: Origin | None) -> ToPixels:

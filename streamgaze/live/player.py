@@ -106,7 +106,15 @@ class Player:
             count = later[0] if len(later) else len(ahead_s)
             if count:
                 due = samples[:count]
-                columns = due.x_px, due.y_px, due.right_x_px, due.right_y_px, due.pupil, due.distance_mm
+                columns = (
+                    due.x_px,
+                    due.y_px,
+                    due.right_x_px,
+                    due.right_y_px,
+                    due.pupil,
+                    due.distance_mm,
+                    due.right_pupil,
+                )
                 rows = np.column_stack([np.full(count, np.nan) if column is None else column for column in columns])
                 self._gaze.push_chunk(rows, self._faults.jumped(due).time_s + began_s)
                 self.sent += count

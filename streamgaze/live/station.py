@@ -69,8 +69,8 @@ class Station:
     def sample(self, time_s: float, values: list[float], layout: Layout, offset_s: float) -> None:
         self.samples += 1
         try:
-            x_px, y_px, right_x_px, right_y_px, pupil, distance_mm = layout.point(values)  # a starred call is slower
-            if events := self.engine.push(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm):
+            x, y, right_x, right_y, pupil, distance_mm, right_pupil = layout.point(values)  # a starred call is slower
+            if events := self.engine.push(time_s, x, y, right_x, right_y, pupil, distance_mm, right_pupil):
                 self._publish(events)
         finally:  # last, since the sample may have begun another session
             if self.writer:

@@ -49,7 +49,7 @@ def hostile(seed, rate_hz):
     """Every column, with stamps that repeat, step back, jump and leap, and odd numbers anywhere."""
     random = np.random.default_rng(seed)
     time_s, x, y = wandering(seed, rate_hz, 0.05)
-    columns = [time_s, x, y, x + 30, y - 10, np.full_like(x, 3.5), random.normal(600, 5, len(x))]
+    columns = [time_s, x, y, x + 30, y - 10, np.full_like(x, 3.5), random.normal(600, 5, len(x)), x / 150]
     for step_s in random.choice([-1 / rate_hz, -0.01, -5, 0.3, 1e6], 4):
         time_s[random.integers(len(x)) :] += step_s
     for column in columns:
@@ -103,9 +103,10 @@ def test_any_split_of_a_recording_gives_the_same_events(seed, rate_hz, settings,
         else:
             for row in zip(*(getattr(part, name).tolist() for name in Samples.__slots__), strict=True):
                 events += split.push_one(*row)
-        split.current(), split.latest(), split.totals_at(1.0)  # asking changes nothing
+        split.current(), split.latest(), split.totals_at(1.0), split.pupil.latest()  # asking changes nothing
     assert events + split.finish() == push_all(whole, samples) + whole.finish()
     assert split.totals_at(0.0) == whole.totals_at(0.0)
+    assert split.pupil.totals_before(np.inf) == whole.pupil.totals_before(np.inf)
 
 
 @given(seeds, rates, overrides)

@@ -54,7 +54,7 @@ def test_a_driver_waits_for_its_tracker_sends_raw_gaze_and_reconnects(name):
                 np.testing.assert_allclose(eyes.x_px, [960, 1152, np.nan])
             else:
                 np.testing.assert_allclose([eyes.x_px, eyes.right_x_px], [[768, np.nan, np.nan], [1152, 1152, np.nan]])
-                assert list(eyes.pupil > 0) == [True, True, False]
+                assert (list(eyes.pupil > 0), list(eyes.right_pupil > 0)) == ([True, False, False], [True, True, False])
 
             # The tracker's own intervals are kept, however the samples arrive.
             captured_s = pylsl.local_clock() + np.arange(1, 9) / 100

@@ -53,7 +53,7 @@ def test_half_milliseconds_one_eye_overflow_and_a_host_that_goes_offline():
 
         double.write({"type": 200, "time": 5000_100, "flags": 0x4500, "left": None, "right": [480, 270, 800]})
         sample = run.pull(1)
-        assert np.isnan(sample.x_px[0]) and (sample.right_x_px[0], sample.pupil[0]) == (480, 800)
+        assert np.isnan(sample.x_px[0]) and (sample.right_x_px[0], sample.right_pupil[0]) == (480, 800)
 
         double.ready.clear()
         double.write({"mode": 1})

@@ -42,7 +42,7 @@ def test_a_known_producer_is_read_in_pixels_with_its_missing_values(producer):
     assert (layout.profile, layout.own_clock) == (producer.profile, producer.clock_s != 0)
     right = (960, 810) if producer.two_eyes else (np.nan, np.nan)
     np.testing.assert_allclose(
-        layout.point(producer.row((480, 270), (960, 810))), [480, 270, *right, producer.pupil or np.nan, np.nan]
+        layout.point(producer.row((480, 270), (960, 810)))[:6], [480, 270, *right, producer.pupil or np.nan, np.nan]
     )
     np.testing.assert_allclose(layout.point(producer.row(None, (960, 810)))[:4], [np.nan, np.nan, *right])
     assert np.isnan(layout.point(producer.row(None, None))[:4]).all()
@@ -56,7 +56,7 @@ def test_rows_in_bulk_are_read_bit_for_bit_as_they_are_singly(producer, seed, dt
     raw = np.where(rng.random(shape) < 0.4, odd, rng.random(shape)).astype(dtype)
     layout = read(producer)
     bulk = layout.samples(np.arange(50.0), raw)
-    columns = bulk.x_px, bulk.y_px, bulk.right_x_px, bulk.right_y_px, bulk.pupil, bulk.distance_mm
+    columns = bulk.x_px, bulk.y_px, bulk.right_x_px, bulk.right_y_px, bulk.pupil, bulk.distance_mm, bulk.right_pupil
     singly = np.array([layout.point(row) for row in raw.tolist()]).T
     np.testing.assert_array_equal(singly, [np.full(50, np.nan) if column is None else column for column in columns])
 

@@ -60,9 +60,9 @@ REFUSED = {
 
 def test_a_table_of_samples_is_framed_for_the_engine(tmp_path):
     assert flat(items(write(tmp_path, CLEAN))) == [
-        *(SetParticipant(0, "007"), StartTrial(0, "1"), (0, 10.5, 20, *[None] * 4), (0.01, *[None] * 6)),
+        *(SetParticipant(0, "007"), StartTrial(0, "1"), (0, 10.5, 20, *[None] * 5), (0.01, *[None] * 7)),
         *(EndTrial(0.02), Finish(0.02)),
-        *(StartTrial(0, "2"), (0, 1250.25, 40, *[None] * 4), EndTrial(0.001), Finish(0.001)),
+        *(StartTrial(0, "2"), (0, 1250.25, 40, *[None] * 5), EndTrial(0.001), Finish(0.001)),
     ]
 
 
@@ -129,7 +129,7 @@ def test_without_ids_a_file_is_its_own_participant_and_a_new_clock_a_new_trial(t
     content = "time_ms,x_px,y_px,right_x_px,right_y_px,pupil,distance_mm\n" + "0,1,2,3,4,5,600\n900,,,3,4,0,\n" * 2
     read = items(write(tmp_path, content, "ann.csv"))
     assert trials(read) == [("ann", "1", None, 2), ("ann", "2", None, 2)]
-    assert flat(read)[2:4] == [(0, 1, 2, 3, 4, 5, 600), (0.9, None, None, 3, 4, None, None)]
+    assert flat(read)[2:4] == [(0, 1, 2, 3, 4, 5, 600, None), (0.9, None, None, 3, 4, None, None, None)]
 
 
 @pytest.mark.parametrize(("second_ms", "starts_s"), [(120, [0, 0]), (5000, [0, 5])])

@@ -48,28 +48,25 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     interleaved_eyes: bool = False
     caution: str | None = None  # for the experimenter to see on connecting
 
-    def point(self, values: list[float]) -> tuple[float, float, float, float, float, float]:
-        """One sample as x_px, y_px, right_x_px, right_y_px, pupil and distance_mm, with NaN for what is absent."""
+    def point(self, values: list[float]) -> tuple[float, float, float, float, float, float, float]:
+        """One sample as the columns of `Samples` after its time, with NaN for what is absent."""
         x, y = self._point_of(self.left, values)
         right_x, right_y = self._point_of(self.right, values) if self.right else (nan, nan)
         pupil = nan if self.pupil is None else values[self.pupil]
         other = nan if self.right_pupil is None else values[self.right_pupil]
+        distance_mm = nan if self.distance_mm is None else values[self.distance_mm]
         # Trackers write a lost pupil as NaN, 0 or a negative number.
-        pupil = ((pupil + other) / 2 if other > 0 else pupil) if pupil > 0 else other if other > 0 else nan
-        return x, y, right_x, right_y, pupil, nan if self.distance_mm is None else values[self.distance_mm]
+        return x, y, right_x, right_y, pupil if pupil > 0 else nan, distance_mm, other if other > 0 else nan
 
     @np.errstate(invalid="ignore", over="ignore")  # any bits may arrive, and the detector takes all of them
     def samples(self, time_s: Floats, raw: np.ndarray) -> Samples:
         """Rows of (n_samples, n_channels), each read as `point` reads it."""
         x, y = self._columns_of(self.left, raw)
         right_x, right_y = self._columns_of(self.right, raw) if self.right else (None, None)
-        pupils = [_column(raw, number) for number in (self.pupil, self.right_pupil) if number is not None]
-        pupil = None
-        if pupils:
-            first, last = (np.where(column > 0, column, nan) for column in (pupils[0], pupils[-1]))
-            pupil = np.where(np.isnan(first), last, np.where(np.isnan(last), first, (first + last) / 2))
+        pupils = (None if number is None else _column(raw, number) for number in (self.pupil, self.right_pupil))
+        pupil, right_pupil = (None if column is None else np.where(column > 0, column, nan) for column in pupils)
         distance_mm = None if self.distance_mm is None else _column(raw, self.distance_mm)
-        return Samples(time_s, x, y, right_x, right_y, pupil, distance_mm)
+        return Samples(time_s, x, y, right_x, right_y, pupil, distance_mm, right_pupil)
 
     def eye_positions(self, values: list[float]) -> EyePositions | None:
         """Where one sample has the eyes; None if the stream never tells."""

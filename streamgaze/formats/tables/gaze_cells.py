@@ -8,7 +8,7 @@ from streamgaze.data import Fixations, Floats, Samples
 from streamgaze.errors import FileFormatError
 from streamgaze.formats.ordering import MAX_TIME_S
 from streamgaze.formats.tables.dialect_table import DialectTable
-from streamgaze.formats.units import PER_SECOND, mean_of_eyes
+from streamgaze.formats.units import PER_SECOND, mean_of_eyes, sizes
 
 MAX_RATE_HZ = 20_000
 Point = tuple[Floats, Floats]
@@ -42,7 +42,10 @@ def _samples(table: DialectTable, rows: pl.DataFrame, time_s: Floats) -> Samples
         left = right = None
     first, *second = filter(None, (left or merged, right))
     right_x, right_y = second[0] if second else (None, None)
-    return Samples(time_s, *first, right_x, right_y, _mean(table, rows, "pupil"), _mean(table, rows, "distance"))
+    pupil, right_pupil = sizes(_of_eyes(table, rows, "pupil")[-2:])
+    distances_mm = _of_eyes(table, rows, "distance")
+    distance_mm = mean_of_eyes(distances_mm) if distances_mm else None
+    return Samples(time_s, *first, right_x, right_y, pupil, distance_mm, right_pupil)
 
 
 def _fixations(table: DialectTable, rows: pl.DataFrame, onset_s: Floats) -> Fixations:
@@ -76,6 +79,5 @@ def _valid(table: DialectTable, rows: pl.DataFrame, role: str) -> NDArray[np.boo
     return (low <= code) & (code <= high)
 
 
-def _mean(table: DialectTable, rows: pl.DataFrame, role: str) -> Floats | None:
-    roles = [eye + role for eye in ("", "left_", "right_") if eye + role in rows.columns]
-    return mean_of_eyes([table.numbers(rows, role) for role in roles]) if roles else None
+def _of_eyes(table: DialectTable, rows: pl.DataFrame, role: str) -> list[Floats]:
+    return [table.numbers(rows, eye + role) for eye in ("", "left_", "right_") if eye + role in rows.columns]

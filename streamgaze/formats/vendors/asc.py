@@ -15,7 +15,7 @@ from streamgaze.formats import text
 from streamgaze.formats.messages import RECORDING_END, RECORDING_START, Message
 from streamgaze.formats.ordering import Key, Piece, in_order, plan_trials, with_cut_marked
 from streamgaze.formats.recording import Item, Recording
-from streamgaze.formats.units import ToPixels, mean_of_eyes
+from streamgaze.formats.units import ToPixels, sizes
 from streamgaze.settings.study import StudySettings
 
 _TIME = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
@@ -133,7 +133,8 @@ class AscRecording(Recording):
             lost = ~np.isfinite(x + y) | np.isin(x, _MISSING) | ((x == y) & ~(pupil > 0))
             points += [np.where(lost, np.nan, axis / block.prescaler) for axis in (x, y)]
         right_x, right_y = points[2:] or (None, None)
-        return Samples(time_ms / 1000, points[0], points[1], right_x, right_y, mean_of_eyes(pupils))
+        pupil, right_pupil = sizes(pupils)
+        return Samples(time_ms / 1000, points[0], points[1], right_x, right_y, pupil, None, right_pupil)
 
     def _fixations(self, part: str, block: _Block) -> Fixations | None:
         """Of one eye: each has fixations of its own, and counting both would count every look twice."""

@@ -15,7 +15,7 @@ from streamgaze.formats import text
 from streamgaze.formats.messages import Message
 from streamgaze.formats.ordering import MAX_TIME_S, Key, Piece, in_order, plan_trials
 from streamgaze.formats.recording import Item, Recording
-from streamgaze.formats.units import ToPixels, mean_of_eyes, to_pixels
+from streamgaze.formats.units import ToPixels, sizes, to_pixels
 from streamgaze.settings.reading import Units
 from streamgaze.settings.study import StudySettings
 
@@ -114,4 +114,5 @@ def _samples(rows: np.ndarray) -> Samples:
         found &= (rows["status"] // 10 if eye == "left_" else rows["status"] % 10) != _MISSING
         points += [np.where(found, rows[f"{eye}gaze_{axis}"].astype(float), np.nan) for axis in "xy"]
     right_x, right_y = points[2:] or (None, None)
-    return Samples(rows["time"].astype(float), points[0], points[1], right_x, right_y, mean_of_eyes(pupils))
+    pupil, right_pupil = sizes(pupils)
+    return Samples(rows["time"].astype(float), points[0], points[1], right_x, right_y, pupil, None, right_pupil)
