@@ -20,7 +20,7 @@ from streamgaze.live.private_lsl import private_lsl
 PARTS = {path.stem: path for path in sorted(Path(__file__).parent.glob("[!_]*.py"))}
 SPEED = (
     *("startup", "engine", "scoring", "distances", "readers", "scaling", "reports", "commands"),
-    *("client", "latency", "stations", "dashboard", "drivers"),
+    *("client", "latency", "samples", "stations", "dashboard", "drivers"),
 )
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from subprocess import DEVNULL
 from typing import NamedTuple
 
@@ -37,13 +38,13 @@ class Metrics(NamedTuple):
 
 
 @contextmanager
-def recording_service() -> Iterator[tuple[str, psutil.Process, Client]]:
+def recording_service(study: Path = STUDY, samples: bool = False) -> Iterator[tuple[str, psutil.Process, Client]]:
     """The bundled study, with both models and the trigger: its address, its process and a client."""
     address = free_address()
     with (
         scratch() as folder,
-        child("run", "--study", STUDY, "--address", address, "--record", folder / "a.xdf", output=DEVNULL) as service,
-        Client(address, timeout_s=60) as gaze,
+        child("run", "--study", study, "--address", address, "--record", folder / "a.xdf", output=DEVNULL) as service,
+        Client(address, timeout_s=60, samples=samples) as gaze,
     ):
         yield address, psutil.Process(service.pid), gaze
 

@@ -37,6 +37,7 @@ class Hello(_Request):
     since: Annotated[int, Meta(ge=0)] | None = None
     gaze_hz: Annotated[float, Meta(ge=0, le=200)] = 60.0
     experimenter: bool = False
+    samples: bool = False  # whether to send every sample too
 
 
 class Do(_Request):
@@ -150,6 +151,13 @@ class Sample(Struct, array_like=True, gc=False):
     distance_mm: float | None
 
 
+class SampleBlock(_Message):
+    """Samples numbered from `first`, without gaps, sent as soon as the engine has taken them."""
+
+    first: int
+    samples: list[Sample]
+
+
 class Reply(_Message):
     """Answers the request `id`; None stands for a `Hello` or an unreadable one. `time_s` is a command's stamp."""
 
@@ -159,7 +167,7 @@ class Reply(_Message):
     value: Raw = Raw(b"null")
 
 
-Message = Greeting | Health | Welcome | Events | Gaze | Reply
+Message = Greeting | Health | Welcome | Events | Gaze | SampleBlock | Reply
 
 
 class ModelSummary(Struct):

@@ -15,7 +15,7 @@ from streamgaze.client.inbox import Inbox
 from streamgaze.client.memory import Memory
 from streamgaze.errors import InputError, ServiceError
 from streamgaze.events import DriftChecked, Event, Progress, Quality, Score, TrialResult, Trigger
-from streamgaze.protocol import Do, Gaze, Health, Reply, StudySummary
+from streamgaze.protocol import Do, Gaze, Health, Reply, Sample, StudySummary
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.parsing import choices
@@ -40,6 +40,7 @@ class Client:
         timeout_s: How long a call may wait for the service, in seconds.
         history: Start from the oldest event that the service has kept, and not from now.
         gaze_hz: How many times a second `position` is updated.
+        samples: Have every sample sent as it comes, for `samples()`.
         trigger_lasts_s: A trigger that is not read within this many seconds expires, as does one whose trial ends.
 
     Example:
@@ -59,9 +60,10 @@ class Client:
         timeout_s: float = 5.0,
         history: bool = False,
         gaze_hz: float = 60.0,
+        samples: bool = False,
         trigger_lasts_s: float = 1.0,
     ) -> None:
-        self._timeout_s = timeout_s
+        self._timeout_s, self._wants_samples = timeout_s, bool(samples)
         self._inbox = Inbox(trigger_lasts_s)
         self._callbacks: list[tuple[type[Event], Callable[[Any], object]]] = []
         self._known_aois: set[str] = set()
@@ -69,6 +71,7 @@ class Client:
         self.id = os.urandom(8).hex()  # the `started_by` of this client's trials
         self._memory = Memory(self.id)
         hello = protocol.Hello(protocol.VERSION, self.id, station, since=0 if history else None, gaze_hz=gaze_hz)
+        hello.samples = self._wants_samples
         listeners = self._received, self._acknowledged, self._restore, self._memory.follow_health
         self._link = link = Connection(address, key, hello, *listeners)
         try:
@@ -123,6 +126,21 @@ class Client:
         if (welcome := self._link.welcome) and welcome.triggers is not None and name not in welcome.triggers:
             raise InputError(f"The study has no trigger {name!r}. {choices(str(name), welcome.triggers)}")
         return self._inbox.take_trigger(name)
+
+    def samples(self, timeout_s: float = 0.0) -> list[Sample]:
+        """Every sample since the last call, oldest first, as soon as there is any. It needs `samples=True`."""
+        if not self._wants_samples:
+            raise InputError("This client gets no samples. Make it with Client(samples=True).")
+        link, until_s = self._link, perf_counter() + timeout_s
+        link.receive(0.0 if link.unread.samples else timeout_s)
+        while not link.unread.samples and (timeout_s := until_s - perf_counter()) > 0:
+            link.receive(timeout_s)
+        return link.unread.take()
+
+    @property
+    def missed_samples(self) -> int:
+        """How many samples this client has lost for good, by falling behind or to a broken connection."""
+        return self._link.unread.missed
 
     # The latest
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from math import ceil, inf
 from time import perf_counter
 from typing import Any
@@ -11,10 +12,11 @@ import msgspec
 import zmq
 
 from streamgaze import protocol
+from streamgaze.client.samples import UnreadSamples
 from streamgaze.client.sockets import connect
 from streamgaze.errors import ServiceError
 from streamgaze.events import Event, Missed, Status
-from streamgaze.protocol import Ask, Do, Events, Gaze, Greeting, Health, Hello, Reply, Welcome
+from streamgaze.protocol import Ask, Do, Events, Gaze, Greeting, Health, Hello, Reply, SampleBlock, Welcome
 
 SILENT_AFTER_S = 4 * protocol.HEALTH_EVERY_S
 _OLDEST_STAMP_S = 0.9 * protocol.MAX_COMMAND_AGE_S
@@ -47,6 +49,7 @@ class Connection:
         self.welcome: Welcome | None = None
         self.health: Health | None = None
         self.gaze: Gaze | None = None
+        self.unread = UnreadSamples(partial(self._emit, Status, "warning"))
         self.connected = False
         self.pending: dict[int, tuple[Do | Ask, float, float]] = {}  # with when it was sent, and its stamp
         self._hello, self._on_health = (
@@ -179,7 +182,9 @@ class Connection:
             return inf  # if it held events, the gap in their numbers will say so
         now_s = self._heard_local_s = perf_counter()
         self._offset_s = max(self._offset_s, message.clock_s - now_s)
-        if isinstance(message, Events):
+        if isinstance(message, SampleBlock):
+            self.unread.add(message)
+        elif isinstance(message, Events):
             if message.first != self._next_event:
                 self._missed(message.first)
             self._next_event = message.first + len(message.events)
@@ -214,6 +219,7 @@ class Connection:
         waiting, now_s = list(self.pending.values()), perf_counter()
         if earlier and earlier.run != welcome.run:
             self._emit(Missed, None, "The service restarted. Gaze from while it was down was not seen.")
+            self.unread.restart()
             # Negative ids come before every pending one, and still rise, which is how the service spots repeats.
             restored, waiting = self._on_restart(), [entry for entry in waiting if entry[0].id > 0]
             first_s = min((at_s for _, _, at_s in waiting), default=now_s)

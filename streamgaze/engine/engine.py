@@ -20,6 +20,7 @@ from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
 from streamgaze.errors import InputError
 from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Progress
+from streamgaze.protocol import Sample
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
@@ -128,6 +129,10 @@ class Engine:
             self._submit(item)
         self._set_alarm()
         return self._outbox.take()
+
+    def keep_samples(self, keep: Callable[[Sample], None] | None) -> None:
+        """Hand `keep` each sample from now on, corrected and with its eyes combined. What it lacks is NaN."""
+        self._gaze.keep_samples(keep)
 
     @property
     def participant(self) -> str | None:

@@ -11,6 +11,7 @@ from streamgaze.detection.quality import Totals
 from streamgaze.engine.trial import Trial
 from streamgaze.errors import StudyError
 from streamgaze.events import ClockJumped, Event, Fixation, Quality, TrackingLost, TrackingResumed
+from streamgaze.protocol import Sample
 from streamgaze.settings.study import StudySettings
 
 _BLIND_AFTER_S = 0.5  # longer than a blink
@@ -26,11 +27,18 @@ class GazeState:
         self._lag: Lag | None = None
         self._problem: str | None = None  # that of the latest Quality
         self._tracking_lost = False
+        self._keep: Callable[[Sample], None] | None = None
         self.new_participant()
 
     def new_participant(self) -> None:
         settings, self._discarded = self._settings, self.discarded
         self._detector = Detector(settings.screen, settings.detector, settings.quality) if settings.screen else None
+        self.keep_samples(self._keep)
+
+    def keep_samples(self, keep: Callable[[Sample], None] | None) -> None:
+        self._keep = keep
+        if self._detector:
+            self._detector.keep_samples(keep)
         # Bound directly, since it is called for every sample.
         self.take_one: Callable[..., int] = self._detector.take_one if self._detector else self._refuse_samples
 

@@ -16,12 +16,16 @@ from streamgaze.live.access import needs_key, secret_key
 _NOW, _MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
 _PER_ROUND = 200  # messages to or from one client, before gaze has its turn again
 _MAX_UNREAD_REPLIES = 1000
+_MAX_UNSENT_BLOCKS = 120_000  # a minute of samples at 2000 Hz; clients that are behind share them
 encode = msgspec.json.Encoder().encode
 
 
 @dataclass(eq=False)
 class Subscriber:
-    """`backlog` holds the events that didn't fit in the socket. When it overflows, their numbers show the gap."""
+    """`backlog` holds the events that didn't fit in the socket. When it overflows, their numbers show the gap.
+
+    `blocks` does the same for samples, and is None for a client that wants none.
+    """
 
     route: bytes
     client: str
@@ -30,6 +34,10 @@ class Subscriber:
     backlog: deque[bytes]
     replies: deque[bytes] = field(default_factory=lambda: deque(maxlen=_MAX_UNREAD_REPLIES))
     gaze_due_s: float = 0.0
+    blocks: deque[bytes] | None = None
+
+    def want_samples(self) -> None:
+        self.blocks = deque(maxlen=_MAX_UNSENT_BLOCKS)
 
 
 class Publisher:
@@ -97,8 +105,8 @@ class Publisher:
             subscriber.replies.append(frame)
 
     def catch_up(self) -> None:
-        for subscriber in [s for s in self.subscribers.values() if s.backlog or s.replies]:
-            for queue in (subscriber.replies, subscriber.backlog):
+        for subscriber in [s for s in self.subscribers.values() if s.backlog or s.replies or s.blocks]:
+            for queue in filter(None, (subscriber.replies, subscriber.backlog, subscriber.blocks)):
                 for _ in range(min(len(queue), _PER_ROUND)):
                     if not self.send(subscriber.route, queue[0]):
                         break
@@ -131,6 +139,16 @@ class Channel:
             for subscriber in self.subscribers:
                 if subscriber.backlog and subscriber.backlog[0] is oldest:
                     subscriber.backlog.popleft()
+
+    def publish_samples(self, first: int, samples: list[protocol.Sample]) -> bool:
+        """False if nobody wants them any more."""
+        frame, is_wanted = encode(protocol.SampleBlock(self.station, perf_counter(), first, samples)), False
+        for subscriber in self.subscribers:
+            if (blocks := subscriber.blocks) is not None:
+                is_wanted = True
+                if blocks or not self._publisher.send(subscriber.route, frame):
+                    blocks.append(frame)
+        return is_wanted
 
     def send(self, message: protocol.Message, subscribers: list[Subscriber]) -> None:
         """Send what the next message of its kind replaces, to those who are up to date."""

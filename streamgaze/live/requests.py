@@ -93,6 +93,9 @@ class Requests:
         subscriber = Subscriber(route, client, channel, 1 / hello.gaze_hz if hello.gaze_hz else inf, backlog)
         subscriber.gaze_due_s = 0.0 if hello.gaze_hz else inf
         self._publisher.subscribe(subscriber)
+        if hello.samples:
+            subscriber.want_samples()
+            intake.station.send_every_sample()
         triggers = list(intake.station.engine.study.settings.triggers)
         welcome = protocol.Welcome(name, perf_counter(), self._run, names, first, health_of(intake), triggers)
         self._publisher.reply(route, welcome)
@@ -138,7 +141,7 @@ def health_of(intake: Intake) -> Health:
         state=intake.state,  # type: ignore[arg-type]
         message=intake.message,
         stream=intake.inlet.description.name if intake.inlet else None,
-        samples=station.samples - engine.discarded - station.too_late,
+        samples=station.samples_taken,
         lost_samples=intake.losses.count + engine.discarded + station.too_late,
         lag_s=intake.lag_s if intake.state == "connected" else None,
         recording=str(station.writer.path) if station.writer else None,

@@ -21,7 +21,7 @@ from streamgaze.live.publisher import Channel
 from streamgaze.live.recorder import Recorder
 from streamgaze.live.sessions import SessionNames
 from streamgaze.live.tasks import Tasks
-from streamgaze.protocol import Gaze
+from streamgaze.protocol import Gaze, Sample
 
 _REPEAT_AFTER_S = 10.0
 
@@ -55,6 +55,8 @@ class Station:
         self._lsl_out, self._log = lsl_out, log
         self._said_s: dict[str, float] = {}
         self._gaze_sent_s = -inf
+        self._unsent: list[Sample] = []  # the engine fills it only while a client wants every sample
+        self._next_sample = 0
         for command in (
             SetParticipant(self.now_s(), None, session),
             Finish(self.now_s()),
@@ -66,12 +68,24 @@ class Station:
     def now_s(self) -> float:
         return self.clock.now_s(local_clock())
 
+    @property
+    def samples_taken(self) -> int:
+        """How many the engine has accepted."""
+        return self.samples - self.engine.discarded - self.too_late
+
+    def send_every_sample(self) -> None:
+        """From now on, and for as long as any subscriber wants them."""
+        self._next_sample = self.samples_taken
+        self.engine.keep_samples(self._unsent.append)
+
     def sample(self, time_s: float, values: list[float], layout: Layout, offset_s: float) -> None:
         self.samples += 1
         try:
             x, y, right_x, right_y, pupil, distance_mm, right_pupil = layout.point(values)  # a starred call is slower
             if events := self.engine.push(time_s, x, y, right_x, right_y, pupil, distance_mm, right_pupil):
                 self._publish(events)
+            if self._unsent:
+                self._send_samples()
         finally:  # last, since the sample may have begun another session
             if self.writer:
                 self.writer.file.sample(time_s, values, offset_s)
@@ -85,6 +99,8 @@ class Station:
         try:
             if events := self.engine.feed(layout.samples(time_s, raw)):
                 self._publish(events)
+            if self._unsent:
+                self._send_samples()
         finally:
             if self.writer:
                 self.writer.file.samples(time_s, raw, offset_s)
@@ -160,6 +176,12 @@ class Station:
 
     def finish(self) -> None:
         self.command(Finish(self.now_s()))
+
+    def _send_samples(self) -> None:
+        if not self.channel.publish_samples(self._next_sample, self._unsent):
+            self.engine.keep_samples(None)
+        self._next_sample += len(self._unsent)
+        self._unsent.clear()
 
     def _with_session(self, command: SetParticipant) -> SetParticipant:
         """Name the session that may start. The gaze from before a name was given, such as a calibration, joins it."""

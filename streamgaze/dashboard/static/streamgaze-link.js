@@ -112,7 +112,7 @@ export class Link {
   /** Each probe that waited for the service brings a greeting, and one Hello is enough. */
   #sayHello() {
     if (this.#awaitsWelcome && performance.now() - this.#helloMs < this.#options.timeoutS * 1000) return;
-    const { station, history, gazeHz, experimenter } = this.#options;
+    const { station, history, gazeHz, experimenter, samples } = this.#options;
     const since = this.#run ? this.#nextEvent : history ? 0 : null;
     const hello = {
       type: "Hello",
@@ -123,6 +123,7 @@ export class Link {
       since,
       gaze_hz: gazeHz,
       experimenter,
+      samples: Boolean(samples),
     };
     [this.#welcomed, this.#awaitsWelcome] = [false, true];
     this.#helloMs = performance.now();

@@ -2,6 +2,7 @@
 // Names that end in `Ms` are on `performance.now()`. Events are the protocol's own objects, in seconds.
 
 import { Link } from "./streamgaze-link.js";
+import { UnreadSamples } from "./streamgaze-samples.js";
 import { Memory, TrialState } from "./streamgaze-trial.js";
 
 const GAZE_LASTS_MS = 250;
@@ -29,16 +30,18 @@ export class Client {
   #link;
   #trial;
   #memory;
+  #unread = new UnreadSamples((message) => this.#emitOwn("Status", { state: "warning", message }));
   #listeners = new Map();
 
   constructor(url = "ws://127.0.0.1:5591/ws", options = {}) {
     const defaults = { station: null, history: false, gazeHz: 60, triggerLastsS: 1, timeoutS: 5, restore: true };
-    this.#options = { ...defaults, experimenter: false, ...options };
+    this.#options = { ...defaults, experimenter: false, samples: false, ...options };
     this.#url = new URL(url);
     if (options.key) this.#url.searchParams.set("key", options.key);
     const trial = (this.#trial = new TrialState(this.#options.triggerLastsS, (clockS) => this.#link.ageMs(clockS)));
     this.#link = new Link(this.#url, this.#options, {
       message: (message, ageS) => {
+        if (message.type === "SampleBlock") this.#unread.add(message);
         if (message.type === "Health") this.#memory.followHealth(message);
         if (message.type === "Welcome" && !message.restarted) this.#memory.followHealth(message.health);
         this.#call(message.type, message, ageS);
@@ -56,6 +59,7 @@ export class Client {
       silent: () => (trial.quality = null),
       restarted: () => {
         trial.restart();
+        this.#unread.restart();
         const { restore, experimenter } = this.#options;
         return this.#memory.commands().filter(({ type }) => restore && (!experimenter || type === "SetParticipant"));
       },
@@ -116,6 +120,17 @@ export class Client {
       throw new Error(`The study has no trigger "${name}". Its triggers are: ${triggers.join(", ") || "none"}.`);
     }
     return this.#trial.claim(name);
+  }
+
+  /** Every sample since the last call, oldest first. It needs the option `samples`. */
+  samples() {
+    if (!this.#options.samples) throw new Error("This client gets no samples. Connect with { samples: true }.");
+    return this.#unread.take();
+  }
+
+  /** How many samples this client has lost for good, by falling behind or to a broken connection. */
+  get missedSamples() {
+    return this.#unread.missed;
   }
 
   /** Where gaze is now, in the screen's pixels; null if no usable sample is younger than a quarter of a second. */
