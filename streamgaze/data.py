@@ -102,6 +102,13 @@ class GazeQuality(NamedTuple):
     off_screen: float | None
 
 
+class DisplaySize(NamedTuple):
+    """In degrees: the screen's diagonal, and the width and height of an AOI of each role."""
+
+    screen_deg: float
+    aois_deg: dict[str, tuple[float, float]]
+
+
 class TrialData(Struct):
     """A trial's record and its fixations, `looks`, including those outside all AOIs.
 
@@ -113,6 +120,7 @@ class TrialData(Struct):
     detector: DetectorSettings | None = None
     geometry: bool = False
     quality: GazeQuality | None = None
+    size: DisplaySize | None = None
 
     @property
     def participant(self) -> str:

@@ -196,7 +196,11 @@ class ScanMeasures(Struct, gc=False):
 
 
 class Score(Event):
-    """A model's verdict on the trial so far. While `label` is None, `undecided` says why."""
+    """A model's verdict on the whole trial so far. While `label` is None, `undecided` says why.
+
+    A strategy model also gives each strategy's probability now, in `current`. `current_label` is the strategy in use,
+    and None while that is unknown or in doubt.
+    """
 
     model: str
     trial: str | None
@@ -205,6 +209,8 @@ class Score(Event):
     label: str | None
     undecided: str | None = None
     basis: Literal["gaze", "responses"] = "gaze"  # a score of responses outlasts the trial
+    current: dict[str, float] | None = None
+    current_label: str | None = None
 
 
 class Reason(Struct, gc=False):
@@ -227,6 +233,8 @@ class ParticipantScore(Event):
 
 
 class StrategyChanged(Event):
+    """`Score.current` has favoured another strategy for long enough, which is now the `current_label`."""
+
     model: str
     trial: str | None
     n_fixations: int

@@ -13,7 +13,7 @@ from streamgaze._util.output import refuse_overwrite
 from streamgaze.errors import InputError, OutputError
 from streamgaze.formats.tables import write_table
 from streamgaze.models.base import Model
-from streamgaze.models.file import FORMAT, save_model
+from streamgaze.models.file import FORMAT, kind_of, save_model
 from streamgaze.settings.parsing import choices
 
 if TYPE_CHECKING:
@@ -70,12 +70,15 @@ class Training(Result):
     """A validated `model`, ready to score live."""
 
     model: Model
+    check_replaces: Callable[[Path], None] | None = None  # raises if this model can't stand in for the one there
 
     def save(self, path: Path | str) -> None:
-        """Write the model to this JSON file, and its report beside it. Only an earlier model is replaced."""
+        """Write the model to this JSON file, and its report beside it. Only a model of its kind is replaced."""
         from streamgaze.report.page import write_page
 
-        check_model_path(Path(path))
+        check_model_path(Path(path), kind=self.model.kind)
+        if self.check_replaces:
+            self.check_replaces(Path(path))
         save_model(self.model, path)
         write_page(self.report, report_path(Path(path)))
 
@@ -88,6 +91,8 @@ class Comparison(Result):
 
     def save(self, path: Path | str) -> None:
         check_folder(Path(path), self.tables, self.inputs, PATTERNS)
+        if (other := kind_of(Path(path, PATTERNS))) not in (None, self.model.kind):
+            raise OutputError(f"{Path(path, PATTERNS)} is a model of {other}. Move it, or give another folder.")
         super().save(path)
         save_model(self.model, Path(path, PATTERNS))
 
@@ -104,8 +109,8 @@ def check_folder(folder: Path, tables: Iterable[str], inputs: Sequence[Path], *o
     refuse_overwrite(list(paths.values()), [*optional, *(folder / name for name in (*others, REPORT))], inputs)
 
 
-def check_model_path(out: Path | str | None, table: Path | str | None = None) -> None:
-    """An earlier model and its report may be replaced, and nothing else may."""
+def check_model_path(out: Path | str | None, table: Path | str | None = None, kind: str | None = None) -> None:
+    """An earlier model of the same `kind` and its report may be replaced, and nothing else may."""
     marks = {Path(out): FORMAT, report_path(Path(out)): _REPORT_MARK} if out else {}
     if table and (Path(table).exists() or Path(table).resolve() in map(Path.resolve, marks)):
         raise OutputError(f"--table would overwrite {table}. Give it a new name.")
@@ -114,3 +119,5 @@ def check_model_path(out: Path | str | None, table: Path | str | None = None) ->
             with path.open("rb") as file:
                 if mark.encode() not in file.read(1000):
                     raise OutputError(f"Training would overwrite {path}, which it didn't make. Give --out a new name.")
+    if out and kind and (other := kind_of(Path(out))) not in (None, kind):
+        raise OutputError(f"{out} is a model of {other}, and this one is of {kind}. Give --out a new name.")

@@ -25,7 +25,7 @@ COLUMNS = {
     "aoi_measures": _TRIAL
     + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms pursuit_ms",
     "transitions": _TRIAL + "from_aoi to_aoi count",
-    "scores": _TRIAL + "model n_fixations time_ms label probability decided",
+    "scores": _TRIAL + "model n_fixations time_ms label probability decided current in_use",
     "trial_scores": _TRIAL + "model n_fixations label probability decided undecided reasons",
     "participant_scores": "participant model n_trials label probability decided session trial",
     "strategy_changes": _TRIAL + "model n_fixations time_ms from_label to_label",
@@ -40,7 +40,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys((_TEXT + "trigger values text").split(), pl.String),
     **dict.fromkeys(["fixations", "toggles", "samples", "visits", "revisits", "count"], pl.Int64),
     **dict.fromkeys(["n_fixations", "n_trials", "n_responses", "record"], pl.Int64),
-    **dict.fromkeys(["decided", "corrected"], pl.Boolean),
+    **dict.fromkeys(["decided", "in_use", "corrected"], pl.Boolean),
 }
 _PREFIX, _TAKEN = "variable_", set(map(key_of, COLUMNS["trials"].split()))
 _BATCH_ROWS = 20_000  # Python's rows are ten times the size of a frame's
@@ -183,5 +183,9 @@ def _schema(columns: str) -> dict[str, Any]:
 
 
 def _by_label(score: Row) -> Iterator[Row]:
+    current = score.get("current")
     for label, probability in score["probabilities"].items():
-        yield score | {"label": label, "probability": probability, "decided": bool(score["label"])}
+        row = score | {"label": label, "probability": probability, "decided": bool(score["label"])}
+        if current:
+            row["current"], row["in_use"] = current[label], label == score["current_label"]
+        yield row

@@ -14,8 +14,11 @@ def pooled_again(person: str, own: Records, trials: list[TrialData]) -> EventTab
     for trial in trials if study.models else ():
         if not why_left_out(trial.info):
             scores = scoring.begin_trial(trial.info.trial, trial.stimulus)
+            scores.take_size(trial.size)
+            scores.take_variables(trial.info.variables)
             for fixation in trial.looks:
                 scores.add(fixation, 0.0, 0.0, None)
+            scores.end()
             scoring.pool(scores)
         for score in scoring.pooled_scores(person, 0.0, 0.0):
             tables.add(score, trial.info)

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from streamgaze.aoi.motion import Track
 from streamgaze.aoi.roles import completed, group_of, role_of
 from streamgaze.aoi.shapes import Place, Shape
+from streamgaze.aoi.sizes import display_size
+from streamgaze.detection.geometry import Geometry
 from streamgaze.settings.aois import Aoi, AoiSettings
 
 _CELL_PX = 128
@@ -22,8 +24,10 @@ _by_area = attrgetter("area_px2")
 class StimulusAois:
     """A stimulus's AOIs as the study gives them, indexed once for all the trials that show it."""
 
-    def __init__(self, aois: list[Aoi], settings: AoiSettings, px_per_deg: tuple[float, float]) -> None:
-        self.settings = settings
+    def __init__(self, aois: list[Aoi], settings: AoiSettings, geometry: Geometry | None) -> None:
+        px_per_deg = geometry.px_per_deg if geometry else (1.0, 1.0)
+        self.settings, self.geometry = settings, geometry
+        self.size = display_size(aois, geometry) if geometry else None
         self.aois = aois
         self.reach_deg = max(settings.margin_deg, settings.nearest_deg)
         self._reach_px = self.reach_deg * max(px_per_deg)
@@ -71,19 +75,24 @@ class Scene:
         self._set: dict[str, Track] = {}
         self._first_set_s: dict[Place, float] = {}
         self._replaced_s = inf
+        self.size = stimulus.size  # each role has the size that the task first gave it, or else the study
 
     def set(self, time_s: float, aois: list[Aoi], drop_others: bool) -> None:
         states: dict[str, list[Aoi]] = {}
         if drop_others:
             self._replaced_s = min(self._replaced_s, time_s)
             states = {name: [] for name, track in self._set.items() if track.at(time_s)}
+        new = []
         for aoi in completed(aois, self.stimulus.settings):
             if aoi.role == aoi.name and aoi.group is None:  # moving an AOI of the study keeps its role and group
                 _, role, group = self.stimulus.place(aoi.name)
                 aoi = replace(aoi, role=role, group=group)
             states.setdefault(aoi.name, []).append(aoi)
-            if aoi.visible:
-                self._first_set_s.setdefault(_place(aoi), time_s)
+            if aoi.visible and (place := _place(aoi)) not in self._first_set_s:
+                self._first_set_s[place] = time_s
+                new.append(aoi)
+        if new and (geometry := self.stimulus.geometry):
+            self.size = display_size(new, geometry, self.size)
         for name, shapes in states.items():
             self._set.setdefault(name, Track(glides=False)).add(time_s, shapes)
             self.yielding.discard(name)

@@ -23,7 +23,12 @@ _LEAST_SPAN_S = 2.0  # a rate or an entropy over less is mostly chance
 _LEAST_FIXATIONS = 5
 _REMEASURE_S = 0.095
 _NEED_NO_GAZE = ("quality", "stimulus", "variable")
-_MODEL_KINDS = {"score": ("strategy", "expertise", "learners"), "changed": ("strategy",), "pattern": ("patterns",)}
+_MODEL_KINDS = {
+    "score": ("strategy", "expertise", "learners"),
+    "current": ("strategy",),
+    "changed": ("strategy",),
+    "pattern": ("patterns",),
+}
 
 
 @dataclass(slots=True)
@@ -94,6 +99,17 @@ class Test:
         probability = score.probabilities[self._rule.label or ""]
         values[f"score {self._subject}"], values[f"probability {self._rule.label}"] = score.label, probability
         return score.label == self._rule.label and (self._rule.above is None or self._within(probability))
+
+    def _current(self, at: Situation, values: Values) -> bool | None:
+        score = at.scores.get(self._subject)
+        if score is None or score.current is None or score.current_label is None:
+            return None
+        probability = score.current[self._rule.label or ""]
+        values[f"current {self._subject}"], values[f"probability {self._rule.label} now"] = (
+            score.current_label,
+            probability,
+        )
+        return score.current_label == self._rule.label and (self._rule.above is None or self._within(probability))
 
     def _changed(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None:

@@ -1,12 +1,16 @@
 """Turns what the models make of fixations and responses into events."""
 
+from collections.abc import Mapping
+
 from streamgaze.commands import Respond
-from streamgaze.data import TrialFixation, TrialInfo
+from streamgaze.data import DisplaySize, TrialFixation, TrialInfo
 from streamgaze.errors import StudyError
 from streamgaze.events import Event, LearnerMeasured, ParticipantScore, PatternMatched, Reason, Score, StrategyChanged
 from streamgaze.features.responses import Responses
 from streamgaze.models.base import GazeModel, Model, ResponseModel, Scorer, Watcher, WatchingModel
-from streamgaze.models.decision import DecisionRule
+from streamgaze.models.decision import UNSURE, DecisionRule
+from streamgaze.models.sizes import Sizes
+from streamgaze.record.variables import Value
 from streamgaze.settings.decisions import Decisions
 
 
@@ -14,29 +18,48 @@ class TrialScoring:
     """Every gaze model's view of one trial. A `reason` says why the gaze can't carry a decision just now."""
 
     def __init__(
-        self, trial: str | None, scorers: list[tuple[DecisionRule, Scorer]], watchers: list[tuple[str, Watcher]]
+        self,
+        trial: str | None,
+        scorers: list[tuple[DecisionRule, Scorer]],
+        watchers: list[tuple[str, Watcher]],
+        sizes: dict[str, Sizes],
     ) -> None:
-        self._trial, self.scorers, self._watchers = trial, scorers, watchers
-        self._n_fixations = 0
+        self._trial, self.scorers, self._watchers, self._sizes = trial, scorers, watchers, sizes
+        self.n_fixations = 0
         self._in_use: dict[str, int] = {}
+        self._wrong_size: dict[str, str] = {}
+
+    def take_size(self, shown: DisplaySize | None) -> None:
+        """A model that reads degrees decides nothing on a display of another size than it was trained on."""
+        if shown:
+            self._wrong_size = {name: said for name, own in self._sizes.items() if (said := own.mismatch(shown))}
+
+    def take_variables(self, variables: Mapping[str, Value]) -> None:
+        for _, scorer in self.scorers:
+            scorer.take_variables(variables)
 
     def add(self, fixation: TrialFixation, time_s: float, detected_s: float, reason: str | None) -> list[Event]:
         """Take a fixation that ended at `time_s`."""
-        self._n_fixations += 1
+        self.n_fixations += 1
         events: list[Event] = []
         for rule, scorer in self.scorers:
             scorer.add(fixation)
-            events.append(self._score(rule, scorer, time_s, detected_s, reason))
-            # A change of strategy that comes while the gaze is poor is reported once it is good again.
-            if (now := scorer.current) is not None and rule.reliable and not reason:
-                before, self._in_use[rule.name] = self._in_use.get(rule.name, now), now
-                if now != before:
-                    change = self._trial, self._n_fixations, rule.labels[before], rule.labels[now]
+            events.append(score := self._score(rule, scorer, time_s, detected_s, reason))
+            # A change of strategy that comes while nothing can be decided is reported once it can be again.
+            if (now := scorer.now) and (label := now.label) is not None and score.undecided in (None, UNSURE):
+                before, self._in_use[rule.name] = self._in_use.get(rule.name, label), label
+                if label != before:
+                    change = self._trial, self.n_fixations, rule.labels[before], rule.labels[label]
                     events.append(StrategyChanged(time_s, detected_s, rule.name, *change))
         for name, watcher in self._watchers:
-            if (matches := watcher.add(fixation)) and not reason:
+            if (matches := watcher.add(fixation)) and not reason and name not in self._wrong_size:
                 events += [PatternMatched(time_s, detected_s, name, self._trial, *match) for match in matches]
         return events
+
+    def end(self) -> None:
+        """The trial is complete."""
+        for _, scorer in self.scorers:
+            scorer.end()
 
     def scores(self, time_s: float, detected_s: float, reason: str | None) -> dict[str, Score]:
         return {rule.name: self._score(rule, scorer, time_s, detected_s, reason) for rule, scorer in self.scorers}
@@ -44,12 +67,20 @@ class TrialScoring:
     def reasons(self) -> dict[str, list[Reason]]:
         return {rule.name: scorer.reasons() for rule, scorer in self.scorers}
 
-    def missing_evidence(self, scorer: Scorer) -> str | None:
-        return scorer.missing_evidence() if self._n_fixations else "there is no fixation yet"
+    def missing_evidence(self, rule: DecisionRule, scorer: Scorer) -> str | None:
+        if rule.name in self._wrong_size:
+            return self._wrong_size[rule.name]
+        return scorer.missing_evidence() if self.n_fixations else "there is no fixation yet"
 
     def _score(self, rule: DecisionRule, scorer: Scorer, time_s: float, detected_s: float, reason: str | None) -> Score:
-        by_label, label, undecided = rule.decide(scorer.probabilities(), reason or self.missing_evidence(scorer))
-        return Score(time_s, detected_s, rule.name, self._trial, self._n_fixations, by_label, label, undecided)
+        reason = reason or self.missing_evidence(rule, scorer)
+        by_label, label, undecided = rule.decide(scorer.probabilities(), reason)
+        score = Score(time_s, detected_s, rule.name, self._trial, self.n_fixations, by_label, label, undecided)
+        if now := scorer.now:
+            score.current = dict(zip(rule.labels, now.probabilities))  # noqa: B905 (the keyword doubles the cost)
+            if now.label is not None and now.leads and rule.reliable and not reason:
+                score.current_label = rule.labels[now.label]
+        return score
 
 
 class Scoring:
@@ -63,6 +94,8 @@ class Scoring:
         self._watching = [(rule, model) for rule, model in ruled if isinstance(model, WatchingModel) and rule.reliable]
         self._learners = [(rule, model) for rule, model in ruled if isinstance(model, ResponseModel)]
         self._responses = Responses()
+        self._sizes = {name: model.sizes for name, model in models.items() if model.sizes and decisions.check_size}
+        self.variables = [name for model in models.values() for name in model.variables]
 
     @property
     def reads_earlier_trials(self) -> bool:
@@ -70,12 +103,13 @@ class Scoring:
 
     def begin_trial(self, trial: str | None, stimulus: str | None) -> TrialScoring:
         scorers = [(rule, model.next_scorer(stimulus, pool)) for rule, model, pool in self._gaze]
-        return TrialScoring(trial, scorers, [(rule.name, model.watcher(stimulus)) for rule, model in self._watching])
+        watchers = [(rule.name, model.watcher(stimulus)) for rule, model in self._watching]
+        return TrialScoring(trial, scorers, watchers, self._sizes)
 
     def pool(self, trial: TrialScoring) -> None:
         """Add a finished trial with good data to the participant's earlier ones, for each model that saw enough."""
-        for (_, _, pool), (_, scorer) in zip(self._gaze, trial.scorers, strict=True):
-            if not trial.missing_evidence(scorer):
+        for (rule, _, pool), (_, scorer) in zip(self._gaze, trial.scorers, strict=True):
+            if not trial.missing_evidence(rule, scorer):
                 pool.add(scorer)
 
     def pooled_scores(self, participant: str | None, time_s: float, detected_s: float) -> list[ParticipantScore]:

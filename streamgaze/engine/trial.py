@@ -74,6 +74,7 @@ class Trial:
         self.senders = {info.started_by}  # a task may send one start both as a marker and through a client
         self._recent_aois = RecentAois()
         self._marks: list[TrialStatus] = []
+        self._size, self._variables = scene.size, info.variables  # as the models have them
         self._account = self._new_account()
         # Fixations too old to revise are also counted here, so that an endless trial needs no endless log.
         self._settled: _Account | None = None
@@ -154,7 +155,20 @@ class Trial:
         self._recent_aois.add(trial_time_s := max(command.time_s - self.start_s, 0.0), command)
         if isinstance(command, SetAois):
             self.scene.set(trial_time_s, command.aois, command.replace)
+            if (size := self.scene.size) is not self._size:
+                self._size = size
+                self._account.scoring.take_size(size)
             self._revise_after(command.time_s)
+
+    def take_variables(self) -> None:
+        """Score the trial again if a variable that a model depends on has changed."""
+        before, self._variables = self._variables, self.info.variables
+        if all(before.get(name) == self._variables.get(name) for name in self.participant.scoring.variables):
+            return
+        if not self._account.scoring.n_fixations:
+            self._account.scoring.take_variables(self._variables)
+        elif self._log:
+            self.recount()
 
     def hand_over_aois(self, time_s: float) -> list[AoiCommand]:
         """Give up the commands that were meant for a trial which starts at `time_s`."""
@@ -167,6 +181,7 @@ class Trial:
 
     def recount(self) -> None:
         self._account = deepcopy(self._settled) if self._settled else self._new_account()
+        self._account.scoring.take_size(self._size)
         for part in self._log:
             self._add_quietly(self._account, part)
 
@@ -204,6 +219,8 @@ class Trial:
         self.end_stay(detected_s, self._undecided(self.end_s, quality, None))
         self.enter(None, self.end_s, detected_s)
         self.info.status = self._final_status(quality)
+        if not why_left_out(self.info):
+            self._account.scoring.end()
         self._emit(self.result(self.end_s, detected_s, quality, None), self.info)
         scoring = self.participant.scoring
         if not why_left_out(self.info):
@@ -296,6 +313,8 @@ class Trial:
 
     def _new_account(self) -> _Account:
         scoring = self.participant.scoring.begin_trial(self.info.trial, self.info.stimulus)
+        scoring.take_size(self._size)
+        scoring.take_variables(self._variables)
         return _Account(Tally(self.scene.stimulus.settings.window_s), scoring)
 
     def _add_quietly(self, account: _Account, part: Part) -> None:

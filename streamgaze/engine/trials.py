@@ -100,6 +100,7 @@ class Trials:
             trial.mark("resumed")
         self.open.append(trial)
         self._emit(TrialStarted(command.time_s, command.time_s, **asdict(info)), info)
+        trial.take_variables()  # an analysis gives a trial its outcomes as it starts
         for fixation in self._recent:  # a late marker finds some of its fixations already finished
             if trial.overlaps(fixation):
                 trial.count(trial.part_of(fixation), max(fixation.detected_s, command.time_s), undecided_reason)
@@ -146,7 +147,9 @@ class Trials:
                 later.recount()
         if self._on_trial and trial.kept is not None:
             detector = None if trial.fixations_given else self._study.settings.detector
-            self._on_trial(TrialData(trial.info, trial.kept, detector, self._geometry is not None))
+            self._on_trial(
+                TrialData(trial.info, trial.kept, detector, self._geometry is not None, size=trial.scene.size)
+            )
 
     def set_aois(self, command: AoiCommand) -> None:
         if self.running:
@@ -268,6 +271,7 @@ class Trials:
             self._note(time_s, f"a trial takes {MAX_VARIABLES:,} variables, and these were too many: {variables}")
         else:
             trial.info.variables = merged  # a new dict, since events that were sent hold the old one
+            trial.take_variables()
 
     def _note(self, time_s: float, text: str) -> None:
         self._emit(Noted(time_s, time_s, text), self.info)
@@ -275,8 +279,7 @@ class Trials:
     def _aois_of(self, stimulus: str | None) -> StimulusAois:
         known = self._study.known_stimulus(stimulus)
         if known not in self._stimuli:
-            px_per_deg = self._geometry.px_per_deg if self._geometry else (1.0, 1.0)
-            self._stimuli[known] = StimulusAois(self._study.aois_of(known), self._study.settings.aois, px_per_deg)
+            self._stimuli[known] = StimulusAois(self._study.aois_of(known), self._study.settings.aois, self._geometry)
         return self._stimuli[known]
 
 

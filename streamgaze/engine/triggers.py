@@ -32,7 +32,7 @@ class _Rule:
     def __init__(self, name: str, settings: TriggerSettings, study: Study) -> None:
         self.name, self._settings = name, settings
         self._test = Test(settings.when, study, f"triggers.{name}")
-        flickers = not self._test.kinds.isdisjoint(("score", "measure", "quality"))
+        flickers = not self._test.kinds.isdisjoint(("score", "current", "measure", "quality"))
         self._hold_s = _DEFAULT_HOLD_S * flickers if settings.hold_s is None else settings.hold_s
         self.every_s = _CHECK_DWELL_EVERY_S if self._test.kinds & {"dwell", "unseen"} else _CHECK_EVERY_S
         self.reset()

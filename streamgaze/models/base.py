@@ -1,13 +1,16 @@
 """What every model is: plain data that a file can hold, and the live scorers that it makes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from msgspec import Meta, Struct
 
 from streamgaze.data import TrialFixation
 from streamgaze.events import Reason
+from streamgaze.models.sizes import Sizes
+from streamgaze.models.strategy_now import StrategyNow
+from streamgaze.record.variables import Value
 from streamgaze.settings.detector import DetectorSettings
 
 N_REASONS = 5
@@ -30,12 +33,18 @@ class Match(NamedTuple):
 class Scorer:
     """One model following one trial. Its memory and its cost per fixation stay flat however long the trial runs."""
 
-    #: The index of the label in use right now, for a method that can tell it from the whole trial's.
-    current: int | None = None
+    #: The label in use right now, for a method that can tell it from the whole trial's.
+    now: StrategyNow | None = None
+
+    def take_variables(self, variables: Mapping[str, Value]) -> None:
+        """Take the trial's variables before its first fixation, for a model that has `variables`."""
 
     def add(self, fixation: TrialFixation) -> None:
         """Take the next fixation, which may lie outside all AOIs."""
         raise NotImplementedError
+
+    def end(self) -> None:
+        """The trial is complete, so its length is known. This comes once, before its final score."""
 
     def probabilities(self) -> list[float]:
         """One plain float per label, under equal priors, also before any fixation. The caller must not change it."""
@@ -83,7 +92,7 @@ class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True
     """The fields of every model file. A method adds its arrays, and checks their shapes in `__post_init__`.
 
     `roles` are those that a study must have. `detector` is None when something else detected the fixations.
-    `geometry` says whether positions were degrees, or a file's own numbers.
+    `geometry` says whether positions were degrees, or a file's own numbers. A model that reads degrees has `sizes`.
     """
 
     kind: ClassVar[str]
@@ -93,6 +102,7 @@ class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True
     roles: list[str] = []
     detector: DetectorSettings | None = None
     geometry: bool = False
+    sizes: Sizes | None = None
 
     def __post_init__(self) -> None:
         if len(set(self.labels)) < len(self.labels):
@@ -102,6 +112,11 @@ class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True
     def uses_positions(self) -> bool:
         """Whether `geometry` binds: a model that reads roles alone serves with a screen or without."""
         return False
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the trial's variables that its scores depend on."""
+        return []
 
     def check_inputs(self) -> list[Any]:
         """A few inputs, as JSON's own types, whose outputs the file keeps."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from streamgaze.settings.detector import DetectorSettings
 from streamgaze.settings.screen import Screen
 
 FORMAT = "streamgaze-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 200_000_000
 
 _LARGE_CHARS = 10_000_000  # decoding so large a file that is no model could fill the memory
@@ -70,6 +71,14 @@ def load_model(path: Path | str) -> Model:
     except OSError as error:
         raise ModelError(f"Can't read the model {path}: {error.strerror}. Check the path, or train it.") from error
     return model_from_json(text, str(path))
+
+
+def kind_of(path: Path) -> str | None:
+    """The kind of model in a file, if there is one. It is found even in a file that is damaged or too new to load."""
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        return None
+    found = re.search(rb'"kind":\s*"(\w+)"', path.read_bytes())
+    return found[1].decode() if found else None
 
 
 def save_model(model: Model, path: Path | str) -> None:

@@ -6,11 +6,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from streamgaze.models.base import softmax
-from streamgaze.models.strategy import ChainScorer, StrategyModel
+from streamgaze.models.strategy import ChainScorer, Step, StrategyModel
 
 
 class KMeansModel(StrategyModel, tag="kmeans", kw_only=True):
-    """The nearest of `centres` leads. The chains, fitted to the same clusters, serve only to notice a change.
+    """The nearest of `centres` leads. The chains, fitted to the same clusters, serve only for the strategy now.
 
     The paper has no probabilities. Ours fall with the squared distance, by `sharpness * transitions ** growth`.
     """
@@ -25,7 +25,7 @@ class KMeansModel(StrategyModel, tag="kmeans", kw_only=True):
             raise ValueError("each label needs a centre with a value for each transition")
 
     def scorer(self, stimulus: str | None) -> "CentreScorer":
-        return CentreScorer(self)
+        return CentreScorer(self, stimulus)
 
     @cached_property
     def squared_lengths(self) -> list[float]:
@@ -37,8 +37,8 @@ class CentreScorer(ChainScorer):
 
     _model: KMeansModel
 
-    def __init__(self, model: KMeansModel) -> None:
-        super().__init__(model)
+    def __init__(self, model: KMeansModel, stimulus: str | None) -> None:
+        super().__init__(model, stimulus)
         self._rows: dict[
             str, tuple[int, list[float]]
         ] = {}  # transitions from a role, and the row's product with each centre
@@ -51,9 +51,14 @@ class CentreScorer(ChainScorer):
     def _scale(self) -> float:
         return self._model.sharpness * self.n_transitions**self._model.growth if self._rows else 0.0
 
-    def _took(self, source: str | None, number: int | None) -> None:
-        if source is None:
-            return
+    def _step_to(self, role: str | None) -> Step | None:
+        source = self._last
+        step = super()._step_to(role)
+        if source is not None and role in self._model.known_roles and (role != source or self._model.repeats):
+            self._add_to_row(source, step.number if step else None)
+        return step
+
+    def _add_to_row(self, source: str, number: int | None) -> None:
         count, products = self._rows.get(source) or (0, [0.0] * len(self.nearness))
         for k, centre in enumerate(self._model.centres):
             change = ((0.0 if number is None else centre[number]) - products[k]) / (count + 1)
@@ -61,7 +66,7 @@ class CentreScorer(ChainScorer):
             self.nearness[k] += 2 * change
         self._rows[source] = count + 1, products
 
-    def _parts(self, first: int, second: int) -> dict[int, float]:
+    def _parts(self, first: int, second: int) -> dict[int | str, float]:
         ours, theirs, transitions = (
             self._model.centres[first],
             self._model.centres[second],

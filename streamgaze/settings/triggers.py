@@ -14,6 +14,7 @@ QualityMeasure = Literal["loss", "rate_hz", "rms_deg", "sd_deg", "off_screen", "
 _BOUNDS = ("above", "below", "hysteresis")
 _KINDS = {
     "score": ("label", "above", "hysteresis"),
+    "current": ("label", "above", "hysteresis"),
     "changed": ("label",),
     "pattern": ("label", "name"),
     "dwell": ("after_s", "total"),
@@ -27,7 +28,7 @@ _KINDS = {
     "any": (),
     "not_": (),
 }
-_NEEDS = {"score": "label", "dwell": "after_s", "unseen": "after_s"}
+_NEEDS = {"score": "label", "current": "label", "dwell": "after_s", "unseen": "after_s"}
 
 
 class Condition(Section, frozen=True, rename={"not_": "not"}):
@@ -52,6 +53,7 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
     below: Coordinate | None = None
     hysteresis: NonNegative | None = None
     equals: Value | Annotated[list[Value], Meta(min_length=1)] = None
+    current: str | None = None
 
     def __post_init__(self) -> None:
         given = [key for key in self.__struct_fields__ if getattr(self, key) is not None]

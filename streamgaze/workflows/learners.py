@@ -58,7 +58,7 @@ def train_learners(
     from streamgaze.record.near_names import near_matches, some
     from streamgaze.results import Training, check_model_path
 
-    check_model_path(out, table)
+    check_model_path(out, table, "learners")
     sources = [source_of(each, f"partition_{n}") for n, each in enumerate(partitions, 1)]
     others = {"/".join(path_of(source).parts[-2:]).lstrip("/"): read_partition(source) for source in sources}
     collected = collect(data, study, *sources)

@@ -63,7 +63,7 @@ def train_strategy(
     from streamgaze.formats.tables import write_table
     from streamgaze.results import Training, check_model_path
 
-    check_model_path(out, table)
+    check_model_path(out, table, "strategy")
     collected = collect(data, study, outcomes=outcomes)
 
     from streamgaze.report.strategy import finding, strategy_page

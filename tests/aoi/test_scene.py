@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import shapely
 from hypothesis import given
@@ -8,14 +10,16 @@ from streamgaze import Engine, commands
 from streamgaze import events as ev
 from streamgaze.aoi.roles import completed
 from streamgaze.aoi.scene import Scene, StimulusAois
+from streamgaze.detection.geometry import Geometry
 from streamgaze.settings.aois import Aoi, AoiSettings
+from streamgaze.settings.screen import Screen
 
-PX_PER_DEG = 40.0, 40.0
+GEOMETRY = Geometry(Screen((1000, 1000), (250, 250), 10 / math.radians(1)))  # 40 px to a degree
 
 
 def locator(*aois, **rules):
     settings = AoiSettings(**rules)
-    scene = Scene(StimulusAois(list(completed(aois, settings)), settings, PX_PER_DEG))
+    scene = Scene(StimulusAois(list(completed(aois, settings)), settings, GEOMETRY))
     return lambda x_px, y_px, time_s=0.0: (place := scene.locate(x_px, y_px, time_s)) and place.name
 
 

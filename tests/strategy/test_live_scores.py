@@ -101,10 +101,43 @@ def test_the_study_sets_the_threshold_and_the_priors():
         scoring(priors={"n": {}})
 
 
-def test_a_change_is_told_when_its_odds_pass_one():
+@given(st.text("ab", min_size=1, max_size=40), st.sampled_from([2, 3]))
+def test_current_is_a_forward_filter_over_the_chains(roles, n_labels):
+    chains = [*worked_model().chains, [0.5] * 6][:n_labels]
+    model = worked_model(labels=["stayer", "mover", "idler"][:n_labels], chains=chains, patience=[2.0] * n_labels)
+    changes = np.where(np.eye(n_labels), 0.97, 0.03 / (n_labels - 1))
+    now = np.ones(n_labels) / n_labels
+    for score, transition in zip(played(roles, model=model), zip([None, *roles], roles, strict=False), strict=True):
+        now = now @ changes * np.array(chains)[:, model.named_transitions.index(transition)] ** 0.7
+        now /= now.sum()
+        assert list(score.current.values()) == pytest.approx(now)
+
+
+def test_current_follows_a_change_that_the_whole_trial_still_outweighs():
+    last = played("a" * 30 + "ba" * 5)[-1]
+    assert (last.label, last.current_label) == ("stayer", "mover") and last.current["mover"] > 0.95
+
+
+def test_a_change_is_told_when_the_doubt_in_current_has_outlasted_the_patience():
+    roles = "a" * 10 + "babababa"
+    scores, (change,) = played(roles), played(roles, StrategyChanged)
+    doubt = np.cumsum([max(math.log(score.current["mover"] / score.current["stayer"]), 0) for score in scores])
+    assert (change.n_fixations, change.from_label, change.to_label) == (np.argmax(doubt > 2) + 1, "stayer", "mover")
+    assert [score.current_label for score in scores[11:]] == ["stayer", None, None] + ["mover"] * 4
+
+
+def test_a_model_of_the_first_format_has_current_and_tells_changes_when_it_did():
     # After each move the odds are (odds + .01) * 4 / .99: .05, .26, 1.09, from .003 while staying.
-    (change,) = played("a" * 10 + "babababa", StrategyChanged)
+    roles, model = "a" * 10 + "babababa", worked_model(patience=[], switching=[0.01, 0.01])
+    (change,) = played(roles, StrategyChanged, model)
     assert (change.n_fixations, change.from_label, change.to_label) == (13, "stayer", "mover")
+    assert played(roles, model=model)[-1] == played(roles)[-1]
+
+
+def test_no_strategy_is_in_use_while_the_data_is_poor_or_the_model_unreliable():
+    assert [score.current_label for score in played("a" * 7, doubted=[6])[3:]] == [None, "stayer", None, "stayer"]
+    last = played("a" * 7, model=worked_model(validation=StrategyValidation(reliable=False)))[-1]
+    assert last.current_label is None and last.current["stayer"] > 0.9
 
 
 def test_a_stray_glance_or_a_first_decision_is_no_change():
@@ -114,7 +147,7 @@ def test_a_stray_glance_or_a_first_decision_is_no_change():
 
 def test_a_change_waits_for_sound_data_and_needs_a_reliable_model():
     roles = "a" * 10 + "babababa"
-    assert [change.n_fixations for change in played(roles, StrategyChanged, doubted=range(12, 16))] == [16]
+    assert [change.n_fixations for change in played(roles, StrategyChanged, doubted=range(12, 18))] == [18]
     assert played(roles, StrategyChanged, worked_model(validation=StrategyValidation(reliable=False))) == []
 
 

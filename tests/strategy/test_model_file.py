@@ -56,7 +56,7 @@ def test_an_editor_may_reformat_the_file(tmp_path):
         ("[" * 100_000, "not a model, or is damaged"),
         ('{"labels": []}', "not a streamgaze model"),
         ("[]", "not a streamgaze model"),
-        (edited(version=2), "version 2.*Upgrade"),
+        (edited(version=3), "version 3.*Upgrade"),
         (edited(labels=["mover", "stayer"]), "altered"),
         (edited(validation={"reliable": False}), "altered"),
         (edited(sealed=True, method="later"), "'later'.*Upgrade"),

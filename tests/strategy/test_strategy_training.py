@@ -14,7 +14,7 @@ from streamgaze.settings.aois import AoiSettings
 from streamgaze.settings.study import StudySettings
 from streamgaze.study import Study
 from streamgaze.training.strategy import MarkovStrategies, clusters, validation
-from streamgaze.training.strategy.calibration import EarlyScores, switching
+from streamgaze.training.strategy.calibration import EarlyScores, patience
 from streamgaze.training.strategy.kmeans import KMeansStrategies
 from streamgaze.training.strategy.profiles import mean_of, trial_table
 from streamgaze.training.strategy.transition_counts import TransitionCounts
@@ -48,8 +48,8 @@ def test_bic_has_a_worked_value():
 def test_the_validation_figures_have_worked_values():
     first, second = np.array([0, 0, 1, 1]), np.array([0, 0, 1, 0])
     assert validation.kappas(first, second, np.arange(4)).mean() == pytest.approx(0.5)
-    assert validation.explained(first, "xxyy") == 1
-    assert validation.explained(first, "xyxy") == 0
+    assert validation.explained(first, list("xxyy")) == 1
+    assert validation.explained(first, list("xyxy")) == 0
     random = np.random.default_rng(0)
     assert validation.sign_flip_p(np.ones((1, 4)), 0, random) == pytest.approx(1 / 16, abs=0.015)
     assert validation.sign_flip_p(np.array([[1, 1, 1, 1], [1, 1, -1, -1]]), 0, random) == pytest.approx(1 / 8, abs=0.02)
@@ -64,12 +64,12 @@ def test_overconfident_evidence_is_scaled_down():
 
 def test_passing_lapses_make_the_change_filter_stricter_and_real_changes_do_not():
     def fitted(roles):
-        return switching([(worked_model(), trial) for trial in trials(*[roles] * 60)], 0.02)[0]
+        return patience([(worked_model(), trial) for trial in trials(*[roles] * 60)], 0.02)[0]
 
-    lapse = "a" * 10 + "baba" + "a" * 20
-    assert fitted("a" * 10 + "ba" * 10) == fitted("a" * 30) > fitted(lapse)
-    assert scorer_after(worked_model(), lapse[:14]).current == 1
-    assert scorer_after(worked_model(switching=[fitted(lapse)] * 2), lapse[:14]).current == 0
+    lapse = "a" * 10 + "bababa" + "a" * 20
+    assert fitted("a" * 10 + "ba" * 10) == fitted("a" * 30) < fitted(lapse)
+    assert scorer_after(worked_model(), lapse[:16]).now.label == 1
+    assert scorer_after(worked_model(patience=[fitted(lapse)] * 2), lapse[:16]).now.label == 0
 
 
 @METHODS
@@ -107,9 +107,9 @@ def test_clusters_that_are_the_stimuli_or_rest_on_few_people_are_unreliable():
 
 def test_a_spliced_change_is_found_within_a_few_fixations():
     model, random = MarkovStrategies(2, max_clusters=1).fit(walkers(STRIDES)).model_, np.random.default_rng(5)
-    splices = [walk(random, 1) + walk(random, 3, length=5) for _ in range(40)]
-    assert np.mean([scorer_after(model, roles[:30]).current == 0 for roles in splices]) >= 0.95
-    assert np.mean([scorer_after(model, roles).current == 1 for roles in splices]) > 0.5
+    splices = [walk(random, 1) + walk(random, 3, length=10) for _ in range(40)]
+    assert np.mean([scorer_after(model, roles[:30]).now.label == 0 for roles in splices]) >= 0.95
+    assert np.mean([scorer_after(model, roles).now.label == 1 for roles in splices]) > 0.5
 
 
 @METHODS

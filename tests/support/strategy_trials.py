@@ -40,7 +40,7 @@ def worked_model(**changes):
         "repeats": True,
         "transitions": [(-1, 0), (-1, 1), (0, 0), (0, 1), (1, 0), (1, 1)],
         "chains": [[0.5, 0.5, 0.8, 0.2, 0.2, 0.8], [0.5, 0.5, 0.2, 0.8, 0.8, 0.2]],
-        "switching": [0.01, 0.01],
+        "patience": [2.0, 2.0],
     }
     return (KMeansModel if "centres" in changes else MarkovModel)(**fields | changes)
 

@@ -1,4 +1,4 @@
-"""Estimators that find strategies in trials, without labels. They follow scikit-learn's conventions."""
+"""Estimators that find clusters of trials, without labels. They follow scikit-learn's conventions."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -18,12 +18,15 @@ from streamgaze.training.folds import participant_folds
 from streamgaze.training.provenance import with_provenance
 from streamgaze.training.quality_confound import quality_confound
 from streamgaze.training.strategy import clusters, validation
-from streamgaze.training.strategy.calibration import EarlyScores, HeldOut, live_figures, switching
+from streamgaze.training.strategy.calibration import EarlyScores, live_figures, patience
+from streamgaze.training.strategy.names import NoMatchError, carried_names, default_names, matching_order
+from streamgaze.training.strategy.playing import HeldOut, final_probabilities, sample_of
 from streamgaze.training.strategy.transition_counts import Ints, TransitionCounts
+from streamgaze.training.strategy.usual_gaze import usual_gaze
+from streamgaze.training.strategy.variables import check_names, display_objection, explained_by_variables, levels_of
 
 _FOLDS = 5
 _MIN_FIXATIONS = 3
-_MOST_HELD_OUT_FIXATIONS = 60_000  # plenty to calibrate on, and each goes through a live scorer
 
 
 @dataclass
@@ -54,6 +57,8 @@ class Candidate:
 class Strategies(ClusterMixin, BaseEstimator):
     """`n_clusters=None` chooses the number, from 1 to `max_clusters`. `names` go to the clusters, largest first.
 
+    With an earlier model as `like`, the clusters get its number, order and names, or `fit` raises NoMatchError.
+    Clusters are found within the values of the variables `given`, and may go with those `not_shown`.
     `false_alarms` is the share of trials in which a change of strategy may be reported that did not happen.
     After `fit`: `model_` (to save or score live), `labels_`, `probabilities_`, `n_clusters_` and `candidates_`.
     """
@@ -64,16 +69,21 @@ class Strategies(ClusterMixin, BaseEstimator):
     _: KW_ONLY
     max_clusters: int = 6
     names: Sequence[str] | None = None
+    like: StrategyModel | None = None
+    given: Sequence[str] = ()
+    not_shown: Sequence[str] = ()
     repeats: bool = True
     false_alarms: float = 0.02
     n_starts: int = 10
     random_state: int = 0
 
     def fit(self, X: Sequence[TrialData], y: None = None) -> "Strategies":
-        """Trials that don't count, or have hardly a fixation in any AOI, are left out, and get the label -1."""
-        usable = [n for n, trial in enumerate(X) if _is_usable(trial) and not why_left_out(trial.info)]
+        """Trials that don't count, lack a `given` variable or have hardly a fixation in any AOI get the label -1."""
+        check_names(X, self.not_shown)
+        levels = levels_of(X, self.given)
+        usable = [n for n, trial in enumerate(X) if _is_usable(trial) and levels[n] is not None]
         trials = [X[n] for n in usable]
-        counts = TransitionCounts.of(trials, self.repeats)
+        counts = TransitionCounts.of(trials, self.repeats, self.given)
         asked = self._asked(counts, len(X))
         random = np.random.default_rng(self.random_state)
         names, people = np.unique([trial.participant for trial in trials], return_inverse=True)
@@ -90,8 +100,10 @@ class Strategies(ClusterMixin, BaseEstimator):
         self.n_clusters_ = chosen.n_clusters
 
         # Calibration changes no trial's cluster, so the clusters can be counted and numbered before it.
-        found = _probabilities(self._model(counts, chosen.memberships), trials).argmax(axis=1)
+        found = final_probabilities(self._model(counts, chosen.memberships), trials).argmax(axis=1)
         order = np.argsort(-np.bincount(found, minlength=chosen.n_clusters), kind="stable")
+        if self.like:
+            order = matching_order(self.like, trials, found, chosen.n_clusters)
         chosen.memberships, chosen.in_folds = chosen.memberships[:, order], [m[:, order] for m in chosen.in_folds]
         model, found = self._model(counts, chosen.memberships), np.argsort(order)[found]
         figures = StrategyValidation(reliable=False)
@@ -100,19 +112,20 @@ class Strategies(ClusterMixin, BaseEstimator):
             calibration, figures = self._validated(chosen, fitted, fold_of, trials, found, people, random)
             model = replace(model, **calibration)
         objection = validation.objection(figures, np.bincount(found, minlength=chosen.n_clusters), len(names))
+        objection = objection or display_objection(figures.explained_by_variables, trials, self.not_shown)
         objection = objection or quality_confound(trials, [f"cluster {n + 1}" for n in found])
         summary = objection or "They predict new participants' gaze better than a single pattern does, and are stable."
         model = replace(model, validation=replace(figures, reliable=not objection, summary=summary))
         self.model_ = with_provenance(model, trials)
         self.labels_ = np.full(len(X), -1)
         self.labels_[usable] = found
-        self.probabilities_ = _probabilities(self.model_, X)
+        self.probabilities_ = final_probabilities(self.model_, X)
         return self
 
     def predict_proba(self, trials: Sequence[TrialData]) -> Floats:
         """(trials, clusters): what the live score is at the end of each trial, under equal priors."""
         check_is_fitted(self)
-        return _probabilities(self.model_, trials)
+        return final_probabilities(self.model_, trials)
 
     def predict(self, trials: Sequence[TrialData]) -> Ints:
         return self.predict_proba(trials).argmax(axis=1)
@@ -125,6 +138,10 @@ class Strategies(ClusterMixin, BaseEstimator):
             if self.n_clusters not in (None, len(self.names)):
                 raise TrainingError(f"There are {len(self.names)} names for {self.n_clusters} clusters. Give one each.")
         asked = len(self.names) if self.names else self.n_clusters
+        if self.like:
+            if asked not in (None, len(self.like.labels)):
+                raise NoMatchError(f"The earlier model has {len(self.like.labels)} clusters, and not {asked}.")
+            asked = len(self.like.labels)
         if len(counts) < (needed := validation.MIN_CLUSTER_TRIALS * (asked or 1)):
             raise TrainingError(
                 f"Clustering needs {needed} trials with {_MIN_FIXATIONS} or more fixations in AOIs, and {len(counts)} "
@@ -178,38 +195,32 @@ class Strategies(ClusterMixin, BaseEstimator):
         random: np.random.Generator,
     ) -> tuple[dict[str, Any], StrategyValidation]:
         """The model's calibrated fields, and its figures. `fitted` has the model of each fold."""
-        order = random.permutation(len(trials))
-        lengths = np.array([len(trials[n].looks) for n in order])
-        sample = order[np.cumsum(lengths) - lengths < _MOST_HELD_OUT_FIXATIONS]
+        sample = sample_of(trials, random)
         calibration = self._calibration([(fitted[fold_of[n]], trials[n]) for n in sample])
         fitted = [replace(model, **calibration) for model in fitted]
-        unseen = np.array([_probabilities(fitted[f], [t]).argmax() for f, t in zip(fold_of, trials, strict=True)])
-        rivals = [chosen] if self.n_clusters or self.names else self.candidates_[1:]
+        unseen = np.array([final_probabilities(fitted[f], [t]).argmax() for f, t in zip(fold_of, trials, strict=True)])
+        rivals = [chosen] if self.n_clusters or self.names or self.like else self.candidates_[1:]
         place = [rival.n_clusters for rival in rivals].index(chosen.n_clusters)
         return calibration, StrategyValidation(
             reliable=False,
             gain_bits=validation.estimate(chosen.gains_bits, random),
             p_value=validation.sign_flip_p(np.array([rival.gains_bits for rival in rivals]), place, random),
             stability=validation.estimate(validation.kappas(found, unseen, people), random),
-            explained_by_stimulus=validation.explained(found, [trial.stimulus for trial in trials]),
+            explained_by_stimulus=validation.explained(found, [trial.stimulus or "" for trial in trials]),
             explained_by_participant=validation.explained(found, [trial.participant for trial in trials]),
+            explained_by_variables=explained_by_variables(trials, found, self.given),
             **live_figures([(fitted[fold_of[n]], trials[n]) for n in sample]),
         )
 
     def _calibration(self, held_out: HeldOut) -> dict[str, Any]:
         weight, _ = EarlyScores.of(held_out, lambda scorer: scorer.logs).scale(most=1.0)
-        return {"weight": weight, "switching": switching(held_out, self.false_alarms)}
+        return {"weight": weight, "patience": patience(held_out, self.false_alarms), "usual": usual_gaze(held_out)}
 
     def _fields(self, counts: TransitionCounts, memberships: Floats) -> dict[str, Any]:
-        return {
-            "labels": list(self.names or (f"cluster_{n + 1}" for n in range(memberships.shape[1]))),
-            "validation": StrategyValidation(reliable=False),
-            "roles": counts.roles,
-            "repeats": self.repeats,
-            "transitions": list(zip(counts.source.tolist(), counts.target.tolist(), strict=True)),
-            "chains": counts.chains(memberships).T.tolist(),
-            "switching": [0.001] * memberships.shape[1],
-        }
+        labels = (
+            carried_names(self.like, self.names) if self.like else self.names or default_names(memberships.shape[1])
+        )
+        return {"labels": list(labels), "repeats": self.repeats, **chain_fields(counts, memberships, self.given)}
 
     def _model(self, counts: TransitionCounts, memberships: Floats) -> StrategyModel:
         raise NotImplementedError
@@ -224,8 +235,22 @@ class MarkovStrategies(Strategies):
         return MarkovModel(**self._fields(counts, memberships))
 
 
+def chain_fields(counts: TransitionCounts, memberships: Floats, given: Sequence[str]) -> dict[str, Any]:
+    """What every strategy model holds before it is calibrated and validated."""
+    by_level = counts.chains_given(memberships).transpose(0, 2, 1).clip(max=1).tolist() if given else []
+    return {
+        "validation": StrategyValidation(reliable=False),
+        "roles": counts.roles,
+        "transitions": list(zip(counts.source.tolist(), counts.target.tolist(), strict=True)),
+        "chains": counts.chains(memberships).T.tolist(),
+        "patience": [0.0] * memberships.shape[1],
+        "given": list(given),
+        "chains_given": dict(zip(counts.levels, by_level, strict=False)),
+    }
+
+
 def _is_usable(trial: TrialData) -> bool:
-    return sum(fixation.role is not None for fixation in trial.looks) >= _MIN_FIXATIONS
+    return sum(fixation.role is not None for fixation in trial.looks) >= _MIN_FIXATIONS and not why_left_out(trial.info)
 
 
 def _fewest_that_do(candidates: list[Candidate]) -> Candidate:
@@ -236,13 +261,3 @@ def _fewest_that_do(candidates: list[Candidate]) -> Candidate:
         return candidates[0]
     best = max(real, key=lambda candidate: candidate.gain_bits)
     return next(candidate for candidate in real if candidate.gain_bits >= best.gain_bits - best.error_bits)
-
-
-def _probabilities(model: StrategyModel, trials: Sequence[TrialData]) -> Floats:
-    rows = []
-    for trial in trials:
-        scorer = model.scorer(trial.stimulus)
-        for fixation in trial.looks:
-            scorer.add(fixation)
-        rows.append(scorer.probabilities())
-    return np.array(rows).reshape(-1, len(model.labels))

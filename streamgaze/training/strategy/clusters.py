@@ -24,8 +24,8 @@ def markov_clusters(counts: TransitionCounts, n_clusters: int, n_starts: int, se
     directions, strengths, _ = randomized_svd(normalize(sample.table), n_clusters, random_state=seed)
     starts = [_kmeans(directions * strengths, n_clusters, 3, seed)]
     starts += [random.dirichlet(np.ones(n_clusters), len(sample)) for _ in range(n_starts - 1)]
-    best, _ = max((_climb(sample, start, 12) for start in starts), key=lambda climbed: climbed[1])
-    return _climb(between, mixture(sample, best, between)[0], 100)[0]
+    best, _ = max((_climb(sample, start, 12, tied=True) for start in starts), key=lambda climbed: climbed[1])
+    return _climb(between, mixture(sample, best, between, tied=True)[0], 100, tied=False)[0]
 
 
 def kmeans_clusters(counts: TransitionCounts, n_clusters: int, n_starts: int, seed: int) -> Floats:
@@ -34,10 +34,13 @@ def kmeans_clusters(counts: TransitionCounts, n_clusters: int, n_starts: int, se
     return _kmeans(matrices.toarray() if matrices.shape[1] <= 200 else matrices, n_clusters, n_starts, seed)
 
 
-def mixture(known: TransitionCounts, memberships: Floats, others: TransitionCounts) -> tuple[Floats, Floats]:
+def mixture(
+    known: TransitionCounts, memberships: Floats, others: TransitionCounts, tied: bool = False
+) -> tuple[Floats, Floats]:
     """The memberships and log likelihoods of `others` under the chains of the clusters of `known`."""
     sizes = memberships.sum(axis=0) + 1
-    joint = np.ascontiguousarray((others.table @ np.log(known.chains(memberships)) + np.log(sizes / sizes.sum())).T)
+    logs = np.log(known.chains_given(memberships, tied)).reshape(-1, len(sizes))
+    joint = np.ascontiguousarray((others.by_level @ logs + np.log(sizes / sizes.sum())).T)
     top = joint.max(axis=0)
     weights = np.exp(joint - top)
     totals = weights.sum(axis=0)
@@ -59,7 +62,7 @@ def distances(counts: TransitionCounts, centres: Floats) -> Floats:
 def bic(counts: TransitionCounts, memberships: Floats) -> float:
     """Of the clusters' mixture of chains, without repeats. A transition that never occurs is no parameter."""
     between, n_clusters = counts.without_repeats, memberships.shape[1]
-    parameters = n_clusters * (len(between.source) - len(set(between.source))) + n_clusters - 1
+    parameters = n_clusters * len(counts.levels) * (len(between.source) - len(set(between.source))) + n_clusters - 1
     return float(parameters * np.log(len(between)) - 2 * mixture(between, memberships, between)[1].sum())
 
 
@@ -70,10 +73,10 @@ def _kmeans(points: Floats | sparse.csr_matrix, n_clusters: int, n_starts: int, 
     return np.eye(n_clusters)[found]
 
 
-def _climb(counts: TransitionCounts, memberships: Floats, most_rounds: int) -> tuple[Floats, float]:
+def _climb(counts: TransitionCounts, memberships: Floats, most_rounds: int, tied: bool) -> tuple[Floats, float]:
     last = -np.inf
     for _ in range(most_rounds):
-        memberships, logs = mixture(counts, memberships, counts)
+        memberships, logs = mixture(counts, memberships, counts, tied)
         if abs(logs.mean() - last) < 1e-4:
             break
         last = logs.mean()

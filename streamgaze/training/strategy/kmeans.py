@@ -6,7 +6,8 @@ from streamgaze.data import Floats
 from streamgaze.models.kmeans import KMeansModel
 from streamgaze.models.strategy import StrategyModel
 from streamgaze.training.strategy import Strategies, clusters
-from streamgaze.training.strategy.calibration import EarlyScores, HeldOut
+from streamgaze.training.strategy.calibration import EarlyScores
+from streamgaze.training.strategy.playing import HeldOut
 from streamgaze.training.strategy.transition_counts import TransitionCounts
 
 

@@ -46,9 +46,9 @@ def kappas(first: Ints, second: Ints, people: Ints) -> Floats:
     return (np.bincount(people, first == second) / np.bincount(people) - chance) / max(1 - chance, 1e-9)
 
 
-def explained(clusters: Ints, groups: Sequence[str | None]) -> float | None:
+def explained(clusters: Ints, groups: Sequence[str] | Ints) -> float | None:
     """The share of the variance in cluster that lies between groups, corrected for their number."""
-    names, group = np.unique([name or "" for name in groups], return_inverse=True)
+    names, group = np.unique(groups, return_inverse=True)
     if not 1 < len(names) < len(group) or len(set(clusters)) < 2:
         return None
     table = np.zeros((len(names), clusters.max() + 1))
@@ -62,7 +62,7 @@ def objection(figures: StrategyValidation, sizes: NDArray[np.intp], n_participan
     if n_participants < MIN_PARTICIPANTS:
         return f"Testing clusters takes {MIN_PARTICIPANTS} participants or more, and the data has {n_participants}."
     if figures.p_value is None or figures.stability is None:
-        return "One pattern of transitions describes these trials, so there are no strategies to tell apart."
+        return "One pattern of transitions describes these trials, so there are no clusters to tell apart."
     if figures.p_value >= 0.05:
         return f"They predict new participants' gaze no better than a single pattern does (p = {figures.p_value:.2f})."
     if sizes.min() < MIN_CLUSTER_TRIALS:
@@ -70,7 +70,7 @@ def objection(figures: StrategyValidation, sizes: NDArray[np.intp], n_participan
     if (figures.explained_by_stimulus or 0) > MAX_EXPLAINED_BY_STIMULUS:
         return (
             f"They tell stimuli apart, not strategies: the stimulus explains {figures.explained_by_stimulus:.0%} of "
-            "which cluster a trial is in. Train on one stimulus, or give the AOIs roles that mean the same in all."
+            "which cluster a trial is in. Give the AOIs roles that mean the same in all, or use --given stimulus."
         )
     if figures.stability.value < MIN_STABILITY:
         return (
