@@ -37,12 +37,12 @@ AOIS = SetAois(1.01, [Aoi("a", 0, 0, 10, 10)])
 SESSION = [
     SetParticipant(0.5, "007"),
     StartTrial(1.0, "1", "matrix"),
-    (1.0, 10, 20, None, None, None, None),
+    (1.0, 10, 20, None, None, None, None, None),
     AOIS,
-    (1.01, None, None, None, None, None, None),
-    (1.02, 11, 21, None, None, None, None),
+    (1.01, None, None, None, None, None, None, None),
+    (1.02, 11, 21, None, None, None, None, None),
     Idle(2.0),
-    (3.0, 480, 540, None, None, 3.5, None),
+    (3.0, 480, 540, None, None, 3.5, None, None),
     Respond(3.0, True, False),
     EndTrial(3.1),
     Finish(3.1),
@@ -103,7 +103,7 @@ def test_the_order_survives_any_chunking(tmp_path_factory, steps):
         patch.setattr(xdf, "BATCH_BYTES", 60)
         for number, step in enumerate(["stream", *steps]):
             times = {"one": [number], "many": [number, number + 0.25, number - 5]}.get(step, [])
-            taken += [(time_s, 1, 2, None, None, None, None) for time_s in times]
+            taken += [(time_s, 1, 2, None, None, None, None, None) for time_s in times]
             if step == "one":
                 writer.sample(number, [1, 2], 0)
             elif step == "many":

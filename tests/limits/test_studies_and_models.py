@@ -25,7 +25,7 @@ STUDIES = {
 MODELS = {
     "cut": (MODEL[: len(MODEL) // 2], "truncated. Restore it"),
     "altered": (MODEL.replace("matrix_1_1", "matrix_1_9", 1), "altered or damaged.*Restore it"),
-    "newer": (MODEL.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+    "newer": (re.sub(r'"version": \d+', '"version": 99', MODEL), "version 99.*Upgrade"),
     "too deep": ("[" * 1_000_000, "is damaged.*Restore it"),
     "large and no model": ("[" + "[]," * 4_000_000 + "[]]", "not a streamgaze model"),
     "too large": (lambda path: (path.touch(), os.truncate(path, MAX_BYTES + 1)), "over 200 MB.*Check the path"),
