@@ -10,7 +10,7 @@ from streamgaze.analysis.gathering import gather, left_out_table
 from streamgaze.analysis.sources import as_study, files_among, warn
 from streamgaze.arguments import Data, StudyLike
 from streamgaze.commands import Respond
-from streamgaze.data import TrialData
+from streamgaze.data import TrialData, TrialInfo
 from streamgaze.formats.text import Source
 from streamgaze.record.status import why_left_out
 from streamgaze.settings.decisions import Decisions
@@ -34,6 +34,7 @@ class Collected:
     warnings: list[str]
     failures: list[str]
     sources: list[Source]
+    records: list[TrialInfo]  # of all trials, whether they count or not
 
     def account_in(self, result: "Result") -> None:
         """Have a result and its report say what was left out."""
@@ -63,4 +64,5 @@ def collect(paths: Data, study: StudyLike = None, *others: object, outcomes: Dat
         whole.warnings,
         whole.failures,
         whole.inputs,
+        [trial.info for trial in whole.trials],
     )

@@ -15,8 +15,13 @@ Pairs = list[tuple[TrialInfo, Outcome]]
 _UNFINISHED = ("abandoned", "interrupted")  # a task logs no row for these, unless it goes on and finishes them
 
 
-def join_outcomes(trials: list[TrialInfo], tables: list[Outcomes]) -> tuple[dict[int, dict[str, Value]], list[str]]:
-    """The variables for each trial, by its record's `id`, and notes. The trials are in time order."""
+def join_outcomes(
+    trials: list[TrialInfo], tables: list[Outcomes], what: str = "outcome"
+) -> tuple[dict[int, dict[str, Value]], list[str]]:
+    """The variables for each trial, by its record's `id`, and notes. The trials are in time order.
+
+    `what` is the messages' word for a row.
+    """
     people: dict[str, list[TrialInfo]] = defaultdict(list)
     for info in trials:
         people[info.participant or ""].append(info)
@@ -27,14 +32,14 @@ def join_outcomes(trials: list[TrialInfo], tables: list[Outcomes]) -> tuple[dict
     if not pairs:
         theirs = next((row.keys for table in tables for row in table.rows if row.keys), {})
         raise InputError(
-            f"No outcome belongs to a trial: the first trial is {_named(trials[0]) if trials else 'missing'}, and the "
+            f"No {what} belongs to a trial: the first trial is {_named(trials[0]) if trials else 'missing'}, and the "
             f"first row of {tables[0].path} has {_described(theirs) or 'no key'}. Use the same names."
         )
     variables: dict[int, dict[str, Value]] = defaultdict(dict)
     for info, row in pairs:
         variables[id(info)] |= row.values
     if lacking := [info for info in trials if id(info) not in variables and info.status not in _UNFINISHED]:
-        notes.append(f"No outcome was found for {len(lacking):,} of the trials: {some(map(_named, lacking))}.")
+        notes.append(f"No {what} was found for {len(lacking):,} of the trials: {some(map(_named, lacking))}.")
     return variables, notes
 
 
@@ -144,7 +149,7 @@ def _check_numbering(first: TrialInfo, ours: set[str], theirs: set[str], where: 
         if {int(name) + 1 for name in lower} == set(map(int, upper)):
             raise InputError(
                 f"The trials of {first.participant} count from {int('0' not in ours)}, and those in {where} from "
-                f"{int('0' in ours)}, so each would get its neighbour's outcome. Number them alike."
+                f"{int('0' in ours)}, so each would get its neighbour's row. Number them alike."
             )
 
 

@@ -27,9 +27,11 @@ def train() -> None:
 @train.command()
 @_out
 @outcomes_option
+@click.option("--labels", type=EXISTING_FILE)
+@click.option("--like", type=EXISTING_FILE)
 @click.option("--table", type=NEW_FILE, help="Also write each trial's cluster and measures to this new file.")
 def strategy(files: tuple[Path, ...], study_path: Path | None, **options: Any) -> None:
-    """Find strategies in the trials of FILES, without labels."""
+    """Find patterns of gaze in the trials of FILES or, with --labels, learn known strategies."""
     _finish(train_strategy(files, study_path, **options), options["out"])
 
 

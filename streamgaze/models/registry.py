@@ -25,6 +25,7 @@ class Method(NamedTuple):
 REGISTRY = {
     "markov": Method("strategy", "strategy:MarkovModel", "strategy:MarkovStrategies"),
     "kmeans": Method("strategy", "kmeans:KMeansModel", "strategy.kmeans:KMeansStrategies"),
+    "stacked": Method("strategy", "stacked:StackedModel", "strategy.known:KnownStrategies"),
     "logistic": Method("expertise", "logistic:LogisticModel", "expertise.logistic:LogisticEstimator"),
     "svm": Method("expertise", "region_use:SvmModel", "expertise.region_use:SvmEstimator"),
     "knn": Method("expertise", "region_use:KnnModel", "expertise.region_use:KnnEstimator"),

@@ -259,6 +259,10 @@ class _Shares(Pool):
         return [sum_ / self.n_trials if self.n_trials else 1 / len(self.sums) for sum_ in self.sums]
 
 
+def default_names(n_clusters: int) -> list[str]:
+    return [f"cluster_{n + 1}" for n in range(n_clusters)]
+
+
 def level_of(given: list[str], stimulus: str | None, variables: Mapping[str, Value]) -> str | None:
     """One text for the values of the `given` variables, however a task spells them. None if one is missing."""
     texts = []

@@ -39,8 +39,8 @@ _MOST_PARTICIPANTS = 120
 def telling_transitions(model: StrategyModel, most: int = 4) -> list[list[str]]:
     """For each cluster, the transitions that it takes far more readily than the other clusters do."""
     chains = np.array(model.chains)
-    if len(chains) == 1:
-        return [[]]
+    if len(chains) == 1 or not chains.size:
+        return [[] for _ in chains]
     others = (chains.sum(axis=0) - chains) / (len(chains) - 1)
     between = np.array([source not in (START, target) for source, target in model.transitions])
     telling = between * chains * np.log(chains / others)
@@ -49,7 +49,9 @@ def telling_transitions(model: StrategyModel, most: int = 4) -> list[list[str]]:
     ]
 
 
-def transition_maps(model: StrategyModel, trials: Sequence[TrialData], members: Members) -> list[Picture]:
+def transition_maps(
+    model: StrategyModel, trials: Sequence[TrialData], members: Members, noun: str = "cluster"
+) -> list[Picture]:
     roles = most_used(Counter(fixation.role for trial in trials for fixation in trial.looks), 25)
     place = {role: n for n, role in enumerate(roles)}
     matrices = np.zeros((len(members), len(roles), len(roles)))
@@ -62,7 +64,7 @@ def transition_maps(model: StrategyModel, trials: Sequence[TrialData], members: 
             kept = (source >= 0) & (target >= 0)
             matrix[source[kept], target[kept]] = centre[kept]
     caption = (
-        "Each cluster's mean transition matrix: from the AOI of a row, the share of transitions to that of a column."
+        f"Each {noun}'s mean transition matrix: from the AOI of a row, the share of transitions to that of a column."
     )
     if len(roles) < len(model.roles):
         caption += f" The {len(roles)} most visited of {len(model.roles):,} AOIs are shown."
@@ -84,7 +86,7 @@ def typical_trials(trials: Sequence[TrialData], members: Members, study: Study) 
     ]
     roles = most_used(Counter(fixation.role for _, trial, _ in examples for fixation in trial.looks[:MOST_DRAWN]))
     shape: dict[str, Any] = {"panels": _EXAMPLES * len(members), "columns": _EXAMPLES, "legend": legend}
-    caption = "The AOI of each fixation in turn, in each cluster's trials of the smallest relative distance."
+    caption = "The AOI of each fixation in turn, in the most typical trials: those of the smallest relative distance."
     with drawing(caption, **shape, height_in=0.9 + 0.11 * min(len(roles), 20), sharey=True) as sequences:
         for panel, trial, colour in examples:
             sequence_plot(sequences.axes[panel], [fixation.role for fixation in trial.looks], roles, colour)
@@ -101,8 +103,8 @@ def typical_trials(trials: Sequence[TrialData], members: Members, study: Study) 
     return [sequences, paths]
 
 
-def distributions(members: Members, titles: dict[str, str]) -> Picture:
-    caption = "Trials by cluster: the median, the middle half, and the middle 90%."
+def distributions(members: Members, titles: dict[str, str], noun: str) -> Picture:
+    caption = f"Trials by {noun}: the median, the middle half, and the middle 90%."
     with drawing(caption, panels=len(titles), height_in=0.9 + 0.3 * len(members), legend=colours(members)) as picture:
         for axes, (name, title) in zip(picture.axes, titles.items(), strict=True):
             for row, (own, colour) in enumerate(zip(members.values(), picture.legend.values(), strict=True)):
@@ -146,7 +148,7 @@ def number_of_clusters(fitted: Strategies) -> Picture:
         "Scree: within-cluster sum of squares": [candidate.inertia for candidate in candidates],
     }
     caption = "The ring marks the number that was asked for."
-    if not (fitted.n_clusters or fitted.names):
+    if not fitted.is_number_given:
         caption = "The ring marks the choice: the fewest stable clusters within a standard error of the best gain."
     caption += " Gain is how much better than one pattern the clusters predict where unseen participants look next."
     with drawing(caption, panels=3, height_in=2.5) as picture:
@@ -162,11 +164,11 @@ def number_of_clusters(fitted: Strategies) -> Picture:
     return picture
 
 
-def running_scores(found: StrategyValidation) -> list[Picture]:
+def running_scores(found: StrategyValidation, known: bool = False) -> list[Picture]:
     seconds = [point.seconds for point in found.evidence if point.seconds is not None]
     timed = len(seconds) == len(found.evidence)
     seen = seconds if timed else [point.fixations for point in found.evidence]
-    legend = colours(["leads with its final cluster", "decided"])
+    legend = colours(["leads with its label" if known else "leads with its final cluster", "decided"])
     with drawing("Trials still running, by how much was seen.", half=True, legend=legend) as growth:
         axes = growth.axes[0]
         axes.plot(seen, [point.agreement for point in found.evidence], "o-")
@@ -174,12 +176,12 @@ def running_scores(found: StrategyValidation) -> list[Picture]:
         axes.set(xlabel="seconds (median)" if timed else "fixations", xlim=(0, None), ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid()
-    legend = {"scores in the first half of a trial": PALETTE[0], "perfect": FAINT}
+    legend = {"scores" if known else "scores in the first half of a trial": PALETTE[0], "perfect": FAINT}
     with drawing("Calibration: points below the line are overconfident.", half=True, legend=legend) as calibration:
         axes = calibration.axes[0]
         axes.axline((1, 1), slope=1, color=FAINT, lw=1)
         axes.plot([part.stated for part in found.calibration], [part.observed for part in found.calibration], "o-")
-        axes.set(xlabel="probability of the leading cluster", ylabel="share that ended in it")
+        axes.set(xlabel="the leading probability", ylabel="share right" if known else "share that ended so")
         axes.grid()
     return [growth, calibration]
 

@@ -20,7 +20,7 @@ def data(tmp_path, monkeypatch):
 def test_train_name_and_score(data, tmp_path):
     (tmp_path / "outcomes.csv").write_text("participant,correct\n" + "".join(f"p{n},{int(n < 7)}\n" for n in range(12)))
     done = run("train", "strategy", data, "--out", "m.json", "--outcomes", "outcomes.csv", "--table", "trials.csv")
-    assert done.exit_code == 0 and done.output.startswith("Gaze falls into 2 distinct strategies.")
+    assert done.exit_code == 0 and done.output.startswith("Gaze falls into 2 distinct patterns.")
     assert "Share correct" in (tmp_path / "m.html").read_text(encoding="utf-8")
     assert run("train", "rename", "m.json", "cluster_1=ahead", "cluster_2=back").exit_code == 0
     assert run("analyze", data, "--model", "m.json", "--out", "out").exit_code == 0
@@ -46,7 +46,7 @@ def test_roles_let_one_model_serve_two_layouts(tmp_path, data):
 def test_a_bad_file_is_named_and_the_rest_are_used(data, tmp_path):
     (tmp_path / "bad.csv").write_text("nothing,of,use\n1,2,3\n")
     done = run("train", "strategy", data, "bad.csv", "--clusters", 1, "--max-clusters", 1, "--out", "m.json")
-    assert done.exit_code == 1 and "bad.csv" in done.output and "No distinct strategies" in done.output
+    assert done.exit_code == 1 and "bad.csv" in done.output and "No distinct patterns" in done.output
     assert not load_model("m.json").validation.reliable
 
 

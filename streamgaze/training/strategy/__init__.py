@@ -12,14 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from streamgaze._util.parallel import in_parallel
 from streamgaze.data import Floats, TrialData
 from streamgaze.errors import TrainingError
-from streamgaze.models.strategy import MarkovModel, StrategyModel, StrategyValidation
+from streamgaze.models.strategy import MarkovModel, StrategyModel, StrategyValidation, default_names
 from streamgaze.record.status import why_left_out
 from streamgaze.training.folds import participant_folds
 from streamgaze.training.provenance import with_provenance
 from streamgaze.training.quality_confound import quality_confound
 from streamgaze.training.strategy import clusters, validation
 from streamgaze.training.strategy.calibration import EarlyScores, live_figures, patience
-from streamgaze.training.strategy.names import NoMatchError, carried_names, default_names, matching_order
+from streamgaze.training.strategy.names import NoMatchError, carried_names, matching_order
 from streamgaze.training.strategy.playing import HeldOut, final_probabilities, sample_of
 from streamgaze.training.strategy.transition_counts import Ints, TransitionCounts
 from streamgaze.training.strategy.usual_gaze import usual_gaze
@@ -122,6 +122,10 @@ class Strategies(ClusterMixin, BaseEstimator):
         self.probabilities_ = final_probabilities(self.model_, X)
         return self
 
+    @property
+    def is_number_given(self) -> bool:
+        return bool(self.n_clusters or self.names or self.like)
+
     def predict_proba(self, trials: Sequence[TrialData]) -> Floats:
         """(trials, clusters): what the live score is at the end of each trial, under equal priors."""
         check_is_fitted(self)
@@ -199,7 +203,7 @@ class Strategies(ClusterMixin, BaseEstimator):
         calibration = self._calibration([(fitted[fold_of[n]], trials[n]) for n in sample])
         fitted = [replace(model, **calibration) for model in fitted]
         unseen = np.array([final_probabilities(fitted[f], [t]).argmax() for f, t in zip(fold_of, trials, strict=True)])
-        rivals = [chosen] if self.n_clusters or self.names or self.like else self.candidates_[1:]
+        rivals = [chosen] if self.is_number_given else self.candidates_[1:]
         place = [rival.n_clusters for rival in rivals].index(chosen.n_clusters)
         return calibration, StrategyValidation(
             reliable=False,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from streamgaze.data import Floats
+from streamgaze.errors import TrainingError
 from streamgaze.models.kmeans import KMeansModel
 from streamgaze.models.strategy import StrategyModel
 from streamgaze.training.strategy import Strategies, clusters
@@ -15,6 +16,13 @@ class KMeansStrategies(Strategies):
     """K-means on transition matrices: Kucharský et al. (2020), Journal of Eye Movement Research 13(1)."""
 
     _find = staticmethod(clusters.kmeans_clusters)
+
+    def _asked(self, counts: TransitionCounts, n_given: int) -> int | None:
+        if self.given:
+            raise TrainingError(
+                "K-means can't be given a variable. Use --method markov, or train on one of its values."
+            )
+        return super()._asked(counts, n_given)
 
     def _model(self, counts: TransitionCounts, memberships: Floats) -> StrategyModel:
         return KMeansModel(

@@ -17,14 +17,6 @@ class NoMatchError(TrainingError):
     """New clusters are not those of an earlier model."""
 
 
-def default_names(count: int) -> list[str]:
-    return [f"cluster_{n + 1}" for n in range(count)]
-
-
-def is_named(model: StrategyModel) -> bool:
-    return set(model.labels) != set(default_names(len(model.labels)))
-
-
 def matching_order(earlier: StrategyModel, trials: Sequence[TrialData], found: Ints, n_clusters: int) -> Ints:
     """For each of the earlier model's labels, the one among the clusters `found` whose trials it would be given to."""
     if n_clusters != len(earlier.labels):
@@ -45,6 +37,14 @@ def matching_order(earlier: StrategyModel, trials: Sequence[TrialData], found: I
             f"calls {agreement.min():.0%} so, where {_LEAST_AGREEMENT:.0%} are needed."
         )
     return order
+
+
+def check_names_hold(earlier: StrategyModel, labels: list[str], trials: Sequence[TrialData], found: Ints) -> None:
+    """Raise unless each of the earlier model's names goes to the same cluster among `labels`."""
+    order = matching_order(earlier, trials, found, len(labels))
+    for old, number in zip(earlier.labels, order.tolist(), strict=True):
+        if labels[number] != old:
+            raise NoMatchError(f"What the earlier model calls {old!r} is {labels[number]!r} in this one.")
 
 
 def carried_names(earlier: StrategyModel, names: Sequence[str] | None) -> list[str]:

@@ -12,23 +12,26 @@ from streamgaze.data import TrialData
 from streamgaze.models.strategy import Estimate
 from streamgaze.study import Study
 from streamgaze.training.strategy import Strategies, clusters
+from streamgaze.training.strategy.known import KnownStrategies
 from streamgaze.training.strategy.transition_counts import TransitionCounts
 
 MEASURES = ("fixations", "duration_ms", "toggles", "toggle_rate_hz", "toggle_share", "transition_entropy_bits")
 
 
-def trial_table(fitted: Strategies, given: Sequence[TrialData], study: Study) -> pl.DataFrame:
+def trial_table(fitted: Strategies | KnownStrategies, given: Sequence[TrialData], study: Study) -> pl.DataFrame:
     """A row for each of the `given` trials that `fitted` clustered; `number` is its place among them.
 
     `relative_distance` is that of Kucharský et al.: from the trial's transition matrix to its cluster's centre,
-    over the sum of those to the other centres. The smaller it is, the more typical the trial.
+    over the sum of those to the other centres. The smaller it is, the more typical the trial. With known strategies,
+    `cluster` is the label, and `probability` and `predicted` come from a model that had not seen the participant.
     """
     numbers = np.flatnonzero(fitted.labels_ >= 0)
     trials, found = [given[n] for n in numbers.tolist()], fitted.labels_[numbers]
-    counts = TransitionCounts.of(trials, fitted.repeats)
-    distances = clusters.distances(counts, clusters.centres(counts, np.eye(fitted.n_clusters_)[found]))
+    counts, labels = TransitionCounts.of(trials, fitted.repeats), fitted.model_.labels
+    likeliest = pl.Series("predicted", [labels[k] for k in fitted.probabilities_[numbers].argmax(axis=1)])
+    distances = clusters.distances(counts, clusters.centres(counts, np.eye(len(labels))[found]))
     own = distances[np.arange(len(found)), found]
-    others = distances.sum(axis=1) - own if fitted.n_clusters_ > 1 else 1.0
+    others = distances.sum(axis=1) - own if len(labels) > 1 else 1.0
     stimuli = {trial.stimulus for trial in trials}
     groups = {stimulus: {aoi.name: aoi.group for aoi in study.aois_of(stimulus)} for stimulus in stimuli}
     measures = [_measures(trial, groups[trial.stimulus], study) for trial in trials]
@@ -39,7 +42,8 @@ def trial_table(fitted: Strategies, given: Sequence[TrialData], study: Study) ->
             pl.Series("trial", [trial.info.key[2] for trial in trials], pl.String),
             pl.Series("stimulus", [trial.stimulus for trial in trials], pl.String),
             pl.Series("session", [trial.info.session for trial in trials], pl.String),
-            pl.Series("cluster", [fitted.model_.labels[k] for k in found]),
+            pl.Series("cluster", [labels[k] for k in found]),
+            *([likeliest] if isinstance(fitted, KnownStrategies) else []),
             pl.Series("probability", fitted.probabilities_[numbers, found]),
             pl.Series("relative_distance", own / np.maximum(others, 1e-12)),
         ]

@@ -71,7 +71,7 @@ def display_objection(rows: list[Explained], trials: Sequence[TrialData], not_sh
     """
     for row in rows:
         name = row.variable
-        is_condition = row.within_participants and not _RESPONSE.search(name) and not _is_quantity(trials, name)
+        is_condition = row.within_participants and not is_response(name) and not _is_quantity(trials, name)
         if row.of_two > MOST_EXPLAINED and is_condition and name not in not_shown:
             return (
                 f"They follow the variable {name!r}, which explains {row.of_two:.0%} of the difference between two of "
@@ -79,6 +79,10 @@ def display_objection(rows: list[Explained], trials: Sequence[TrialData], not_sh
                 f"use --labels; if it is neither shown nor told, --not-shown {name}."
             )
     return None
+
+
+def is_response(name: str) -> bool:
+    return bool(_RESPONSE.search(name))
 
 
 def _is_quantity(trials: Sequence[TrialData], name: str) -> bool:
