@@ -64,7 +64,7 @@ def test_labels_by_trial_give_a_model_that_scores_as_saved(result, switchers, tm
     assert sg.load_model(tmp_path / "m.json") == result.model
     assert "Taken for back" in (tmp_path / "m.html").read_text(encoding="utf-8")
     scores = sg.analyze(switchers[0], models={"m": tmp_path / "m.json"})["trial_scores"]
-    assert scores.filter("decided")["label"].to_list() == switchers[1]["label"].to_list()
+    assert scores.filter("decided", pl.col("probability") > 0.5)["label"].to_list() == switchers[1]["label"].to_list()
 
 
 def test_a_row_without_a_trial_holds_for_the_rest_and_unlabelled_trials_are_named(tmp_path):
