@@ -33,6 +33,18 @@ def files_of(study):
     return {path.name: path.read_bytes() for path in study.parent.iterdir()}
 
 
+def point(page, x_px, y_px):
+    box = page.locator("#canvas").bounding_box()
+    return box["x"] + box["width"] * x_px / 1920, box["y"] + box["height"] * y_px / 1080
+
+
+def drag(page, start, end):
+    page.mouse.move(*point(page, *start))
+    page.mouse.down()
+    page.mouse.move(*point(page, *end), steps=2)
+    page.mouse.up()
+
+
 def test_drawn_aois_reach_the_file_and_the_next_trial_and_unshown_ones_stay(page, gaze_replay, study):
     table = study.with_name("aois.csv")
     unshown = [
@@ -46,23 +58,13 @@ def test_drawn_aois_reach_the_file_and_the_next_trial_and_unshown_ones_stay(page
         page.goto(f"{site.url}#aois")
         expect(page.locator("#canvas .outline")).to_have_count(17)
 
-        def point(x_px, y_px):
-            box = page.locator("#canvas").bounding_box()
-            return box["x"] + box["width"] * x_px / 1920, box["y"] + box["height"] * y_px / 1080
-
-        def drag(start, end):
-            page.mouse.move(*point(*start))
-            page.mouse.down()
-            page.mouse.move(*point(*end), steps=2)
-            page.mouse.up()
-
-        drag((100, 100), (300, 200))
+        drag(page, (100, 100), (300, 200))
         page.keyboard.type("clock\n")
-        drag((200, 150), (200, 250))  # the whole of it
-        drag((300, 300), (400, 400))  # its corner
+        drag(page, (200, 150), (200, 250))  # the whole of it
+        drag(page, (300, 300), (400, 400))  # its corner
         page.check("[value=polygon]")
         for corner in [(1500, 100), (1800, 100), (1600, 400), (1500, 100)]:
-            page.mouse.click(*point(*corner))
+            page.mouse.click(*point(page, *corner))
         page.check("[value=grid]")
         page.press("#add", "Enter")
         page.fill("[name=rows]", "3")
@@ -177,3 +179,32 @@ def test_a_study_without_an_aoi_file_gets_a_new_one(tmp_path, rest):
     assert Study.load(study).aois == [NEW]
     assert set((SCREEN + rest).splitlines()) <= set(study.read_text().splitlines())
     assert (tmp_path / "aois.csv").read_text() == "someone else's"
+
+
+def test_drawing_side_by_side_undoing_and_renaming_do_only_what_was_meant(page, tmp_path):
+    (study := tmp_path / "study.toml").write_text(SCREEN)
+    with dashboard("--address", free_address(), "--study", study) as site:
+        page.goto(f"{site.url}#aois")
+        expect(page.locator("#canvas")).to_be_visible()
+        names, questions = page.locator("#aoi-list option"), []
+        drag(page, (200, 200), (500, 400))
+        drag(page, (500, 200), (800, 400))  # from the corner of the first
+        drag(page, (800, 400), (900, 600))
+        expect(names).to_have_text(["aoi_1", "aoi_2", "aoi_3"])
+        page.keyboard.press("Delete")
+        expect(names).to_have_count(2)
+        page.keyboard.press("Control+z")
+        expect(names).to_have_count(3)
+        page.keyboard.press("Control+z")
+        expect(names).to_have_text(["aoi_1", "aoi_2"])
+
+        page.mouse.click(*point(page, 600, 300))
+        drag(page, (800, 200), (1000, 400))  # by its handle, to no height at all
+        page.once("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+        page.keyboard.type("aoi_1\n")
+        expect(page.locator("[name=name]")).to_have_value("aoi_2")
+        assert "measured as one AOI" in questions[0]
+        page.click("#save")
+        expect(page.locator("#toast")).to_contain_text("Saved")
+    boxes = [side for aoi in Study.load(study).aois for side in (aoi.x_px, aoi.y_px, aoi.width_px, aoi.height_px)]
+    assert boxes == pytest.approx([200, 200, 300, 200, 500, 200, 300, 200], abs=4)

@@ -1,4 +1,4 @@
-// The experimenter's commands to a live station, and the controls of a review.
+// The controls of a review.
 
 import { $, html, minutes, setText, toast } from "./dom.js";
 
@@ -7,46 +7,6 @@ const SEEK_STEP_S = 2;
 const INTO_CHAPTER_S = 0.2; // a trial starts once the samples have reached its marker
 const MAX_CHAPTER_MARKS = 100;
 const showError = (error) => toast(error.message);
-
-/** Returns the function that brings the controls up to date. */
-export function connectCommands(client, stimuli) {
-  const [participant, note] = [$("#participant"), $("#note")];
-  const onSubmit = (form, action) =>
-    ($(form).onsubmit = (event) => {
-      event.preventDefault();
-      action()?.catch(showError);
-    });
-  const endsTrial = (action) =>
-    client.health.trial === null || confirm(`${action} ends trial ${client.health.trial}. Go on?`);
-  let isTyping = false;
-  let shownStimuli;
-
-  participant.oninput = () => (isTyping = true);
-  onSubmit("#participant-form", () => {
-    const [name, current] = [participant.value.trim() || null, client.health.participant];
-    const goesOn = name !== current && (current === null || endsTrial("Setting another participant"));
-    return (goesOn ? client.setParticipant(name) : Promise.resolve()).finally(() => (isTyping = false));
-  });
-  onSubmit("#trial-form", () =>
-    endsTrial("Starting another trial") ? client.startTrial(null, $("#stimulus").value || null) : null,
-  );
-  $("#end-trial").onclick = () => client.endTrial().catch(showError);
-  onSubmit("#note-form", () => {
-    const text = note.value;
-    return client.note(text).then(() => note.value === text && (note.value = ""));
-  });
-
-  return () => {
-    // A command given now would wait, and land on whatever runs when the service is back.
-    for (const button of $("#commands").querySelectorAll("button")) {
-      button.disabled = !client.connected || (button.id === "end-trial" && client.health.trial === null);
-    }
-    if (!isTyping) participant.value = client.health?.participant ?? "";
-    if (String(stimuli()) === shownStimuli) return;
-    shownStimuli = String(stimuli());
-    $("#stimulus").replaceChildren(...stimuli().map((name) => new Option(name, name)), new Option("none", ""));
-  };
-}
 
 /** Returns the function that gives the state of play. */
 export function connectPlayback(client, { duration_s: durationS, chapters }) {

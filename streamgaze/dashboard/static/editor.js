@@ -41,10 +41,14 @@ export class Editor {
     $("#end-for-save").onclick = () =>
       confirm(`End trial ${client.health.trial}?`) && client.endTrial().catch((error) => toast(error.message));
     $("#save").onclick = () => this.#save();
-    $("#canvas").addEventListener(
-      "keydown",
-      (event) => (event.ctrlKey || event.metaKey) && event.key === "z" && this.#undo(),
-    );
+    $("#aoi-form").onkeyup = ({ key, target }) => key === "Enter" && target.validity.valid && $("#canvas").focus();
+    $("#aoi-list").onkeydown = ({ key }) => void (key === "Delete" && this.selected && this.remove());
+    addEventListener("keydown", (event) => {
+      const isOurs = !$("#editor").hidden && !event.target.matches("input:not([type=radio], [type=checkbox])");
+      if (!isOurs || !(event.ctrlKey || event.metaKey) || event.key !== "z") return;
+      event.preventDefault(); // or the browser would undo the last typing too
+      this.#undo();
+    });
     window.onbeforeunload = (event) => void (this.#isEdited && event.preventDefault());
   }
 
@@ -67,7 +71,7 @@ export class Editor {
   }
 
   select(aoi) {
-    this.selected = aoi;
+    [this.selected, this.#sketch.isFresh] = [aoi, false];
     this.#show();
   }
 
@@ -83,8 +87,16 @@ export class Editor {
       ...cells,
       ...geometry,
     });
+    this.#sketch.isFresh = true;
     this.#edit([...this.#aois, aoi], aoi);
-    $("#aoi-form").elements.name.select();
+    $("#canvas").focus({ preventScroll: true });
+  }
+
+  /** What is typed next replaces the name. */
+  rename() {
+    const { name } = $("#aoi-form").elements;
+    name.focus();
+    name.select();
   }
 
   change(fields) {
@@ -114,8 +126,8 @@ export class Editor {
 
   #edit(aois, selected) {
     this.#earlier = [...this.#earlier.slice(-MAX_UNDO), [this.#aois, this.selected]];
-    this.#aois = aois;
-    this.select(selected);
+    [this.#aois, this.selected] = [aois, selected];
+    this.#show();
   }
 
   #undo() {
@@ -143,8 +155,26 @@ export class Editor {
           : "",
     );
     if (!input.reportValidity()) return;
-    if (input.name === "shared") this.change({ stimulus: input.checked ? null : this.#stimulus });
-    else this.change({ [input.name]: corners ?? (input.type === "number" ? input.valueAsNumber : text || null) });
+    const fields =
+      input.name === "shared"
+        ? { stimulus: input.checked ? null : this.#stimulus }
+        : { [input.name]: corners ?? (input.type === "number" ? input.valueAsNumber : text || null) };
+    if (["name", "shared"].includes(input.name) && !this.#mayBecome({ ...this.selected, ...fields })) this.#show();
+    else this.change(fields);
+  }
+
+  /** Shapes of one name are one AOI, and a stimulus's own hides the one of that name which all stimuli have. */
+  #mayBecome({ name, stimulus }) {
+    const meets = (aoi) => aoi.stimulus === stimulus || aoi.stimulus === null || stimulus === null;
+    const other = [...this.#aois, ...this.#file.others].find(
+      (aoi) => aoi !== this.selected && aoi.name === name && meets(aoi),
+    );
+    if (!other) return true;
+    const result =
+      other.stimulus === stimulus
+        ? "The two shapes would be measured as one AOI."
+        : `On ${other.stimulus ?? stimulus}, only its own would be measured.`;
+    return confirm(`There is an AOI named ${name} already. ${result} Go on?`);
   }
 
   async #save() {
@@ -207,7 +237,7 @@ export class Editor {
     setText($("#edit-others"), notes.filter(Boolean).join(" "));
     const help =
       this.tool === "polygon" ? "Click each corner, then the first again." : "Drag to draw. Click an AOI to select it.";
-    setText($("#edit-help"), `${help} Drag the selected one, or use the arrow keys.`);
+    setText($("#edit-help"), `${help} Then drag it, or type its name.`);
     this.#showFields();
     this.showState();
   }

@@ -12,6 +12,8 @@ export function between([x1, y1], [x2, y2]) {
   return { x_px: Math.min(x1, x2), y_px: Math.min(y1, y2), width_px: side(x1, x2), height_px: side(y1, y2) };
 }
 
+const isTyped = ({ key, ctrlKey, metaKey }) => key === "F2" || (/^\S$/u.test(key) && !ctrlKey && !metaKey);
+
 function moved(aoi, dx, dy) {
   if (aoi.shape === "polygon") return { points_px: aoi.points_px.map(([x, y]) => [x + dx, y + dy]) };
   return { x_px: aoi.x_px + dx, y_px: aoi.y_px + dy };
@@ -34,7 +36,7 @@ function withCorner(aoi, index, point) {
   return between(cornersOf(aoi)[(index + 2) % 4], point);
 }
 
-/** `editor` owns the AOIs: it has `selected` and `tool`, and takes `select`, `add`, `change` and `remove`. */
+/** `editor` owns the AOIs: it has `selected` and `tool`, and takes `select`, `add`, `change`, `rename` and `remove`. */
 export class Sketch {
   #editor;
   #screen;
@@ -44,6 +46,8 @@ export class Sketch {
   #corners = []; // of the polygon being drawn
   #drag = null;
   #draft = null; // what the drag would make
+  /** Whether the selected AOI has just been drawn. It has no handles then, since the next often starts at its corner. */
+  isFresh = false;
 
   constructor(editor) {
     const canvas = $("#canvas");
@@ -53,7 +57,7 @@ export class Sketch {
     canvas.onpointermove = (event) => this.#move(event);
     canvas.onpointerup = (event) => this.#release(event);
     canvas.onpointercancel = () => this.cancel();
-    canvas.onkeydown = (event) => this.#key(event);
+    canvas.onkeydown = (event) => void this.#key(event);
   }
 
   show(sizePx, stimulus, aois, locked) {
@@ -84,7 +88,7 @@ export class Sketch {
     this.#layer.replaceChildren(
       ...groups,
       ...(isNew ? [outline({ shape: this.#editor.tool, rows: 2, columns: 2, ...this.#draft }, "draft")] : []),
-      ...(this.#corners.length ? this.#corners : edited ? cornersOf(edited) : []).map(handle),
+      ...(this.#corners.length ? this.#corners : edited && !this.isFresh ? cornersOf(edited) : []).map(handle),
     );
   }
 
@@ -97,6 +101,18 @@ export class Sketch {
     return Math.hypot(x1 - x2, y1 - y2) < reach * this.#screen.scale;
   }
 
+  #isAtEdge(aoi, [x, y]) {
+    const box = boxOf(aoi);
+    const insidePx = Math.min(x - box.x, box.x + box.width - x, y - box.y, box.y + box.height - y);
+    return insidePx < HANDLE * this.#screen.scale;
+  }
+
+  /** A drag that leaves nothing to see of an AOI was a slip. */
+  #flattens(aoi, fields) {
+    const isFlat = ({ width, height }) => Math.min(width, height) < LEAST_DRAG * this.#screen.scale;
+    return isFlat(boxOf({ ...aoi, ...fields })) && !isFlat(boxOf(aoi));
+  }
+
   /** Only the selected AOI moves, so that a new one can be drawn inside another. */
   #press(event) {
     const { selected } = this.#editor;
@@ -104,7 +120,7 @@ export class Sketch {
     const hit = this.#aois[event.target.closest("g")?.dataset.index] ?? null;
     let change = null;
     if (!this.#corners.length && corner !== undefined) change = (to) => withCorner(selected, Number(corner), to);
-    else if (!this.#corners.length && hit && hit === selected)
+    else if (!this.#corners.length && hit && hit === selected && !(this.isFresh && this.#isAtEdge(hit, from)))
       change = (to) => moved(selected, to[0] - from[0], to[1] - from[1]);
     this.#drag = { from, hit, change };
     event.currentTarget.setPointerCapture(event.pointerId);
@@ -123,8 +139,10 @@ export class Sketch {
     const [drag, draft, editor] = [this.#drag, this.#draft, this.#editor];
     if (!drag) return;
     this.#drag = this.#draft = null;
-    if (drag.change) draft && editor.change(draft);
-    else if (editor.tool === "polygon") this.#addCorner(this.#pointOf(event));
+    if (drag.change) {
+      this.isFresh = false;
+      if (draft && !this.#flattens(editor.selected, draft)) editor.change(draft);
+    } else if (editor.tool === "polygon") this.#addCorner(this.#pointOf(event));
     else if (draft) editor.add(draft);
     else editor.select(drag.hit);
     this.#draw();
@@ -150,7 +168,7 @@ export class Sketch {
     else if (event.key === "Enter") this.#closePolygon();
     else if (selected && arrow) this.#editor.change(moved(selected, ...arrow));
     else if (selected && ["Delete", "Backspace"].includes(event.key)) this.#editor.remove();
-    else return;
+    else return selected && isTyped(event) && this.#editor.rename();
     event.preventDefault();
   }
 }

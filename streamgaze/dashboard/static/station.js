@@ -1,7 +1,8 @@
 // One station's page, live or in review. It draws at the pace of the heartbeat, however fast events come.
 
 import { sequenceChart } from "./charts.js";
-import { connectCommands, connectPlayback } from "./controls.js";
+import { Commands } from "./commands.js";
+import { connectPlayback } from "./controls.js";
 import { $, counted, html, minutes, setChildren, setText, socketUrl, toast, url } from "./dom.js";
 import { Editor } from "./editor.js";
 import { showVerdict, showVitals, Watch } from "./health.js";
@@ -38,7 +39,7 @@ class StationPage {
   #session = new Session();
   #study = NO_STUDY;
   #editor = null;
-  #showControls = null;
+  #commands = null;
   #playback = null;
   #place;
   #timer;
@@ -51,7 +52,7 @@ class StationPage {
     this.#place = [station, setup.services[service]].filter(Boolean).join(" · ");
     document.body.classList.toggle("reviewing", setup.recording !== null);
     if (setup.recording) this.#playback = connectPlayback(client, setup.recording);
-    else this.#showControls = connectCommands(client, () => this.#stimuli());
+    else this.#commands = new Commands(client, () => this.#stimuli(), this.#place);
     if (setup.recording?.notes.length) toast(setup.recording.notes.join(" "));
     if (setup.editable && service === 0) this.#editor = new Editor(client, () => this.#askStudy());
 
@@ -149,7 +150,7 @@ class StationPage {
     showVerdict(isSound ? { level: "idle", title: "Review", detail: "This is a recording, not live gaze." } : verdict);
     showVitals(watch, client);
     $("#monitor").classList.toggle("stale", !client.connected || client.health.state === "stalled");
-    this.#showControls?.();
+    this.#commands?.show();
     this.#editor?.showState();
     if (!client.position && this.#playback?.().playing !== false) this.#stage.follow(null);
     if (!client.connected && !$("#monitor").hidden) this.#draw();
