@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from streamgaze.record.keys import numbered
 from streamgaze.record.status import TrialStatus
 from streamgaze.record.variables import Value
+from streamgaze.settings.aois import Aoi
 from streamgaze.settings.detector import DetectorSettings
+from streamgaze.settings.screen import Screen
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -109,6 +111,14 @@ class DisplaySize(NamedTuple):
     aois_deg: dict[str, tuple[float, float]]
 
 
+class Shown(NamedTuple):
+    """What a trial showed: on which screen, for how long, and the AOIs as they stood at its end."""
+
+    screen: Screen | None
+    duration_s: float
+    aois: list[Aoi]
+
+
 class TrialData(Struct):
     """A trial's record and its fixations, `looks`, including those outside all AOIs.
 
@@ -121,6 +131,7 @@ class TrialData(Struct):
     geometry: bool = False
     quality: GazeQuality | None = None
     size: DisplaySize | None = None
+    shown: Shown | None = None
 
     @property
     def participant(self) -> str:

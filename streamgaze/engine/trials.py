@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from streamgaze.aoi.scene import Scene, StimulusAois
 from streamgaze.commands import EndTrial, MarkTrial, SetAois, SetParticipant, SetVariables, StartTrial
-from streamgaze.data import TrialData, TrialInfo
+from streamgaze.data import Shown, TrialData, TrialInfo
 from streamgaze.detection.detector import PursuitLeg
 from streamgaze.detection.geometry import Geometry
 from streamgaze.detection.quality import Totals
@@ -147,9 +147,9 @@ class Trials:
                 later.recount()
         if self._on_trial and trial.kept is not None:
             detector = None if trial.fixations_given else self._study.settings.detector
-            self._on_trial(
-                TrialData(trial.info, trial.kept, detector, self._geometry is not None, size=trial.scene.size)
-            )
+            duration_s, size = max(trial.end_s - trial.start_s, 0.0), trial.scene.size
+            shown = Shown(self._study.settings.screen, duration_s, trial.scene.aois_at(duration_s))
+            self._on_trial(TrialData(trial.info, trial.kept, detector, self._geometry is not None, None, size, shown))
 
     def set_aois(self, command: AoiCommand) -> None:
         if self.running:
