@@ -21,6 +21,16 @@ class FileFormatError(StreamgazeError):
     """A recording, table or AOI file can't be read, or can be read in more than one way."""
 
 
+class NotARecordingError(FileFormatError):
+    """A file is something else, such as labels or notes. In a folder of recordings it is passed over."""
+
+    def __init__(self, path: object, what: str, way_out: str) -> None:
+        super().__init__(path, what, way_out)
+
+    def __str__(self) -> str:
+        return "{} is {}. {}".format(*self.args)
+
+
 class OutputError(StreamgazeError):
     """A result can't be written where it was asked for."""
 

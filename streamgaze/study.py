@@ -77,7 +77,7 @@ class Study:
                 raise StudyError(f"{path}: {key} is {name!r:.300}, but {folder} has no such file. Correct the path.")
             return folder / name
 
-        aois = read_aoi_files([existing("aois.file", name) for name in settings.aois.files], settings)
+        aois = read_aoi_files([existing("aois.file", name) for name in settings.aois.files], settings, folder)
         models = {name: load_model(existing(f"models.{name}", file)) for name, file in settings.models.items()}
         return cls(settings, [*aois, *settings.aois.area], models, folder)
 

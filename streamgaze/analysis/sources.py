@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from streamgaze.errors import DataWarning, InputError
+from streamgaze.errors import DataWarning, InputError, NotARecordingError, StreamgazeError
+from streamgaze.formats.bids import layout
+from streamgaze.formats.recording import open_recording
 from streamgaze.formats.text import Source, source_of
 from streamgaze.study import Study
 
-_ENDINGS = {".xdf", ".xdfz", ".asc", ".csv", ".tsv", ".txt", ".gazedata", ".jsonl", ".parquet", ".hdf5", ".h5", ".gz"}
-_ENDINGS |= {".edf", ".xls", ".xlsx"}  # so that the user learns how to convert them
-_TABLES = (".csv", ".tsv", ".parquet")
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls")
+_MAYBE_GAZE = (*_TABLES, ".txt", ".json", ".jsonl", ".gz")
+_ENDINGS = {*_MAYBE_GAZE, ".xdf", ".xdfz", ".asc", ".edf", ".gazedata", ".hdf5", ".h5"}
+_LARGEST_OTHER_WORKBOOK_BYTES = 1 << 20  # a larger one is taken for gaze, so that it isn't read twice
 
 
 def as_study(study: Study | Path | str | None) -> Study:
@@ -27,9 +30,9 @@ def sources_of(data: Any, study: Study, others: Iterable[Any] = ()) -> list[Sour
         path.resolve() for path in files_among([*others, *(study.folder / f for f in study.settings.aois.files)])
     }
     return _once(
-        source
+        layout.eyes_of(source)[0] if isinstance(source, Path) and layout.is_gaze_file(source) else source
         for each in given
-        for source in (_recordings(each, skipped) if isinstance(each, Path) and each.is_dir() else [each])
+        for source in (_recordings(each, skipped, study) if isinstance(each, Path) and each.is_dir() else [each])
     )
 
 
@@ -69,18 +72,33 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, DataWarning, stacklevel=4)
 
 
-def _recordings(folder: Path, skipped: set[Path]) -> list[Path]:
+def _recordings(folder: Path, skipped: set[Path], study: Study) -> list[Path]:
     """What is left out is named, since a file that is silently missed would be lost data."""
-    found = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    found = layout.recordings_in(folder) or sorted(
+        path for path in folder.iterdir() if not (path.name.startswith((".", "~$")) or layout.is_companion(path))
+    )
     taken = [p for p in found if p.is_file() and p.suffix.lower() in _ENDINGS and p.resolve() not in skipped]
     if folder / "aoi_measures.csv" in taken:  # an analysis, whose tables repeat its input, and can pass for sequences
         from streamgaze.analysis.event_tables import COLUMNS
 
         tables = {folder / f"{name}.csv" for name in COLUMNS}
         taken = [path for path in taken if path not in tables] or [p for p in taken if p.name == "fixations.csv"]
+    taken = [path for path in taken if _may_be_recording(path, study)]
     if left := [path.name for path in sorted({*found} - {*taken})]:
         more = f" and {len(left) - 8:,} more" if len(left) > 8 else ""
         warn([f"Not taken as recordings from {folder}: {', '.join(left[:8])}{more}."])
     if not taken:
         raise InputError(f"{folder} holds no recording. Name the files, or the folders that they are in.")
     return taken
+
+
+def _may_be_recording(path: Path, study: Study) -> bool:
+    """Labels, AOIs and notes are not. A recording that is damaged is, so that the job reports it."""
+    ending = path.suffix.lower()
+    is_large_workbook = ending in (".xlsx", ".xls") and path.stat().st_size > _LARGEST_OTHER_WORKBOOK_BYTES
+    if ending in _MAYBE_GAZE and not is_large_workbook:
+        try:
+            open_recording(path, study.settings)
+        except StreamgazeError as error:
+            return not isinstance(error, NotARecordingError)
+    return True

@@ -55,12 +55,12 @@ def _opened(path: Path) -> Recording:
     try:
         return open_recording(path)
     except FileFormatError as error:
-        if "[files.columns]" not in str(error):
-            raise
         if not is_binary(path) and holds_aois(first_lines(path)):
             raise FileFormatError(
                 f"{path} holds AOIs, not gaze. Run init without it, then name it in [aois]."
             ) from None
+        if "[files.columns]" not in str(error):
+            raise
         click.echo(f"{str(error).partition('. A table needs')[0]}. If its rows are gaze samples, name three of them.")
     time, x, y = (answer(f"The column with {what}", str.strip) for what in ("the time", "gaze's x", "gaze's y"))
     return open_recording(path, StudySettings(files=FileSettings(columns=Columns(time, x, y))))

@@ -47,6 +47,7 @@ def _described(path: Path, summary: "Summary") -> str:
     surface = "Scene camera" if summary.scene_camera else "Image" if summary.kind == "aois" else "Screen"
     rows = {
         "Format": summary.format,
+        "Encoding": summary.encoding and not summary.encoding.startswith("utf-8") and summary.encoding,
         "Recorded by": summary.release and _listed([f"streamgaze {summary.release}"]),
         "Samples": summary.kind == "samples" and samples,
         "Fixations": summary.kind in ("fixations", "sequences") and f"{summary.fixations:,}",

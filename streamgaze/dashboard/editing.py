@@ -55,8 +55,8 @@ class AoiTable:
 
     def others(self) -> list[Aoi]:
         """Those of other files and of the study file itself."""
-        settings = self.study.settings
-        return [*read_aoi_files([path for path in self._paths if path != self.path], settings), *settings.aois.area]
+        settings, paths = self.study.settings, [path for path in self._paths if path != self.path]
+        return [*read_aoi_files(paths, settings, self.study.folder), *settings.aois.area]
 
     def save(self, body: bytes, service: Service) -> str:
         """Take an `Edit` as JSON, and return what the user should know of it."""
@@ -74,7 +74,8 @@ class AoiTable:
                 write_aois(draft, edit.aois)
                 paths = [draft if path == self.path else path for path in self._paths] or [draft]
                 # As the next start will read them. This raises if the models no longer fit.
-                edited = self.study.changed(aois=[*read_aoi_files(paths, settings), *settings.aois.area])
+                from_files = read_aoi_files(paths, settings, self.study.folder)
+                edited = self.study.changed(aois=[*from_files, *settings.aois.area])
                 Engine(edited)  # and this if a trigger's AOI is gone
                 for link in links:
                     _replace(link, edited.aois)

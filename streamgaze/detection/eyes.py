@@ -6,10 +6,10 @@ While both are tracked it is their mean, and nothing else. A lone eye is moved b
 from math import nan, radians
 from typing import Any
 
+from streamgaze.detection.geometry import FARTHEST_TAN
 from streamgaze.detection.jit import hot_part, lesser, part
 from streamgaze.detection.state import BOTH, LEFT, NEITHER, RIGHT
 
-_FARTHEST_TAN = 5.0  # 79° from the centre; trackers write such values to mean "lost"
 _OFFSET_S = 0.25  # the time over which the offset is averaged
 _KNOWN_S = 0.045  # it is used only once it rests on so much gaze, as the first samples of an eye are often wrong
 _CLIP, _CLIP_RAD = 3.0, radians(0.1)  # an offset this many times the scatter from the usual one, and this more, is odd
@@ -17,7 +17,7 @@ _CLIP, _CLIP_RAD = 3.0, radians(0.1)  # an offset this many times the scatter fr
 
 @part
 def is_gaze(s: Any, x: float, y: float) -> bool:
-    return (abs(x - s.centre_x) * s.tan_per_x < _FARTHEST_TAN) & (abs(y - s.centre_y) * s.tan_per_y < _FARTHEST_TAN)
+    return (abs(x - s.centre_x) * s.tan_per_x < FARTHEST_TAN) & (abs(y - s.centre_y) * s.tan_per_y < FARTHEST_TAN)
 
 
 @hot_part

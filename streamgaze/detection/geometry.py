@@ -7,6 +7,8 @@ import numpy as np
 from streamgaze.data import Floats
 from streamgaze.settings.screen import Screen
 
+FARTHEST_TAN = 5.0  # 79° from the centre; trackers write such values to mean "lost"
+
 
 class Geometry:
     """Angles count from the centre, rightward and downward like pixels."""

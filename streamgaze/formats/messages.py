@@ -25,13 +25,15 @@ class Message(NamedTuple):
     text: str
 
 
-def trials_in(messages: list[Message], files: FileSettings, own_start: str | None = None) -> list[Command]:
-    """StartTrial and EndTrial by the study's patterns, else the format's own, the usual ones, or each recording."""
+def trials_in(
+    messages: list[Message], files: FileSettings, own_start: str | None = None, own_end: str | None = None
+) -> list[Command]:
+    """StartTrial and EndTrial by the study's patterns, else the usual ones, the format's own, or each recording."""
     if files.trial_start:
         return _marked(messages, files.trial_start, files.trial_end, files.stimulus)
     for start in filter(None, (*TRIAL_STARTS, own_start, f"^{RECORDING_START}$")):
         if any(re.search(start, message.text) for message in messages):
-            end = f"^{RECORDING_END}$" if RECORDING_START in start else TRIAL_END
+            end = f"^{RECORDING_END}$" if RECORDING_START in start else (start == own_start and own_end) or TRIAL_END
             return _marked(_within_recordings(messages, start), start, files.trial_end or end, files.stimulus)
     return []
 
@@ -52,7 +54,7 @@ def _marked(messages: Iterable[Message], start: str, end: str | None, stimulus: 
             commands.append(trials[-1])
             between.append([])
             running = True
-        elif end and running and re.search(end, text):
+        elif end and running and (found := re.search(end, text)) and _ends(found, trials[-1]):
             running = False
             commands.append(EndTrial(time_s))
             trials[-1].stimulus = trials[-1].stimulus or next(iter(between[-1]), None)
@@ -66,6 +68,11 @@ def _marked(messages: Iterable[Message], start: str, end: str | None, stimulus: 
     for trial, (before, after) in zip(trials, pairwise(between), strict=True):
         trial.stimulus = trial.stimulus or next(iter(before[::-1] if ahead else after), None)
     return with_unfinished_marked(with_variables(commands)) if trials else []
+
+
+def _ends(found: re.Match[str], trial: StartTrial) -> bool:
+    """One stimulus's end may be logged after the next one's start."""
+    return (found.groupdict().get("stimulus") or "").strip() in ("", trial.stimulus)
 
 
 def _stimulus_in(text: str, pattern: str | None) -> str | None:

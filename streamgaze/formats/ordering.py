@@ -1,7 +1,7 @@
 """Gaze and what a file says about it, put in the order that the engine takes."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import chain, count, groupby, pairwise
 from typing import NamedTuple, get_args
@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from streamgaze.commands import Command, EndTrial, Finish, MarkTrial, SetParticipant, StartTrial
 from streamgaze.data import Fixations, Floats, Samples
 from streamgaze.errors import StudyError
+from streamgaze.formats.divisions import recurring_message
 from streamgaze.formats.messages import Message, trials_in
 from streamgaze.formats.recording import Item, Recording
 from streamgaze.record.status import TrialStatus
 from streamgaze.record.variables import Value
 
 MAX_TIME_S = 1e11
+_LONGEST_WAIT_S = 3600.0  # from a trial's start to its first gaze
 _STATUSES = set(get_args(TrialStatus)) - {"running"}
 
 
@@ -47,13 +49,17 @@ class _Run(NamedTuple):
 Plan = dict[int, list[Command]]
 
 
-def plan_trials(recording: Recording, pieces: Iterable[Piece], own_start: str | None = None) -> Plan:
+def plan_trials(
+    recording: Recording, pieces: Iterable[Piece], own_start: str | None = None, own_end: str | None = None
+) -> Plan:
     """Each run's trials, from its messages. A pass of its own, as a trial's stimulus may be named after its gaze."""
     files, plan = recording.settings.files, {}
     for run, group in _runs(pieces, recording.restart_s):
         messages = [piece.data for piece in group if isinstance(piece.data, Message)]
-        if trials := trials_in(messages, files, own_start):
+        if trials := trials_in(messages, files, own_start, own_end):
             plan[run.number] = trials
+        recording.names_trials |= any(isinstance(c, StartTrial) and bool(c.trial or files.trial_start) for c in trials)
+        recording.recurring = recording.recurring or recurring_message(messages)
     if files.trial_start and not plan:
         raise no_trials(recording)
     return plan
@@ -65,23 +71,28 @@ def no_trials(recording: Recording) -> StudyError:
 
 
 def in_order(
-    recording: Recording, pieces: Iterable[Piece], plan: Plan | None = None, keyed: bool = False
+    recording: Recording, pieces: Iterable[Piece], plan: Plan | None = None, keyed: bool = False, from_0: bool = False
 ) -> Iterator[Item]:
-    """Trials come from the plan if there is one, else from the keys. If `keyed`, rows with none lie between trials."""
-    participant, session, restarts = None, None, False
+    """Trials come from the plan if there is one, else from the keys. If `keyed`, rows with none lie between trials.
+
+    `from_0` says that fixations' onsets are known to count from their trial's start.
+    """
+    participant, session, zero_within_s = None, None, {}
+    apart: list[str] = []
+    if recording.kind == "fixations" and not (plan or from_0):
+        zero_within_s = _zero_within_s(pieces := list(pieces))
     numbers: dict[object, Iterator[int]] = defaultdict(lambda: count(1))
     for run, group in _runs(pieces, recording.restart_s):
         gaze: Iterator[Piece] = (piece for piece in group if not isinstance(piece.data, Message))
         if (first := next(gaze, None)) is None:
             continue
         gaze, name = chain([first], gaze), run.participant or recording.participant
-        restarts |= name == participant
         if plan:
-            items = merged((p.data for p in gaze if not isinstance(p.data, Message)), plan.get(run.number, []))
+            items = merged((p.data for p in gaze if not isinstance(p.data, Message)), plan.get(run.number, []), apart)
         elif isinstance(first.data, Samples):
             items = _keyed_samples(gaze, keyed)
         else:
-            items = _keyed_fixations(gaze, keyed, restarts)
+            items = _keyed_fixations(gaze, keyed, zero_within_s.get(run.participant, np.inf))
         for item in items:
             if (name, first.key.session) != (participant, session):
                 time_s = _first_s(item) if isinstance(item, Samples | Fixations) else item.time_s
@@ -91,6 +102,8 @@ def in_order(
                 number = next(numbers[name, session])
                 item = replace(item, trial=item.trial or str(number))
             yield item
+    if plan and len(apart) == len(plan):
+        raise StudyError(f"{recording.path}: {apart[0]} Stamp the messages with the gaze's clock.")
     if participant is None:
         yield from (SetParticipant(0.0, recording.participant), StartTrial(0.0, "1"), EndTrial(0.0), Finish(0.0))
 
@@ -111,13 +124,16 @@ def with_cut_marked(items: Iterable[Item], is_cut: Callable[[], bool]) -> Iterat
     yield from held
 
 
-def _start(time_s: float, piece: Piece) -> Iterator[Command]:
-    """A table from `analyze` also says which of its trials don't count."""
-    variables = dict(piece.variables)
+def trial_start(time_s: float, trial: str | None, stimulus: str | None, given: Mapping[str, Value]) -> list[Command]:
+    """A table from `analyze` or `export` also says which of its trials don't count."""
+    variables = dict(given)
     status = variables.pop("status") if variables.get("status") in _STATUSES else "complete"
-    yield StartTrial(time_s, piece.key.trial, piece.key.stimulus, variables=variables)
-    if status != "complete":
-        yield MarkTrial(time_s, status)  # type: ignore[arg-type]
+    start = StartTrial(time_s, trial, stimulus, variables=variables)
+    return [start] if status == "complete" else [start, MarkTrial(time_s, status)]  # type: ignore[arg-type]
+
+
+def _start(time_s: float, piece: Piece) -> list[Command]:
+    return trial_start(time_s, piece.key.trial, piece.key.stimulus, piece.variables)
 
 
 def _runs(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run, Iterator[Piece]]]:
@@ -134,7 +150,7 @@ def _numbered(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run,
             yield from ((_Run(number, last.participant), message) for message in early)
             number, last, last_s, early = number + 1, None, -np.inf, []
         last = last or key
-        if isinstance(data, Message) and data.time_s < last_s - restart_s:
+        if isinstance(data, Message) and (early or data.time_s < last_s - restart_s):
             early.append(piece)
         elif isinstance(data, Message) or (times := _times(data)) is None:
             yield _Run(number, key.participant), piece
@@ -170,9 +186,23 @@ def _keyed_samples(pieces: Iterable[Piece], keyed: bool) -> Iterator[Item]:
     yield Finish(end_s)
 
 
-def _keyed_fixations(pieces: Iterable[Piece], keyed: bool, restarts: bool) -> Iterator[Item]:
-    # Onsets count from the trial's start where the clock has just started, and reads so little that they can.
-    zero_within_s = 60.0 if restarts else 10.0
+def _zero_within_s(pieces: list[Piece]) -> dict[str | None, float]:
+    """For each participant, how late a trial's first onset may be, and still count from the trial's start.
+
+    That is never so on a clock that runs on through most of their trials. With one trial, only a low onset tells.
+    """
+    restarts: dict[str | None, list[bool]] = defaultdict(list)
+    last, last_s = None, 0.0
+    for key, data, _ in pieces:
+        if isinstance(data, Fixations) and data.onset_s is not None:
+            own = restarts[key.participant]
+            if last and key != last and (key.participant, key.session) == (last.participant, last.session):
+                own.append(bool(data.onset_s[0] <= last_s))
+            last, last_s = key, data.onset_s[-1]
+    return {person: 60.0 * (2 * sum(own) >= len(own)) if own else 10.0 for person, own in restarts.items()}
+
+
+def _keyed_fixations(pieces: Iterable[Piece], keyed: bool, zero_within_s: float) -> Iterator[Item]:
     for key, group in groupby(pieces, lambda piece: piece.key):
         opening = next(group)
         gaze = (piece.data for piece in chain([opening], group) if isinstance(piece.data, Fixations))
@@ -184,18 +214,22 @@ def _keyed_fixations(pieces: Iterable[Piece], keyed: bool, restarts: bool) -> It
         if in_trial:
             yield EndTrial(end.time_s)
         yield Finish(end.time_s)
-        zero_within_s = zero_within_s if restarts else 0.0
 
 
-def merged(blocks: Iterable[Samples | Fixations], commands: list[Command]) -> Iterator[Item]:
-    """Gaze on one clock, with each command ahead of the gaze from its time on, and then the ending."""
+def merged(
+    blocks: Iterable[Samples | Fixations], commands: list[Command], apart: list[str] | None = None
+) -> Iterator[Item]:
+    """Gaze on one clock, with each command ahead of the gaze from its time on, and then the ending.
+
+    If the trials turn out to be on another clock, a sentence that says so is added to `apart`.
+    """
     waiting, end = deque(sorted(commands, key=lambda command: command.time_s)), _End()
     marks = [command for command in waiting if isinstance(command, StartTrial | EndTrial)]
-    last_s = waiting[-1].time_s if waiting else -np.inf
+    first_s, last_s = np.inf, waiting[-1].time_s if waiting else -np.inf
     for gaze in blocks:
         times = _times(end.after(gaze))
         assert times is not None
-        reached, start = np.maximum.accumulate(times), 0
+        reached, start, first_s = np.maximum.accumulate(times), 0, min(first_s, times[0])
         while waiting and waiting[0].time_s <= reached[-1]:
             cut = int(np.searchsorted(reached, waiting[0].time_s))
             if cut > start:
@@ -203,11 +237,22 @@ def merged(blocks: Iterable[Samples | Fixations], commands: list[Command]) -> It
             yield waiting.popleft()
             start = cut
         yield rows_of(gaze, start, len(times))
+    if apart is not None and marks and are_apart(marks, first_s, end.time_s):
+        apart.append(
+            f"Its trials are marked from {marks[0].time_s:,.1f} to {marks[-1].time_s:,.1f} s, and its gaze runs from "
+            f"{first_s:,.1f} to {end.time_s:,.1f} s, so the two are on different clocks."
+        )
     yield from waiting
     end_s = max(end.time_s, last_s)
     if marks and isinstance(marks[-1], StartTrial):
         yield EndTrial(end_s)
     yield Finish(end_s)
+
+
+def are_apart(marks: Sequence[Command], first_s: float, last_s: float) -> bool:
+    """Whether these starts and ends of trials, in order, miss all of the gaze."""
+    wait_s = _LONGEST_WAIT_S if len(marks) == 1 else 0.0  # a lone start may come well before the tracker does
+    return marks[0].time_s > last_s or marks[-1].time_s < first_s - wait_s
 
 
 class _End:

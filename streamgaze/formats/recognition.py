@@ -3,28 +3,30 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from streamgaze.errors import FileFormatError
+from streamgaze.errors import FileFormatError, NotARecordingError
 from streamgaze.formats import text
+from streamgaze.formats.bids import layout
 from streamgaze.formats.recording import Recording
-from streamgaze.formats.vendors import iohub
+from streamgaze.formats.vendors import edf, iohub
 from streamgaze.formats.vendors.asc import AscRecording, is_asc
 from streamgaze.formats.vendors.eyetribe import EyeTribeRecording, is_eyetribe_json
+from streamgaze.formats.vendors.webgazer import WebGazerRecording, is_jspsych
 from streamgaze.formats.xdf import container as xdf
 from streamgaze.formats.xdf.labrecorder import XdfRecording
 from streamgaze.formats.xdf.session_reader import SessionRecording
 from streamgaze.settings.study import StudySettings
 
-_NOT_EXPORTS = {
-    b"SR_RESEA": "an EyeLink EDF file. Convert it with SR Research's edf2asc",
-    b"PK\x03\x04": "a workbook or a zip archive. Save the table in it as CSV or TSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV or TSV",
-}
+_MATLAB = b"MATLAB "
 
 
 def reader_for(source: text.Source, settings: StudySettings) -> Recording:
     if isinstance(source, Path) and (recording := _unless_table(source, settings)):
         return recording
     # Imported only now, because polars is slow to load and only tables need it.
+    if isinstance(source, Path) and layout.is_gaze_file(source):
+        from streamgaze.formats.bids.reader import BidsRecording
+
+        return BidsRecording(source, settings)
     from streamgaze.formats.tables.table_recording import TableRecording
 
     return TableRecording(source, settings)
@@ -32,23 +34,28 @@ def reader_for(source: text.Source, settings: StudySettings) -> Recording:
 
 def _unless_table(path: Path, settings: StudySettings) -> Recording | None:
     start = text.first_bytes(path)
-    for magic, what in _NOT_EXPORTS.items():
-        if start.startswith(magic):
-            raise FileFormatError(f"{path} is {what}.")
+    if start.startswith(_MATLAB):
+        raise FileFormatError(f"{path} is a MATLAB file. Save the gaze in it as a table, with writetable.")
     if start.startswith(xdf.MAGIC):
         return _open_xdf(path, settings)
     if start.startswith(iohub.MAGIC):
         return iohub.IohubRecording(path, settings)
-    lines = [] if is_binary(path) else text.first_lines(path, settings.files.encoding)
-    if lines and is_asc(lines):
+    if start.startswith(edf.MAGIC):
+        return edf.EdfRecording(path, settings)
+    if is_binary(path) or layout.is_gaze_file(path):
+        return None
+    if layout.is_companion(path):
+        raise NotARecordingError(path, "a BIDS file that describes a recording", "Give its _physio.tsv.gz instead.")
+    lines = text.first_lines(path, settings.files.encoding)
+    if is_asc(lines):
         return AscRecording(path, settings)
     if is_eyetribe_json(lines):
         return EyeTribeRecording(path, settings)
-    return None
+    return WebGazerRecording(path, settings) if is_jspsych(lines) else None
 
 
 def is_binary(path: Path) -> bool:
-    return text.first_bytes(path).startswith((xdf.MAGIC, iohub.MAGIC, text.PARQUET, *_NOT_EXPORTS))
+    return text.first_bytes(path).startswith((xdf.MAGIC, iohub.MAGIC, edf.MAGIC, text.PARQUET, _MATLAB))
 
 
 def _open_xdf(path: Path, settings: StudySettings) -> Recording:

@@ -11,6 +11,7 @@ from streamgaze.commands import Command
 from streamgaze.data import Fixations, Samples
 from streamgaze.errors import StudyError
 from streamgaze.events import Event
+from streamgaze.formats.divisions import with_one_trial_noted
 from streamgaze.formats.text import source_of
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
@@ -27,10 +28,13 @@ class Recording(ABC):
     screen: Screen | None = None
     size_px: tuple[float, float] | None = None
     scene_camera: bool = False
+    eye: str | None = None  # "left" or "right", if the file has one eye's gaze and says which
     study_json: str | None = None
     release: str | None = None  # of the streamgaze that recorded it, from format version 2 on
     started: datetime | None = None  # when the recording began, with its time zone, if the file says
     keeps_sent = False  # whether `sent` has all that the service sent
+    names_trials = False  # whether the file or the study says what its trials are; known once it has been read
+    recurring: str | None = None  # a sign of trials in its messages, if they start none
     # A step back in time of more than this starts the clock again. Shorter ones are left to the detector.
     restart_s: float = 0.2
 
@@ -41,7 +45,7 @@ class Recording(ABC):
     def items(self) -> Iterator[Item]:
         """What to feed the engine, in order: pixels from the top left, seconds on the file's clock."""
         self._check_screen()
-        return self._items(in_pixels=True)
+        return with_one_trial_noted(self, self._items(in_pixels=True))
 
     def items_as_sent(self) -> Iterator[Item]:
         """The same, with commands that make the engine repeat the triggers that were sent, if the file keeps them."""
@@ -49,11 +53,15 @@ class Recording(ABC):
 
     def unconverted_items(self) -> Iterator[Item]:
         """The same with positions in any unit, which is enough for counting and needs no study."""
-        return self._items(in_pixels=False)
+        return with_one_trial_noted(self, self._items(in_pixels=False))
 
     def sent(self) -> Iterator[Event]:
         """The triggers, decided labels and results that the service sent, in order. No gaze is decoded."""
         return iter(())
+
+    def sign_of_trials(self) -> str | None:
+        """What suggests that a file that was read as one trial has several, with the way out."""
+        return self.recurring
 
     @abstractmethod
     def _items(self, in_pixels: bool) -> Iterator[Item]: ...

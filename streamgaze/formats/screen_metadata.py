@@ -6,7 +6,7 @@ from streamgaze.settings.screen import Screen
 
 _NUMBER = r"(\d{1,5}(?:\.\d{1,20})?)"
 _PAIR = rf"{_NUMBER}[ \t,;x]{{1,9}}{_NUMBER}"
-_SIZE_PX = rf"(?:Calibration Area|display resolution|Recording resolution)[:\s,;]{{1,9}}{_PAIR}"
+_SIZE_PX = rf"(?:Calibration Area|(?:display|recording|screen) resolution)[:\s,;]{{1,9}}{_PAIR}"
 _SIZE_MM = {rf"Stimulus Dimension \[mm\][:\s,;]{{1,9}}{_PAIR}": 1, rf"display size in cm: {_PAIR}": 10}
 _DISTANCE_MM = {rf"Head Distance \[mm\][:\s,;]{{1,9}}{_NUMBER}": 1, rf"participant and display: {_NUMBER} cm": 10}
 

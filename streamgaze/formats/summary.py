@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 from msgspec import Struct, field
+from numpy.typing import NDArray
 
 from streamgaze.commands import Respond, SetParticipant, StartTrial
-from streamgaze.data import Fixations, Samples
+from streamgaze.data import Fixations, Floats, Samples
+from streamgaze.detection.geometry import FARTHEST_TAN, Geometry
 from streamgaze.errors import StreamgazeError
 from streamgaze.formats import text
 from streamgaze.formats.aois.files import holds_aois, open_aois
 from streamgaze.formats.recognition import is_binary
 from streamgaze.formats.recording import Item, open_recording
-from streamgaze.formats.vendors.eyetribe import is_eyetribe_json
+from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
 
 
@@ -38,12 +40,14 @@ class Summary(Struct):
     notes: list[str] = field(default_factory=list)
     needs: str | None = None
     release: str | None = None  # of the streamgaze that recorded it
+    encoding: str | None = None  # of a text file
 
 
 def summarise(path: Path, settings: StudySettings) -> Summary:
+    encoding = None
     if not is_binary(path):
-        lines = text.first_lines(path, settings.files.encoding)
-        if holds_aois(lines) and not is_eyetribe_json(lines):
+        encoding = None if text.is_workbook(path) else settings.files.encoding or text.encoding_of(path)
+        if holds_aois(text.first_lines(path, encoding)):
             file = open_aois(path)
             stimuli = list(dict.fromkeys(aoi.stimulus for aoi in file.aois if aoi.stimulus))
             return Summary(
@@ -54,28 +58,38 @@ def summarise(path: Path, settings: StudySettings) -> Summary:
                 aois=file.shapes,
                 no_area=file.no_area,
                 notes=sorted(file.notes),
+                encoding=encoding,
             )
     recording = open_recording(path, settings)
     summary = Summary(recording.format, recording.kind, size_px=recording.size_px, scene_camera=recording.scene_camera)
     try:
         items = recording.items()
         recording.require_screen()
+        geometry = _geometry(settings.screen or recording.screen, recording.size_px)
     except StreamgazeError as error:
-        summary.needs, items = str(error), recording.unconverted_items()
-    _count(items, summary)
-    summary.notes, summary.release = sorted(recording.notes), recording.release
+        summary.needs, items, geometry = str(error), recording.unconverted_items(), _geometry(None, recording.size_px)
+    _count(items, summary, geometry, settings.detector.eye)
+    summary.notes, summary.release, summary.encoding = sorted(recording.notes), recording.release, encoding
     return summary
 
 
-def _count(items: Iterator[Item], summary: Summary) -> None:
+def _geometry(screen: Screen | None, size_px: tuple[float, float] | None) -> Geometry:
+    """Without a screen, a usual one stands in: a code for lost gaze lies far outside any."""
+    width, height = size_px or (1920, 1080)
+    return Geometry(screen or Screen((width, height), (500, 500 * height / width), 600))
+
+
+def _count(items: Iterator[Item], summary: Summary, geometry: Geometry, eye: str | None) -> None:
     participants, stimuli = dict[str | None, None](), dict[str | None, None]()
     steps, span_s = 0, 0.0
     for item in items:
         if isinstance(item, Samples):
             eyes = [(item.x_px, item.y_px), (item.right_x_px, item.right_y_px)]
-            seen = np.array([np.isfinite(x) & np.isfinite(y) for x, y in eyes if x is not None and y is not None])
+            seen = np.array([_is_gaze(geometry, x, y) for x, y in eyes if x is not None and y is not None])
             summary.samples += len(item)
-            summary.lost += int((~seen.any(axis=0)).sum())
+            choices = {"left": seen[0], "right": seen[-1], "both": seen.all(axis=0)} if seen[1:].any() else {}
+            used = choices.get(eye or "", seen.any(axis=0))
+            summary.lost += int((~used).sum())
             summary.eyes = max(summary.eyes, int(seen.any(axis=1).sum()))
             # A mean without gaps and losses: a median would be biased by stamps in whole milliseconds.
             steps_s = np.diff(item.time_s[seen.any(axis=0) & (np.abs(item.time_s) < 1e12)])
@@ -92,3 +106,9 @@ def _count(items: Iterator[Item], summary: Summary) -> None:
         summary.responses += isinstance(item, Respond)
     summary.participants, summary.stimuli = list(filter(None, participants)), list(filter(None, stimuli))
     summary.rate_hz = round(steps / span_s, 1) if span_s else None
+
+
+def _is_gaze(geometry: Geometry, x_px: Floats, y_px: Floats) -> NDArray[np.bool_]:
+    """As the detector decides it."""
+    (centre_x, centre_y), (tan_x, tan_y) = geometry.centre_px, geometry.tan_per_px
+    return (np.abs(x_px - centre_x) * tan_x < FARTHEST_TAN) & (np.abs(y_px - centre_y) * tan_y < FARTHEST_TAN)

@@ -10,11 +10,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from streamgaze.errors import FileFormatError, InputError
+from streamgaze.errors import FileFormatError, InputError, NotARecordingError
+from streamgaze.formats import workbook
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,8 +25,13 @@ MAX_HEADER_LINE = 300
 MAX_EXPANSION = 300  # well above gaze, whose stamps differ; a run of one byte packs to a thousandth
 BLOCK_CHARS = 1 << 22
 PARQUET = b"PAR1"
-UTF8 = "utf-8-sig"
+# With more to choose from, a short file with a few accented letters is often guessed wrongly.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 MISSING = ("", ".", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-1.#ind", "-1.#ind00", "1.#qnan")
+# NaN and infinity as Windows' C library and .NET print them, and a spreadsheet's error values.
+NO_NUMBER = r"(?i)^([-+]?(1[.,]#|[qs]?nan|inf|∞)|#[a-z]|<na>$|n\. def\.$)"
+# Missing text from R, pandas and Excel. Their letter case matters, since "na" and "null" are words that people read.
+NO_NAME = ("NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan")
 # What a spreadsheet would run; a plain signed number is harmless.
 FORMULA = r"(?s)^'*(?:[=@\t\r]|[-+].*[^\d.])"
 GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"
@@ -110,7 +116,7 @@ def first_bytes(path: Path) -> bytes:
         return file.read(8)
 
 
-def blocks(path: Path, encoding: str = UTF8, skip_lines: int = 0, quoted: bool = False) -> Iterator[str]:
+def blocks(path: Path, encoding: str | None = None, skip_lines: int = 0, quoted: bool = False) -> Iterator[str]:
     """The text in runs of whole lines. With `quoted`, a line break within quotes ends no block."""
     with reading(path), _open_text(path, encoding) as file:
         for _ in range(skip_lines):
@@ -131,34 +137,74 @@ def _too_long(path: Path) -> FileFormatError:
     return FileFormatError(f"{path} has a row of over a million characters. Look for an unclosed quote.")
 
 
-def first_lines(path: Path, encoding: str = UTF8, count: int = 2 * MAX_HEADER_LINE) -> list[str]:
+def first_lines(path: Path, encoding: str | None = None, count: int = 2 * MAX_HEADER_LINE) -> list[str]:
     with reading(path), _open_text(path, encoding) as file:
         text = file.read(MAX_LINE_CHARS)
     if not text.strip():
         raise FileFormatError(f"{path} is empty. Export it again.")
     if "\0" in text[:4]:
-        raise FileFormatError(
-            f'{path} is not UTF-8 text. Save it as UTF-8 or, for a recording, set [files] encoding = "utf-16".'
-        )
+        raise _no_text(path)
     return text.split("\n", count)[:count]
 
 
-def whole(path: Path, max_chars: int) -> str:
-    with reading(path), _open_text(path, UTF8) as file:
+def whole(path: Path, max_chars: int, encoding: str | None = None) -> str:
+    with reading(path), _open_text(path, encoding) as file:
         if len(text := file.read(max_chars + 1)) > max_chars:
             raise FileFormatError(f"{path} has over {max_chars >> 20} million characters. Split it.")
     return unicodedata.normalize("NFC", text)
 
 
-def _open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+def _open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+    if is_workbook(path):
+        return io.TextIOWrapper(io.BytesIO(workbook.sheet_of(path, _version(path))), "utf-8")
     # Stray bytes are common in trackers' messages, which we mostly ignore; `name_in` refuses them in names.
+    encoding = encoding or encoding_of(path)
     return io.TextIOWrapper(open_bytes(path), encoding, errors="replace")
+
+
+def is_workbook(path: Path) -> bool:
+    return first_bytes(path).startswith((workbook.ZIP, workbook.OLD_EXCEL))
+
+
+def encoding_of(path: Path) -> str:
+    return _encoding_of(path, _version(path))
+
+
+@lru_cache(256)
+def _encoding_of(path: Path, version: object) -> str:
+    """The library judges the first block that isn't ASCII, since an accented name may come only late in a file."""
+    with reading(path), open_bytes(path) as file:
+        sample = next((block for block in iter(lambda: file.read(1 << 16), b"") if not block.isascii()), None)
+    if sample is None:
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(sample.rstrip(b"\0"), include_encodings=_ENCODINGS)  # a power cut leaves zeros
+    if found["encoding"] is None:
+        raise _no_text(path, found["mime_type"])
+    return found["encoding"].lower()
+
+
+def _version(path: Path) -> object:
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _no_text(path: Path, kind: str | None = None) -> FileFormatError:
+    if kind and kind != "application/octet-stream":
+        return NotARecordingError(path, f"a file of the type {kind}", "Give a tracker's export, or a table.")
+    return FileFormatError(
+        f"{path} is a binary file that streamgaze doesn't read, or text in a rare encoding. Export it as text "
+        "from the tracker's software, or set [files] encoding."
+    )
 
 
 def name_in(path: Path, cell: str | None) -> str | None:
     """A cell as a participant's, trial's or area's name."""
     if cell and "\ufffd" in cell:
-        raise FileFormatError(f"{path}: {cell!r} is not UTF-8 text. Save the file as UTF-8, or set [files] encoding.")
+        raise FileFormatError(
+            f"{path}: {cell!r} has bytes that are no letters. Save the file as UTF-8, or set [files] encoding."
+        )
     name = (cell or "").replace("\xa0", " ").strip().strip("\0")
     return (name[1:] if name.startswith("'") and re.match(FORMULA, name) else name) or None
 
@@ -220,10 +266,23 @@ def lacking(path: Path, candidates: Iterable[Header], wanted: Iterable[str]) -> 
     """Say which of the wanted columns the likeliest header lacks."""
     keys = {name: key_of(name) for name in wanted}
     best = max(candidates, key=lambda header: len(set(keys.values()) & set(header.keys)), default=Header([]))
+    best = best if all(map(_is_title, best.names)) else Header([])
     missing = [name for name, key in keys.items() if key not in best.keys]
     return FileFormatError(
         f"{path} has no column {', '.join(missing)}. It needs {', '.join(keys)}, and has {shown(best.names)}."
     )
+
+
+def is_header(header: Header, lines: list[str]) -> bool:
+    """Whether a line names the columns of the rows below it, and so may be quoted in a message."""
+    below = [line for line in lines[header.line : header.line + 5] if line.strip()]
+    widths = [len(cells_of(line, header.separator)) for line in below]
+    fits = not below or any(abs(width - len(header.names)) <= (len(header.names) > 3) for width in widths)
+    return len(header.names) > 1 and fits and sum(map(_is_title, header.names)) > 0.9 * len(header.names)
+
+
+def _is_title(name: str) -> bool:
+    return len(name.split()) <= 6 and not re.search(r'^[-+]?[\d.]+$|[{}<>"]|[a-z][.!?]$', name)
 
 
 def shown(names: list[str]) -> str:

@@ -54,7 +54,7 @@ REFUSED = {
     "two spellings": ("trial,stimulus,aoi\n1,Cat,a\n1,cat,b\n", "'Cat' and 'cat'"),
     "seconds as ms": ("time_ms,x_px,y_px\n" + "".join(f"{n / 60},1,1\n" for n in range(20)), "another unit"),
     "nothing": ("\n", "is empty"),
-    "a workbook": ("PK\x03\x04", "Save the table"),
+    "a workbook": ("PK\x03\x04", "damaged or locked workbook"),
 }
 
 
@@ -81,11 +81,8 @@ def test_an_unclear_table_is_refused_with_the_cause(tmp_path, name):
 def test_the_study_settles_a_comma_and_an_encoding(tmp_path):
     path = write(tmp_path, REFUSED["thousands or decimals"][0])
     assert points(items(path, files={"decimal_comma": True}))[-1] == (1.25, 40)
-    for encoding in ("utf-16", "cp1252"):
-        path.write_text(CLEAN.replace("007", "Zoë"), encoding=encoding)
-        with pytest.raises(FileFormatError, match="not UTF-8"):
-            items(path)
-        assert trials(items(path, files={"encoding": encoding}))[0][0] == "Zoë"
+    path.write_text(CLEAN.replace("007", "Łucja"), encoding="cp1250")
+    assert trials(items(path, files={"encoding": "cp1250"}))[0][0] == "Łucja"
 
 
 def test_gzip_and_parquet_are_known_by_their_content(tmp_path, monkeypatch):
@@ -132,7 +129,7 @@ def test_without_ids_a_file_is_its_own_participant_and_a_new_clock_a_new_trial(t
     assert flat(read)[2:4] == [(0, 1, 2, 3, 4, 5, 600, None), (0.9, None, None, 3, 4, None, None, None)]
 
 
-@pytest.mark.parametrize(("second_ms", "starts_s"), [(120, [0, 0]), (5000, [0, 5])])
+@pytest.mark.parametrize(("second_ms", "starts_s"), [(120, [0, 0]), (5000, [0.15, 5])])
 def test_trials_of_fixations_start_at_zero_where_onsets_restart(tmp_path, second_ms, starts_s):
     content = f"trial,onset_ms,duration_ms,aoi\n1,150,200,a\n1,400,100,\n2,{second_ms},100,007\n"
     read = items(write(tmp_path, content))

@@ -57,9 +57,9 @@ def hollow_hdf5(path):
 
 REFUSED = {
     "tables": {
-        "late header.csv": ("title\n" * MAX_HEADER_LINE + HEAD, "no format .*Rename the columns"),
+        "late header.csv": ("title\n" * MAX_HEADER_LINE + HEAD, "a header in its first 300 lines"),
         "long row.csv": (lambda path: path.write_text(HEAD + "1" * (BLOCK_CHARS + MAX_LINE_CHARS)), "row of over"),
-        "long header.csv": (gzipped(HEAD.encode()[:-1] + b",", b"a"), "row of over a million"),
+        "long header.csv": (lambda path: path.write_text(HEAD[:-1] + "," + "a" * 6_000_000), "row of over a million"),
         "fast.csv": (HEAD + "".join(f"{n / 20.1},1,1\n" for n in range(99)), "over 20000 samples a second.*Correct"),
         "cut.gz": (gzip.compress(HEAD.encode() * 99)[:-20], "ended before.*Copy or export it again"),
         "rows.gz": (gzipped(HEAD.encode(), b"1,1,1\n"), UNPACKS),
@@ -89,7 +89,7 @@ REFUSED = {
             lambda path: path.write_text(AOI_HEAD + "a,1,1,1,1\n" * (MAX_AOIS + 301)),
             "1,000,000 AOIs. Split",
         ),
-        "deep.json": ('{"a":' * 1_000_000, "recursion.*export it again"),
+        "deep.json": ('{"shapes":' * 1_000_000, "recursion.*export it again"),
     },
 }
 

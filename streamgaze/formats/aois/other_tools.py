@@ -21,6 +21,7 @@ _Step = tuple[list[float], Fields]  # its start and end in ms, and its shape
 IAS_LINE = re.compile(
     r"(?i)((?:-?\d+(?:\.\d+)?\s+){0,2})(?:!V\s+)?(?:IAREA\s+)?(RECTANGLE|ELLIPSE|FREEHAND)\s+(\S+)\s+(.*)"
 )
+_SIDES = ("left", "top", "right", "bottom")
 _NUMBER = r"\s*(-?\d+(?:\.\d+)?)"
 
 
@@ -77,13 +78,22 @@ def _ellipse(x: float, y: float, across: float, down: float, turn: float = 0.0) 
 
 
 def read_ias(content: str) -> AoiFile:
-    """A line with two time offsets is one step of a moving area, whose steps share an id."""
+    """A line with two time offsets is one step of a moving area, whose steps share an id.
+
+    The last line above the first shape may name the columns.
+    """
     file, shapes = AoiFile("EyeLink IAS"), 0
     areas: dict[tuple[str, int], tuple[str, list[_Step]]] = {}
+    header: list[str] = []
     for number, line in enumerate(map(str.strip, content.split("\n")), 1):
-        if not line or line.startswith("#"):
+        line = re.sub(r'(?<!\S)"([^"\t]*)"(?=\t|$)', r"\1", line)
+        found = IAS_LINE.fullmatch(line)
+        if not line or line.startswith("#") or line.lower().split() == header:
             continue
-        if not (found := IAS_LINE.fullmatch(line)) or not (parsed := _ias_shape(found[2].lower(), found[4])):
+        if not (found or shapes):
+            header = line.lower().split()
+            continue
+        if not found or not (parsed := _ias_shape(found[2].lower(), found[4], header)):
             raise ValueError(f"line {number}, {line[:60]!r}, is no RECTANGLE, ELLIPSE or FREEHAND with its points")
         (shape, label), times_ms = parsed, [0 - float(offset) for offset in found[1].split()]
         if (moves := len(times_ms) == 2) and not 0 <= times_ms[0] <= times_ms[1]:
@@ -113,17 +123,26 @@ def _key_frames(steps: list[_Step]) -> Iterator[Fields]:
             yield shape | {"time_s": (last_ms + 1) / 1000, "visible": False}
 
 
-def _ias_shape(kind: str, rest: str) -> tuple[Fields | None, str] | None:
+def _ias_label(rest: str, header: list[str]) -> str:
+    """What follows the points. Further columns are told from a label with spaces by tabs, or else by the header."""
+    if "\t" in rest:
+        return rest.removeprefix("\t").split("\t")[0].strip()
+    further = next((len(header) - n for n, name in enumerate(header, 1) if re.search("label|name", name)), 0)
+    return rest.strip().rsplit(maxsplit=further)[0] if rest.strip() else ""
+
+
+def _ias_shape(kind: str, rest: str, header: list[str]) -> tuple[Fields | None, str] | None:
     if kind == "freehand":
         points, at, pair = [], 0, re.compile(rf"{_NUMBER}\s*,{_NUMBER}")
         while found := pair.match(rest, at):
             points.append((float(found[1]), float(found[2])))
             at = found.end()
-        return (_polygon(points), rest[at:].strip()) if points else None
+        return (_polygon(points), _ias_label(rest[at:], header)) if points else None
     if not (found := re.fullmatch(r"\s+".join([_NUMBER[3:]] * 4) + r"(\s.*)?", rest)):
         return None
-    left, top, right, bottom = map(float, found.groups()[:4])
-    return _box(left, top, right, bottom, kind), (found[5] or "").strip()
+    sides = [side for name in header for side in _SIDES if name.strip('"').endswith(side)]
+    edges = dict(zip(sides if sorted(sides) == sorted(_SIDES) else _SIDES, map(float, found.groups()[:4]), strict=True))
+    return _box(edges["left"], edges["top"], edges["right"], edges["bottom"], kind), _ias_label(found[5] or "", header)
 
 
 def read_tobii(document: Fields) -> AoiFile:

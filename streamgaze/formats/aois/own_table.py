@@ -48,7 +48,9 @@ def read_aoi_table(path: Path, content: str) -> tuple[list[Aoi], list[str]]:
                 name: text.name_in(path, cells[n]) for name, n in columns.items() if n is not None and n < len(cells)
             }
             if any(cell and cell.strip("`") for cell in named.values()) and [c.strip() for c in cells] != header.names:
-                rows[line] = {name: cell for name, cell in named.items() if cell}
+                rows[line] = {
+                    name: cell for name, cell in named.items() if cell and (name == "name" or cell not in text.NO_NAME)
+                }
     text.check_decimal_commas(path, (row[name] for row in rows.values() for name in _NUMBERS if name in row))
     aois, no_area = [], []
     for line, row in rows.items():

@@ -21,7 +21,7 @@ def read_labels(source: Any) -> dict[str, str]:
     for line, participant, label in zip(
         rows["line"], *(table.names(rows, role) for role in ("participant", "label")), strict=True
     ):
-        if label is None or label in ("NA", "#N/A", "n/a", "N/A", "NaN"):
+        if label is None:
             continue
         if participant is None:
             raise FileFormatError(f"{path}, line {line}: the label {label!r} has no participant. Fill it in.")

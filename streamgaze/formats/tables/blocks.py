@@ -15,9 +15,17 @@ from streamgaze.formats import text
 from streamgaze.formats.text import Header
 
 PARQUET_ROWS = 1 << 18
+SURPLUS = "the cell"  # the first beyond a row's last column
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y", "valid"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n", "invalid"), False)
 _STDERR_LOCK = threading.Lock()
+
+
+class OddRowsError(FileFormatError):
+    """Some rows of a block can't be read. A reader of gaze may leave out a few, by their `lines`."""
+
+    lines: list[int]
+    role: str
 
 
 class Table:
@@ -26,13 +34,14 @@ class Table:
     A machine's export is not `hand_made`: its rows may be ragged, and its commas never group thousands.
     """
 
-    def __init__(self, source: text.Source, encoding: str = text.UTF8, decimal_comma: bool = False) -> None:
+    def __init__(self, source: text.Source, encoding: str | None = None, decimal_comma: bool = False) -> None:
         self.path = path = text.path_of(source)
         self._encoding, self._decimal_comma = encoding, decimal_comma
         self._frame = source.frame if isinstance(source, text.InMemory) else None
         self._parquet = self._frame is not None or text.first_bytes(path).startswith(text.PARQUET)
         self._marked: set[str] = set()
         self.hand_made = True
+        self.keeps_long_rows = False  # if so, the caller must `refuse_long_rows`
         self.torn_line: int | None = None  # the last, if the file ends within what is read of it
         self.lines = [] if self._parquet else text.first_lines(path, encoding)
 
@@ -80,8 +89,8 @@ class Table:
             if values.null_count() > cells.null_count():
                 cells = cells.str.strip_chars(' \t"\xa0')
                 values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-                words = values.is_null() & ~cells.str.to_lowercase().is_in(text.MISSING)
-                if not lenient:
+                if not lenient and (unread := values.is_null() & cells.is_not_null()).any():
+                    words = unread & ~_is_missing(cells)
                     self.refuse(rows, words, role, "is not a plain number. Correct it, or leave the cell empty")
             if self.hand_made and not self._decimal_comma:
                 self._note_marks(cells, values)
@@ -96,7 +105,7 @@ class Table:
     def truths(self, rows: pl.DataFrame, role: str) -> pl.Series:
         cells = rows[role].cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(r"[.,]0+$", "")
         values = cells.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
-        unknown = values.is_null() & ~cells.is_in(text.MISSING)
+        unknown = values.is_null() & ~_is_missing(cells)
         self.refuse(rows, unknown, role, "is neither yes nor no. Use 1 and 0, true and false, or yes and no")
         return values
 
@@ -109,14 +118,27 @@ class Table:
         elif not self.hand_made:
             cells = cells.str.replace(r'^"(.*)"$', "$1")
         names = {cell: text.name_in(self.path, cell) for cell in cells.unique()}
+        if role != "participant":  # whose initials may well be NA
+            names = {cell: None if name in text.NO_NAME else name for cell, name in names.items()}
         return [names[cell] for cell in cells.to_list()]
 
     def refuse(self, rows: pl.DataFrame, wrong: pl.Series | np.ndarray, role: str, problem: str) -> None:
         """Raise for the first row that is `wrong`, if any."""
         if wrong.any():
-            line, cell = rows.filter(pl.Series(wrong)).select("line", role).row(0)
+            odd = rows.filter(pl.Series(wrong))
+            line, cell = odd.select("line", role).row(0)
             value = "" if cell is None else f" {str(cell)[:60]!r}"
-            raise FileFormatError(f"{self.path}, {'row' if self._parquet else 'line'} {line}: {role}{value} {problem}.")
+            error = OddRowsError(f"{self.path}, {'row' if self._parquet else 'line'} {line}: {role}{value} {problem}.")
+            error.lines, error.role = odd["line"].to_list(), role
+            raise error
+
+    def refuse_long_rows(self, rows: pl.DataFrame) -> None:
+        if SURPLUS in rows.columns:
+            problem = "lies beyond the last column. Put quotes around cells that hold the separator"
+            self.refuse(rows, rows[SURPLUS].str.strip_chars() != "", SURPLUS, problem)
+
+    def _texts(self, header: Header, quoted: bool) -> Iterator[str]:
+        return text.blocks(self.path, self._encoding, header.line, quoted)
 
     def _note_marks(self, cells: pl.Series, values: pl.Series) -> None:
         """Keep one example each of a point, a decimal comma and a comma that may group thousands."""
@@ -134,7 +156,7 @@ class Table:
         quoted = self.hand_made or header.separator != "\t" or '"' in self.lines[header.line - 1]
         spaced = f'{header.separator} "'
         line = header.line + 1
-        for block in text.blocks(self.path, self._encoding, header.line, quoted):
+        for block in self._texts(header, quoted):
             if quoted and '"' in block and header.separator + " " in self.lines[header.line - 1]:
                 block = block.replace(spaced, spaced.replace(" ", ""))
             rows = pl.read_csv(
@@ -152,11 +174,11 @@ class Table:
                 cells = last.count(header.separator) + 1
                 torn = last.endswith("\0") or cells < min(spare, max(columns.values()) + 2)
                 self.torn_line = rows["line"][-1] if torn and len(rows) else None
-            if self.hand_made and rows[str(spare)].null_count() < len(rows):
-                rows = rows.with_columns(pl.col(str(spare)).str.strip_chars().alias("the cell"))
-                problem = "lies beyond the last column. Put quotes around cells that hold the separator"
-                self.refuse(rows, rows["the cell"] != "", "the cell", problem)
-            yield rows.select("line", **{role: str(column) for role, column in columns.items()})
+            surplus = {SURPLUS: spare} if self.hand_made else {}
+            rows = rows.select("line", **{role: str(column) for role, column in (columns | surplus).items()})
+            if not self.keeps_long_rows:
+                self.refuse_long_rows(rows)
+            yield rows
 
     def _check_quotes(self, block: str, header: Header, line: int) -> None:
         """A cell may hold a line break, but one that holds a whole row comes from a stray quote."""
@@ -189,6 +211,10 @@ class Table:
             cause = "its parts don't fit together" if panicked else str(error).split("\n")[0][:200]
             way_out = "Export it again" if self._parquet else "Look for an unclosed quote"
             raise FileFormatError(f"{self.path} is damaged: {cause}. {way_out}.") from error
+
+
+def _is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(text.MISSING) | cells.str.contains(text.NO_NUMBER)
 
 
 @contextmanager

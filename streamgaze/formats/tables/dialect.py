@@ -11,16 +11,34 @@ from streamgaze.formats.text import Header, cells_of, key_of
 from streamgaze.settings.reading import Columns, Origin, TimeUnit, Units
 
 Names = str | tuple[str, ...]
+Roles = dict[str, Names | int]
+FILLED, EMPTY = r"^[^\-]", "^$"
+
+
+def _numbered(*words: str) -> tuple[str, ...]:
+    return tuple(f"{word} {end}" for word in words for end in ("", "id", "(number|num|nr|no)", "index", "(name|code)"))
+
+
+# What people call these columns, in any table whose dialect has no column of its own for them.
+IDS: dict[str, tuple[str, ...]] = {
+    "participant": (*_numbered("participant", "subject", "subj"), "sub id", "pid", "ppt"),
+    "session": _numbered("session")[:3],
+    "trial": _numbered("trial"),
+    "stimulus": ("stimul(us|i)", "stim", "stim(ulus|uli)? name", "stim(ulus)? file", "stim(ulus)? id"),
+}
+PICTURE = (*IDS["stimulus"], "(image|picture)", "(image|picture) (name|file)")
 
 
 @dataclass(frozen=True)
 class Dialect:
     """A table's shape. Columns are given by role, as patterns for `Header.find` in order of preference.
 
-    Roles: `time` and `duration`; `x`, `y`, `valid`, `pupil` and `distance`, each also with `left_` or `right_`
-    before it; `participant`, `session`, `recording`, `trial`, `stimulus` and `aoi`; `signal`, `response`; `message`,
-    `message_value` and `message_time`; the screen's `width` and `height`, or its `size`; and, for fixations, the
-    `eye` that a row is of and the `index` that a fixation's rows share. A number stands for a column by position.
+    Roles: `time`, with `duration` or `end`; `x`, `y`, `valid`, `pupil`, `pupil_valid` and `distance`, each also with
+    `left_` or `right_` before it; the `x_offset` and `y_offset` of a picture that positions count from; `participant`,
+    `session`, `recording`, `period`, `trial`, `stimulus` and `aoi`; `signal`, `response`; `message`, `message_value`
+    and `message_time`, and `event` and `event_value` for rows without a message; the screen's `width` and `height`,
+    or its `size`; the `eye` that a row is of; and the `index` that a fixation's rows share. A number stands for a
+    column by position.
     """
 
     format: str
@@ -35,13 +53,24 @@ class Dialect:
     scene_camera: bool = False
     valid: tuple[float, float] | None = None  # the range of `valid` for a usable sample; None for yes and no
     lost: tuple[float, ...] = ()  # x and y both have one of these values
+    lost_on_either_axis: bool = False  # one of the two is enough
+    scales: dict[str, float] = field(default_factory=dict)  # what the values of these columns are multiplied by
     sample_rows: dict[str, str] = field(default_factory=dict)  # by the first of these columns that the file has
     message_rows: dict[str, str] = field(default_factory=dict)
-    no_stimulus: tuple[str, ...] = ()
+    no_name: tuple[str, ...] = ()  # what stands for no stimulus, AOI or message
     trial_start: str | None = None
+    stimulus_events: tuple[str, str] | None = None  # messages that start and end trials, unless columns name them
+    columns_divide: bool = False  # its columns name the trials, whatever its messages say
+    onsets_from_trial_start: bool = False
+    own_columns: str | None = None  # those that the program writes; with this, the others may be variables
+    messages_between_samples: bool = False  # a row with a message has made-up gaze
+    messages_tear_rows: bool = False  # a message may have been written into a sample's row
+    message_separator: str | None = None  # between several in one cell
+    glasses: str | None = None  # words in the file's first lines that only glasses cause
     merged_decides: bool = False  # a sample is lost if its merged point is, whatever the eyes have
     interleaved_eyes: bool = False  # each eye may have rows of its own, in the same columns
     preamble: str | None = None  # words above the header
+    spelling: str | None = None  # letters that the header has, in just this case
     counts_up: str | None = None  # a column that has a new value in each row
     hand_made: bool = False
 
@@ -57,6 +86,8 @@ class Dialect:
             return False
         if self.preamble and not any(self.preamble in line for line in lines[: header.line]):
             return False
+        if self.spelling and not any(self.spelling in name for name in header.names):
+            return False
         if self.counts_up:
             column = header.find(self.counts_up)[0]
             rows = (cells_of(line, header.separator) for line in lines[header.line :])
@@ -65,10 +96,25 @@ class Dialect:
         return True
 
 
-_IDS: dict[str, Names | int] = {role: role for role in ("participant", "session", "trial", "stimulus")}
-_FIXATIONS = _IDS | {"time": "onset ms", "duration": "duration ms", "x": "x px", "y": "y px", "aoi": "aoi"}
-_SAMPLES: dict[str, Names | int] = {
-    **_IDS,
+def eyes(**patterns: str) -> Roles:
+    """Each role for both eyes. In a pattern, `@` stands for left, right, l or r, and `#` in `point` for x and y."""
+    point = patterns.pop("point")
+    patterns |= {axis: point.replace("#", f"({axis}|{index})") for index, axis in enumerate("xy")}
+    return {
+        f"{eye}_{role}": pattern.replace("@", f"({eye}|{eye[0]})")
+        for eye in ("left", "right")
+        for role, pattern in patterns.items()
+    }
+
+
+def point(pattern: str) -> Roles:
+    return {axis: pattern.replace("#", axis) for axis in "xy"}
+
+
+_EYE: Roles = {"eye": ("eye", "eye (used|tracked|side|id)", "which eye")}
+_FIXATIONS = _EYE | {"time": "onset ms", "duration": "duration ms", "x": "x px", "y": "y px", "aoi": "aoi"}
+_SAMPLES: Roles = {
+    **_EYE,
     "time": "time ms",
     "x": ("x px", "left x px"),
     "y": ("y px", "left y px"),
@@ -87,7 +133,7 @@ PLAIN = [
     ),
     Dialect(
         "responses table",
-        _IDS | {"signal": "signal", "response": "response"},
+        {"signal": "signal", "response": "response"},
         ("signal", "response"),
         "responses",
         hand_made=True,
@@ -95,7 +141,7 @@ PLAIN = [
     # A misnamed column must not turn a table of fixations into a bare sequence.
     Dialect(
         "sequences table",
-        _IDS | {"aoi": "aoi"},
+        _EYE | {"aoi": "aoi"},
         ("aoi",),
         "sequences",
         "(onset|duration|time) (m?s)?|[xy] (px)?",
@@ -104,12 +150,18 @@ PLAIN = [
 ]
 
 
+def named_in(columns: Columns | None) -> dict[str, str]:
+    """The roles that [files.columns] gives."""
+    given = asdict(columns or Columns())
+    return {role.removesuffix("_mm"): re.escape(key_of(name)) for role, name in given.items() if name}
+
+
 def mapped(columns: Columns) -> Dialect:
     """The dialect that [files.columns] describes."""
-    given = {role.removesuffix("_mm"): name for role, name in asdict(columns).items() if name}
+    given = named_in(columns)
     return Dialect(
         "mapped table",
-        {role: re.escape(key_of(name)) for role, name in given.items()},
+        _EYE | given,
         needs=tuple(given),
         kind="fixations" if "duration" in given else "samples",
         units=None,

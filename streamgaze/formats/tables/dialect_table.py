@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice, pairwise
 
@@ -10,35 +9,46 @@ import numpy as np
 import polars as pl
 from msgspec.structs import astuple
 
-from streamgaze.errors import FileFormatError, StudyError
-from streamgaze.formats import text
+from streamgaze.data import Floats
+from streamgaze.errors import FileFormatError, NotARecordingError, StudyError
+from streamgaze.formats import other_files, text
 from streamgaze.formats.ordering import Key
 from streamgaze.formats.tables import trial_columns
 from streamgaze.formats.tables.blocks import Table
-from streamgaze.formats.tables.dialect import PLAIN, Dialect, mapped
+from streamgaze.formats.tables.dialect import IDS, PLAIN, Dialect, mapped, named_in
+from streamgaze.formats.tables.odd_rows import OddRows
 from streamgaze.formats.text import Header
 from streamgaze.formats.units import PER_SECOND
 from streamgaze.formats.vendors.dialects import VENDORS
 from streamgaze.record.variables import Value
 from streamgaze.settings.reading import FileSettings
 
-_KEYS = ("participant", "trial", "stimulus", "recording", "section", "session")
+_KEYS = ("participant", "trial", "stimulus", "recording", "section", "session", "period")
+ROUNDED = r"\d[eE]\+\d\d"  # as a spreadsheet shows, and saves, a number of over 11 digits
 _CONTENT = ("time", "message", "x", "left_x", "right_x")
 _ROWS_FOR_VARIABLES = 50_000
 _SLOWEST_HZ, _FASTEST_HZ = 8, 4000
 
 
 class DialectTable(Table):
-    def __init__(self, source: text.Source, files: FileSettings) -> None:
+    def __init__(self, source: text.Source, files: FileSettings, known: tuple[Header, Dialect] | None = None) -> None:
         super().__init__(source, files.encoding, files.decimal_comma)
         self._files = files
-        self.header, dialect = self._recognise()
-        self.dialect = replace(dialect, lost=(files.lost,)) if dialect.hand_made and files.lost is not None else dialect
-        self.hand_made = dialect.hand_made
-        found = {
-            role: names if isinstance(names, int) else self.header.only(self.path, *dialect.patterns(role))
-            for role, names in dialect.columns.items()
-        }
+        self.header, dialect = known or self._recognise()
+        self.dialect, self.hand_made = dialect, dialect.hand_made
+        self.lost = dialect.lost + ((files.lost,) if dialect.hand_made and files.lost is not None else ())
+        self.keeps_long_rows = dialect.kind in ("samples", "fixations")
+        self.odd_rows = OddRows()
+        self.notes: set[str] = set()
+        found = {role: self._column(role) for role in dialect.columns}
+        for role, name in named_in(files.columns).items():
+            if (column := self.header.only(self.path, name)) is not None:
+                found[role] = column if role in (*IDS, "eye", "message", "aoi") else found.get(role)
+            elif not (files.columns and files.columns.time):
+                self.notes.add(f"It lacks the column that [files.columns] names as {role}.")
+        for role, patterns in IDS.items():
+            if found.get(role) is None and (column := self.header.only(self.path, *patterns)) not in found.values():
+                found[role] = column
         self._tests = {}
         for role, tests in (("is_gaze", dialect.sample_rows), ("is_message", dialect.message_rows)):
             if pattern := next(filter(self.header.find, tests), None):
@@ -57,8 +67,9 @@ class DialectTable(Table):
                 rows = self.filled(rows, self.header, self.columns)
             elif len(rows):
                 # Loggers that write the header again for each stretch of recording also start their clock again.
-                again = pl.col("time").cast(pl.String).eq_missing(self.header.names[self.columns["time"]])
-                rows = rows.with_columns(*self._unpaired(rows), section=again.cum_sum() + sections)
+                again = self._is_title("time")
+                whole = pl.all_horizontal(self._is_title(role) for role in ("time", "left_x") if role in self.columns)
+                rows = rows.with_columns(*self._unpaired(rows), section=whole.cum_sum() + sections)
                 sections = rows["section"][-1]
                 filled = (
                     pl.col(role).cast(pl.String).str.contains(r"[^\s`]") for role in _CONTENT if role in self.columns
@@ -81,9 +92,18 @@ class DialectTable(Table):
         starts = starts.filter(pl.any_horizontal(pl.col("at") == 0, *changes))
         names = [self.names(starts, role) if role in roles else [None] * len(starts) for role in _KEYS]
         for (start, end), *key in zip(pairwise([*starts["at"], len(rows)]), *names, strict=True):
-            participant, trial, stimulus, recording, section, session = key
-            stimulus = None if stimulus in self.dialect.no_stimulus else stimulus
-            yield Key(participant, trial, stimulus, (recording, section), session or recording), start, end
+            participant, trial, stimulus, recording, section, session, period = key
+            yield Key(participant, trial, stimulus, (recording, section, period), session or recording), start, end
+
+    def names(self, rows: pl.DataFrame, role: str) -> list[str | None]:
+        names, none = super().names(rows, role), self.dialect.no_name
+        return [None if name in none else name for name in names] if none and role in ("stimulus", "aoi") else names
+
+    def numbers(self, rows: pl.DataFrame, role: str, lenient: bool = False) -> Floats:
+        numbers = super().numbers(rows, role, lenient)
+        for pattern, scale in self.dialect.scales.items():
+            numbers *= scale if self.columns.get(role) in self.header.find(pattern) else 1.0
+        return numbers
 
     def variables_in(self, rows: pl.DataFrame, start: int, end: int) -> dict[str, Value]:
         commas = self._files.decimal_comma or self.header.separator != ","
@@ -93,8 +113,11 @@ class DialectTable(Table):
 
     @cached_property
     def _variable_columns(self) -> dict[str, int]:
-        spare = trial_columns.candidates(self.header, set(self.columns.values()))
-        if not (spare and self.hand_made) or self.dialect.kind == "responses":
+        own = self.dialect.own_columns
+        taken = {column for role, column in self.columns.items() if role not in ("eye", "period")}
+        taken |= {n for n, key in enumerate(self.header.keys) if own and re.fullmatch(own.replace(" ", ""), key)}
+        spare = trial_columns.candidates(self.header, taken)
+        if not (spare and (self.hand_made or own)) or self.dialect.kind == "responses":
             return {}
         first: list[pl.DataFrame] = []
         for rows in self.blocks(self.header, self.columns | spare):
@@ -128,6 +151,25 @@ class DialectTable(Table):
             '[files]\ntime_unit = "ms"  # or "s", "us" or "ns"'
         )
 
+    def _column(self, role: str) -> int | None:
+        if isinstance(position := self.dialect.columns[role], int):
+            return position
+        patterns = self.dialect.patterns(role)
+        if role == "time" and len(patterns) > 1:  # one clock may have survived a spreadsheet that rounded another
+            rows = [text.cells_of(line, self.header.separator) for line in self.lines[self.header.line :][:20]]
+            rounded = {n for row in rows for n, cell in enumerate(row) if re.search(ROUNDED, cell)}
+            patterns = (*(pattern for pattern in patterns if rounded.isdisjoint(self.header.find(pattern))), *patterns)
+        return self.header.only(self.path, *patterns)
+
+    def _is_title(self, role: str) -> pl.Expr:
+        return pl.col(role).cast(pl.String).eq_missing(self.header.names[self.columns[role]])
+
+    def _texts(self, header: Header, quoted: bool) -> Iterator[str]:
+        line, may_tear = header.line + 1, self.dialect.messages_tear_rows and self.columns.get("message") == 1
+        for block in super()._texts(header, quoted):
+            yield self.odd_rows.mended(block, line, len(header.names)) if may_tear else block
+            line += block.count("\n") if may_tear else 0
+
     def _unpaired(self, rows: pl.DataFrame) -> Iterator[pl.Expr]:
         """Scripts that save the Tobii SDK's data as it comes put a point in one cell, as (x, y)."""
         for x, y in (("left_x", "left_y"), ("right_x", "right_y")):
@@ -141,16 +183,14 @@ class DialectTable(Table):
                     )
 
     def _recognise(self) -> tuple[Header, Dialect]:
-        columns = self._files.columns
+        columns = self._files.columns if self._files.columns and self._files.columns.time else None
         for header in self.headers():
             for dialect in [*([mapped(columns)] if columns else []), *VENDORS, *PLAIN]:
                 if dialect.fits(header, self.lines):
                     return header, dialect
+        error = other_files.refusal(self.path, self.lines, list(self.headers()))
         if columns:
-            raise text.lacking(self.path, self.headers(), filter(None, astuple(columns)))
-        widest = max(islice(self.headers(), 50), key=lambda header: len(header.names), default=Header([]))
-        raise FileFormatError(
-            f"{self.path} is in no format that streamgaze knows; its columns are: {text.shown(widest.names)}. A table "
-            "needs time_ms, x_px, y_px (samples); onset_ms, duration_ms, x_px, y_px (fixations); aoi without these "
-            "(sequences); or signal, response. Rename the columns, or name them under [files.columns] in the study."
-        )
+            has_some = any(header.find(*mapped(columns).patterns(axis)) for header in self.headers() for axis in "xy")
+            if has_some or not isinstance(error, NotARecordingError):
+                raise text.lacking(self.path, self.headers(), filter(None, astuple(columns)))
+        raise error

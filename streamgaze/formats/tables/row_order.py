@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from streamgaze.formats.recording import Recording
 
 _FIRST_ROWS = 32
 _ROUNDING_S = 0.002
+_BETWEEN_EYES_PX = 100
 
 
 @dataclass
@@ -66,6 +68,7 @@ def checked(recording: Recording, pieces: Iterator[Piece], has_trials: bool) -> 
         elif data.onset_s is not None and data.duration_s is not None:
             if data.onset_s[0] < last_s or (data.onset_s[1:] < data.onset_s[:-1]).any():
                 raise _unsorted(recording, key, "go back in time")
+            _check_one_eye(recording, key, data)
             last_s = data.onset_s[-1]
             stretch.end_s = float(last_s + data.duration_s[-1]) - _ROUNDING_S
         yield piece
@@ -78,6 +81,23 @@ def _stretch_of(data: Samples | Fixations, variables: object) -> _Stretch:
         return _Stretch(variables, np.empty(0), np.empty(0), len(set(data.aoi or ())) > 1)
     onsets_s = data.onset_s[:_FIRST_ROWS].copy()
     return _Stretch(variables, onsets_s, onsets_s + data.duration_s[:_FIRST_ROWS] - _ROUNDING_S, False)
+
+
+def _check_one_eye(recording: Recording, key: Key, data: Fixations) -> None:
+    """Two eyes fixate at about the same time and place, which one eye can't do."""
+    assert data.onset_s is not None and data.duration_s is not None
+    if 3 * (twins := np.diff(data.onset_s) < data.duration_s[:-1] / 2).sum() < max(len(twins), 6):
+        return
+    if data.x_px is not None and data.y_px is not None:
+        twins &= np.hypot(np.diff(data.x_px), np.diff(data.y_px)) < _BETWEEN_EYES_PX
+    elif data.aoi:
+        twins &= [first == second for first, second in pairwise(data.aoi)]
+    if 3 * twins.sum() >= len(twins):
+        raise FileFormatError(
+            f"{recording.path}: the fixations of participant {key.participant or recording.participant}, trial "
+            f"{key.trial or 1} overlap in time, as those of two eyes do. Keep one eye's, or name the eye of each row "
+            "in a column eye."
+        )
 
 
 def _check_neighbours(recording: Recording, last: Key, key: Key) -> None:

@@ -35,6 +35,7 @@ def _words(role: str) -> pl.Expr:
 
 def value_in(cell: object, decimal_commas: bool) -> Value:
     words = "" if cell is None else str(cell).replace("\xa0", " ").strip("\0")
+    words = words[1:-1] if len(words) > 1 and words.count('"') == 2 and words[0] == words[-1] == '"' else words
     words = words[1:] if words.startswith("'") and text.as_text(words[1:]) == words else words
     number = value_of(words.replace(",", ".")) if decimal_commas else None
     return number if isinstance(number, float) else value_of(words)

@@ -23,6 +23,7 @@ _NUMBER = r"-?[0-9]{1,12}(?:\.[0-9]{0,9})?"
 _VALUE = rf"[ \t]+(?:{_NUMBER}(?:[eE][-+]?[0-9][0-9]?)?|\.|[Nn]a[Nn])(?=\s)"
 # Patterns start at the line break before their line, which is much faster to search for than ^.
 _SAMPLE = {eyes: re.compile(rf"\n({_TIME}(?:{_VALUE}){{{3 * eyes}}})") for eyes in (1, 2)}
+_WINDOWS_NAN = re.compile(r"(?<=[ \t])-?(?:1\.#\w+|nan\(\w+\)|inf\b)")
 _NO_SAMPLE = re.compile(r"\n[^\d\n].*")
 _LAYOUT = re.compile(r"\n((?:START|END|SAMPLES|EVENTS|PRESCALER)[ \t].*)")
 _MESSAGE = re.compile(rf"\nMSG[ \t]+({_TIME})[ \t]+(?:(-?\d{{1,7}})[ \t]+(?=\S))?(.*)")
@@ -56,7 +57,7 @@ class AscRecording(Recording):
         super().__init__(path, settings)
         start = next((part for part in self._texts() if _SAMPLE[1].search(part) or _FIXATION.search(part)), "")
         self.kind = "fixations" if start and not _SAMPLE[1].search(start) else "samples"
-        self._convert, self._is_cut = ToPixels(), False
+        self._convert, self._is_cut, self._eyes = ToPixels(), False, set[str]()
         if date := re.search(r"\*\* DATE: *(.*\d)", start):
             with suppress(ValueError, OverflowError, OSError):
                 self.started = datetime.strptime(date[1], "%a %b %d %H:%M:%S %Y").astimezone()
@@ -77,6 +78,7 @@ class AscRecording(Recording):
 
     def _pieces(self, in_pixels: bool, with_messages: bool) -> Iterator[Piece]:
         block, section, start_ms, said = _Block(), 0, -1.0, RECORDING_END
+        self._n_odd = 0
         for whole in self._texts():
             for number, part in enumerate(_LAYOUT.split(whole)):
                 key = Key(section=section)
@@ -99,6 +101,8 @@ class AscRecording(Recording):
                         section, start_ms = section + (float(edge[2]) < start_ms), float(edge[2])
                         said = RECORDING_START if edge[1] == "START" else RECORDING_END
                         yield Piece(Key(section=section), Message(start_ms / 1000, said))
+        if self._n_odd:
+            self.notes.add(f"Lines that start with a digit but are no whole sample are left out: {self._n_odd:,}.")
         if said == RECORDING_START:
             self._is_cut = True
             self.notes.add("The file is cut short: its last recording has no END. It is read as far as it goes.")
@@ -107,6 +111,8 @@ class AscRecording(Recording):
         word, *rest = line.split()
         eyes = [eye[0] for eye in ("LEFT", "RIGHT") if eye in rest]
         if word == "START":
+            self._eyes.add("".join(eyes))
+            self.eye = {"L": "left", "R": "right"}.get("+".join(self._eyes))
             return _Block(len(eyes) or 2, eye=block.eye if block.eye in eyes else None)
         if word == "PRESCALER" and (found := re.search(r"\s([1-9]\d{0,3})\b", line)):
             block.prescaler = int(found[1])
@@ -123,8 +129,9 @@ class AscRecording(Recording):
         try:
             time_ms, *columns = _parsed(lines, eyes)
         except ValueError:
-            self.notes.add("Lines that start with a digit but are no whole sample are left out.")
-            time_ms, *columns = _parsed("\n".join(_SAMPLE[eyes].findall(lines)) + "\n", eyes)
+            whole = _SAMPLE[eyes].findall(lines := _WINDOWS_NAN.sub("nan", lines))
+            self._n_odd += len(re.findall(r"\n\d", lines)) - len(whole)
+            time_ms, *columns = _parsed("\n".join(whole) + "\n", eyes)
         repeated, block.last_ms = np.diff(time_ms, prepend=block.last_ms) == 0, time_ms[-1]
         if block.half_steps:
             time_ms = time_ms + 0.5 * repeated

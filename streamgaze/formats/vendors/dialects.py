@@ -3,165 +3,25 @@
 from dataclasses import replace
 from math import inf
 
-from streamgaze.formats.tables.dialect import Dialect, Names
+from streamgaze.formats.tables.dialect import PICTURE, Dialect, Roles, eyes, point
+from streamgaze.formats.vendors.tobii import TOBII
 
-Roles = dict[str, Names | int]
-_FILLED, _EMPTY = r"^[^\-]", "^$"
 # SMI's software starts a trial at each message that names an image or a film.
 _MEDIA_FILE = r"(?i)^(?:.*[\\/])?(?P<stimulus>[^\\/]+\.(?:bmp|jpe?g|png|gif|tiff?|avi|wmv|mp4|mpe?g|mkv|rtf|pdf))$"
-
-
-def _eyes(**patterns: str) -> Roles:
-    """Each role for both eyes. In a pattern, `@` stands for left, right, l or r, and `#` in `point` for x and y."""
-    point = patterns.pop("point")
-    patterns |= {axis: point.replace("#", f"({axis}|{index})") for index, axis in enumerate("xy")}
-    return {
-        f"{eye}_{role}": pattern.replace("@", f"({eye}|{eye[0]})")
-        for eye in ("left", "right")
-        for role, pattern in patterns.items()
-    }
-
-
-def _point(pattern: str) -> Roles:
-    return {axis: pattern.replace("#", axis) for axis in "xy"}
-
-
-def _tobii_pro_lab() -> list[Dialect]:
-    shared: Roles = {
-        "time": ("recording timestamp ([mu]s)?", "computer timestamp ([mu]s)?", "eyetracker timestamp ([mu]s)?"),
-        "participant": "participant name",
-        "recording": "recording name",
-        "stimulus": ("presented stimulus name", "presented media name"),
-        "message": "event",
-        "message_value": "event value",
-        "width": "recording resolution width (px)?",
-        "height": "recording resolution height (px)?",
-    }
-    pupils = {f"{eye}_pupil": f"pupil diameter {eye} (mm)?" for eye in ("left", "right")}
-    eyes = _eyes(point="gaze point @ # (dacs px)?", distance="eye position @ z (dacs mm)?")
-    screen = Dialect(
-        "Tobii Pro Lab",
-        shared | pupils | eyes | _point("gaze point # (dacs px)?"),
-        needs=("time", "gaze point (left|right)? x (dacs px)?"),
-        merged_decides=True,
-        sample_rows={
-            "sensor": "^eye ?tracker",
-            "eyetracker timestamp .*": _FILLED,
-            "validity (left|right)": _FILLED,
-            "event": _EMPTY,
-        },
-        no_stimulus=("Eyetracker Calibration",),
-    )
-    camera: Roles = {"width": "recording media width (px)?", "height": "recording media height (px)?"}
-    fixations: Roles = {"duration": "(gaze|eye movement) event duration (ms)?", "index": "eye movement type index"}
-    return [
-        replace(
-            screen,
-            format="Tobii Pro Lab, glasses",
-            columns=shared | pupils | camera | _point("gaze point # (mcs px)?"),
-            needs=("time", "x", "gaze point (3d x .*|x mcs px)|recording media name"),
-            without="gaze point x dacs px|presented .*",
-            scene_camera=True,
-        ),
-        screen,
-        replace(
-            screen,
-            format="Tobii Pro Lab fixations",
-            kind="fixations",
-            columns=shared | fixations | _point("fixation point # (dacs px)?"),
-            needs=("time", "duration", "x", "index", "eye movement type"),
-            without="recording media name",
-            duration_unit="ms",
-            sample_rows={"eye movement type": "^fixation"},
-        ),
-    ]
-
-
-def _tobii_studio_and_sdk() -> list[Dialect]:
-    eyes = _eyes(point="gaze point # @", valid="validity @", pupil="pupil (size)? @|@ pupil")
-    log = Dialect(
-        "Tobii SDK log",
-        eyes | {"time": "time stamp", "message": "event"},
-        needs=("time", "gaze point x (left|right|l|r)"),
-        valid=(0, 1),  # how unsure the tracker is, up to 4; the Pro SDK has a flag instead
-        lost=(-1,),
-        sample_rows={"validity (left|right|l|r)": r"^\d", "event": _EMPTY},
-    )
-    studio: Roles = {"message": "event", "message_value": "descriptor", "stimulus": "stimuli name"}
-    studio_3: Roles = {
-        "time": "recording timestamp",
-        "participant": "participant name",
-        "recording": "recording name",
-        "stimulus": "media name",
-        "message": ("external event", "studio event"),
-        "message_value": ("external event value", "studio event data"),
-        "size": "recording resolution",
-    }
-    studio_3 |= _eyes(
-        point="gaze point @ # adcs px", valid="validity @", pupil="pupil @", distance="eye pos @ z adcs mm"
-    )
-    fractions = Dialect(
-        "Tobii SDK log",
-        {"time": ("system time stamp", "device time stamp", "time (stamp)? ([mu]?s)?", "tet time", "rt time")}
-        | _eyes(
-            point="@ (eye)? gaze (point)? (position)? on display area #?|gaze point position display # @ eye",
-            valid="@ (eye)? gaze point valid(ity)?|gaze point validity @ eye",
-            pupil="@ (eye)? pupil diameter|pupil diameter @ eye",
-        ),
-        needs=("time", "left_x"),
-        units="normalized",
-    )
-    old_names = _eyes(
-        point="@ gaze (pos|point) 2d #|# gaze pos @ eye",
-        valid="@ validity|validity @ eye",
-        pupil="@ pupil (dm|diameter)?|diameter pupil @ eye",
-    )
-    return [
-        replace(
-            log,
-            format="Tobii Studio",
-            columns=studio_3 | _point("gaze point # adcs px"),
-            needs=("time", "gaze point (left|right)? x adcs px"),
-            time_unit="ms",
-            sample_rows={"validity (left|right)": r"^\d", "eye tracker timestamp": _FILLED, "studio event": _EMPTY},
-        ),
-        replace(
-            log,
-            format="Tobii Studio",
-            columns=log.columns | studio | _point("gaze point #"),
-            needs=("time", "gaze point x (left|right|l|r)?", "number|date time stamp|cam x .*|stimuli name|event key"),
-            time_unit="ms",
-            lost=(-1, 0),
-            no_stimulus=("No media",),
-        ),
-        replace(log, format="Tobii SDK log, PyGaze", needs=(*log.needs, "pupil validity left", "event"), valid=None),
-        replace(log, format="Tobii SDK log, PyGaze", preamble="pygaze"),
-        # PsychoPy's controllers write the window's units, without naming them.
-        replace(
-            log,
-            columns={**log.columns, "message": 1},
-            message_rows={"validity left": _EMPTY},
-            preamble="Session Start",
-            valid=None,
-            units=None,
-            origin=None,
-        ),
-        replace(log, units=None, origin=None),
-        fractions,
-        replace(fractions, columns=fractions.columns | old_names, valid=(0, 1), lost=(-1,)),
-    ]
 
 
 def _smi() -> list[Dialect]:
     ids: Roles = {"trial": "trial", "stimulus": "stimulus"}
     converter = Dialect(
         "SMI text",
-        {**ids, "time": "time", "message": 3, **_eyes(point="@ por # px", pupil="@ (mapped|pupil) diameter mm")},
+        {**ids, "time": "time", "message": 3, **eyes(point="@ por # px", pupil="@ (mapped|pupil) diameter mm")},
         needs=("time", "[lr] por x px"),
         lost=(0,),
+        lost_on_either_axis=True,  # its filter lets the other one decay towards 0
+        glasses=r"iViewETG|(?m:^Fixation B\b)|[\t,;]Binocular[\t,;]",
         sample_rows={"type": "^SMP"},
         message_rows={"type": "^MSG"},
-        no_stimulus=("-", "NoImage"),
+        no_name=("-", "NoImage"),
         trial_start=_MEDIA_FILE,
     )
     ids |= {"participant": "participant"}
@@ -170,7 +30,7 @@ def _smi() -> list[Dialect]:
         format="SMI BeGaze",
         columns=ids
         | {"time": "recording time ms", "message": "content"}
-        | _eyes(point="point of regard @ # px", pupil="pupil diameter @ mm"),
+        | eyes(point="point of regard @ # px", pupil="pupil diameter @ mm"),
         needs=("time", "point of regard (left|right) x px"),
         sample_rows={"category group": "^eye", "point of regard (left|right|binocular) x px": r"\d"},
         message_rows={},
@@ -186,14 +46,14 @@ def _smi() -> list[Dialect]:
         # Only the glasses have a binocular point of regard.
         replace(
             converter,
-            columns=converter.columns | _point("b por # px"),
+            columns=converter.columns | point("b por # px"),
             needs=("time", "x"),
             merged_decides=True,
             scene_camera=True,
         ),
         replace(
             begaze,
-            columns=begaze.columns | _point("point of regard binocular # px"),
+            columns=begaze.columns | point("point of regard binocular # px"),
             needs=("time", "x"),
             merged_decides=True,
             scene_camera=True,
@@ -204,7 +64,7 @@ def _smi() -> list[Dialect]:
             converter,
             format="SMI events",
             kind="fixations",
-            columns=ids | events | _point("location #"),
+            columns=ids | events | point("location #"),
             needs=("eye", "time", "duration", "x"),
             time_unit="us",
             sample_rows={"event type": "^fixation"},
@@ -214,7 +74,7 @@ def _smi() -> list[Dialect]:
             begaze,
             format="SMI BeGaze events",
             kind="fixations",
-            columns=ids | statistics | _point("fixation position # px"),
+            columns=ids | statistics | point("fixation position # px"),
             needs=("time", "duration", "x"),
             sample_rows={"fixation position x px": r"\d"},
         ),
@@ -223,21 +83,26 @@ def _smi() -> list[Dialect]:
 
 def _gazepoint() -> list[Dialect]:
     media: Roles = {"trial": "media id", "stimulus": "media name"}
-    eyes = _eyes(point="@ pog #", valid="@ pog v", pupil="@ pmm")
+    both = eyes(point="@ pog #", valid="@ pog v")
+    # In mm where the file has that. The server's older field is in metres, and its oldest in the camera's pixels.
+    for eye in ("left", "right"):
+        both[f"{eye}_pupil"] = tuple(eye[0] + name for name in ("pmm", "pupil d", "pd"))
+        both[f"{eye}_pupil_valid"] = tuple(eye[0] + name for name in ("pmm v", "pupil v", "pv"))
     samples = Dialect(
         "Gazepoint",
-        media | eyes | _point("b pog #") | {"time": r"time \d*", "valid": "b pog v", "message": "user"},
+        media | both | point("b pog #") | {"time": r"time \d*", "valid": "b pog v", "message": "user"},
         needs=("time", "[blr] pog x"),
         time_unit="s",
         units="normalized",
         merged_decides=True,
+        scales={"[lr] pupil d": 1000.0},
     )
     # The export of fixations has the same header as that of samples.
     fixations = replace(
         samples,
         format="Gazepoint fixations",
         kind="fixations",
-        columns=media | _point("f pog #") | {"time": "f pog s", "duration": "f pog d"},
+        columns=media | point("f pog #") | {"time": "f pog s", "duration": "f pog d"},
         needs=("time", "duration", "x", "f pog id"),
         counts_up="f pog id",
         sample_rows={"f pog v": "^(1|true)"},
@@ -248,7 +113,7 @@ def _gazepoint() -> list[Dialect]:
 def _pupil_labs() -> list[Dialect]:
     core = Dialect(
         "Pupil Core",
-        {"time": ("gaze timestamp", "timestamp", "world timestamp"), "valid": "confidence", **_point("norm pos #")},
+        {"time": ("gaze timestamp", "timestamp", "world timestamp"), "valid": "confidence", **point("norm pos #")},
         needs=("time", "x"),
         without="diameter",  # pupil_positions.csv, whose positions are in the eye cameras
         time_unit="s",
@@ -263,13 +128,13 @@ def _pupil_labs() -> list[Dialect]:
         interleaved_eyes=False,
         format="Pupil Core fixations",
         kind="fixations",
-        columns={"time": "start timestamp", "duration": "duration", "index": "(fixation)? id"} | _point("norm pos #"),
+        columns={"time": "start timestamp", "duration": "duration", "index": "(fixation)? id"} | point("norm pos #"),
         needs=("time", "duration", "x"),
         duration_unit="ms",
     )
     cloud = Dialect(
         "Pupil Cloud",
-        {"time": "timestamp ns", "valid": "worn", "participant": "recording id"} | _point("gaze # px"),
+        {"time": "timestamp ns", "valid": "worn", "participant": "recording id"} | point("gaze # px"),
         needs=("time", "x"),
         time_unit="ns",
         scene_camera=True,
@@ -279,20 +144,20 @@ def _pupil_labs() -> list[Dialect]:
         format="Pupil Cloud fixations",
         kind="fixations",
         columns={"time": "start timestamp ns", "duration": "duration ms", "participant": "recording id"}
-        | _point("fixation # px"),
+        | point("fixation # px"),
         needs=("time", "duration", "x"),
         duration_unit="ms",
     )
 
-    def on_surface(dialect: Dialect, point: str, *needs: str) -> Dialect:
-        columns, name = dialect.columns | _point(point), f"{dialect.format}, on a surface"
+    def on_surface(dialect: Dialect, position: str, *needs: str) -> Dialect:
+        columns, name = dialect.columns | point(position), f"{dialect.format}, on a surface"
         return replace(
             dialect, format=name, columns=columns, needs=dialect.needs + needs, units="normalized", scene_camera=False
         )
 
-    def cloud_or_player(dialect: Dialect, point: str) -> list[Dialect]:
+    def cloud_or_player(dialect: Dialect, position: str) -> list[Dialect]:
         """Neon Player has the Cloud's columns, less the ids, but its docs leave open whether y counts down or up."""
-        mapped = on_surface(dialect, point)
+        mapped = on_surface(dialect, position)
         name = mapped.format.replace("Pupil Cloud", "Neon Player")
         return [replace(mapped, format=name, without="recording id", origin=None), mapped]
 
@@ -314,7 +179,7 @@ def _eye_tribe() -> list[Dialect]:
     return [
         Dialect(
             "EyeTribe log",
-            columns | _point("ra?w #") | _eyes(point="@ ra?w #", pupil="@ psi?ze?"),
+            columns | point("ra?w #") | eyes(point="@ ra?w #", pupil="@ psi?ze?"),
             needs=("time", "x", "state"),
             merged_decides=True,
             lost=(0,),
@@ -324,4 +189,50 @@ def _eye_tribe() -> list[Dialect]:
     ]
 
 
-VENDORS = [*_tobii_studio_and_sdk(), *_tobii_pro_lab(), *_smi(), *_gazepoint(), *_pupil_labs(), *_eye_tribe()]
+def _data_viewer() -> list[Dialect]:
+    ids: Roles = {
+        "participant": ("recording session label", "data file"),
+        "trial": ("trial index", "trial label"),
+        "period": ("ip index", "ip label"),
+        "stimulus": PICTURE,
+    }
+    fixation: Roles = {
+        "time": "current fix start",
+        "duration": "current fix duration",
+        "end": "current fix end",
+        "aoi": "current fix interest area label",
+        "eye": "eye used",
+    }
+    fixations = Dialect(
+        "EyeLink Data Viewer fixations",
+        ids | fixation | point("current fix #"),
+        needs=("time", "current fix (duration|end)", "current fix (x|interest area label)"),
+        kind="fixations",
+        time_unit="ms",
+        sample_rows={"current fix start": r"\d"},  # a trial without fixations has a row of dots
+        no_name=(".",),
+        onsets_from_trial_start=True,
+        own_columns=r"(current|next|previous|last) (fix|sac|button|msg)\w*|(left|right|average|sample|ip|rt|video)"
+        r" (gaze|pupil|in|interest|fix|saccade|velocity|accel|index|message|button|input|start|end|event|frame)\w*"
+        r"|trial (label|start time|fixation total|sac\w*)|eye tracked|data file|resolution [xy]|htarget\w*",
+    )
+    samples = replace(
+        fixations,
+        format="EyeLink Data Viewer samples",
+        kind="samples",
+        columns=ids
+        | {"time": "timestamp", "message": "sample message"}
+        | eyes(point="@ gaze #", pupil="@ pupil size")
+        | point("average gaze #")
+        | {"pupil": "average pupil size"},
+        needs=("time", "(left|right|average) gaze x"),
+        sample_rows={"timestamp": r"\d"},
+        columns_divide=True,
+        message_separator=";",
+    )
+    # Other programs have such columns too, in other units.
+    signs = "recording session label|sample (index|message)|trial start time|(left|right|average) in (blink|saccade)"
+    return [fixations, replace(samples, spelling="_GAZE_X"), replace(samples, needs=(*samples.needs, signs))]
+
+
+VENDORS = [*TOBII, *_data_viewer(), *_smi(), *_gazepoint(), *_pupil_labs(), *_eye_tribe()]

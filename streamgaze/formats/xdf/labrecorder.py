@@ -12,6 +12,7 @@ import numpy as np
 from streamgaze.commands import Command, EndTrial, SetParticipant, SetVariables, StartTrial, parse_marker
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError, StreamError, StudyError
+from streamgaze.formats.divisions import recurring_message
 from streamgaze.formats.marked_trials import with_unfinished_marked, with_variables
 from streamgaze.formats.messages import Message, trials_in
 from streamgaze.formats.ordering import MAX_TIME_S, in_order, merged, no_trials
@@ -100,6 +101,7 @@ class XdfRecording(Recording):
         with xdf.decoding(self.path):
             layout, commands = self._layout(in_pixels), self._commands()
         has_trials = any(isinstance(command, StartTrial) for command in commands)
+        self.names_trials = has_trials
         if in_pixels and has_trials and layout.own_clock:
             raise StudyError(
                 f"The gaze in {self.path} is stamped on the tracker's own clock, so its markers can't be placed. "
@@ -123,7 +125,13 @@ class XdfRecording(Recording):
             commands = [c for c in commands if not isinstance(c, SetParticipant | EndTrial)]
             yield from [SetParticipant(start_s, named[0].participant)] if named else []
             commands = with_variables([StartTrial(float(first.time_s[0]), "1"), *commands])
-        yield from merged(chain([first], gaze), commands)
+        apart: list[str] = []
+        yield from merged(chain([first], gaze), commands, apart)
+        if apart:
+            raise StudyError(
+                f"{self.path}: {apart[0]} Have the task stamp its markers with LSL's local_clock(). "
+                'To read this file as one trial, add to the study file:\n[source]\nmarkers = ""'
+            )
 
     def _layout(self, in_pixels: bool) -> Layout:
         if in_pixels:
@@ -170,6 +178,7 @@ class XdfRecording(Recording):
             if files.trial_start:
                 raise no_trials(self)
         if not any(isinstance(command, StartTrial) for command in commands):
+            self.recurring = recurring_message(messages)
             return commands
         return with_unfinished_marked(with_variables(commands, keep_times=True))
 

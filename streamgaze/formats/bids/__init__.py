@@ -1,0 +1,1 @@
+"""Eye tracking in the Brain Imaging Data Structure (BIDS), in and out."""
