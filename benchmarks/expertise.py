@@ -24,7 +24,8 @@ from streamgaze.training.expertise.classifiers import KnnClassifier, LogisticCla
 from streamgaze.training.expertise.labels import labelled
 from streamgaze.training.expertise.methods import METHODS
 from streamgaze.training.expertise.region_use import SvmEstimator
-from streamgaze.training.expertise.validation import ALPHA, train
+from streamgaze.training.expertise.repeats import ALPHA
+from streamgaze.training.expertise.validation import train
 from streamgaze.training.prefixes import Cuts
 
 GROUPS = {
@@ -106,8 +107,8 @@ def accuracy(folder: Path, methods: list[str], n_splits: int) -> None:
             aucs, began = [], time.process_time()
             for known, test in splits(people, y, n_splits):
                 fitted = clone(ESTIMATORS[method]).fit([trials[row] for row in known], y[known])
-                scores, pooled = fitted.predict_over_time([trials[row] for row in test], Cuts(True, (5, np.inf)))
-                by_person = roc_auc_score([label_of[name] for name in pooled], [row[1] for row in pooled.values()])
+                scores, _, pooled = fitted.follow([trials[row] for row in test], Cuts(True, (5, np.inf)))
+                by_person = roc_auc_score([label_of[name] for name in np.unique(people[test])], pooled[:, 1])
                 aucs.append((*(roc_auc_score(y[test], scores[:, cut, 1]) for cut in range(2)), by_person))
             table.row(data, method, *cells(aucs, time.process_time() - began))
 

@@ -85,7 +85,7 @@ def measure(table: Table, name: str, recordings: list[Recording]) -> None:
     for train, test in participant_folds(y, codes([each.participant for each in recordings]), 4, seed=0):
         fitted = LogisticEstimator().fit([own[row] for row in train], y[train])
         for version, trials in enumerate((own, other)):
-            scores[version, test] = fitted.predict_over_time([trials[row] for row in test], cuts)[0][..., 1]
+            scores[version, test] = fitted.follow([trials[row] for row in test], cuts).scores[..., 1]
     gaps, whole = np.abs(scores[0] - scores[1]), scores[..., -1]
     ratio = sum(len(trial.looks) for trial in other) / sum(len(trial.looks) for trial in own)
     changes = f"{gaps.mean():.3f}", f"{np.quantile(gaps, 0.95):.3f}", np.corrcoef(whole)[0, 1]

@@ -232,6 +232,34 @@ class ParticipantScore(Event):
     undecided: str | None = None
 
 
+class SkillEstimate(Event):
+    """A skill model's estimate from the trial so far, in the unit that it was trained on.
+
+    The skill is above `low`, and likewise below `high`, with the probability of the study's threshold. While the
+    estimate can't be acted on, `undecided` says why.
+    """
+
+    model: str
+    trial: str | None
+    n_fixations: int
+    value: float
+    low: float
+    high: float
+    undecided: str | None = None
+
+
+class ParticipantSkill(Event):
+    """A skill model's estimate over all of the participant's trials so far."""
+
+    model: str
+    participant: str | None
+    n_trials: int
+    value: float
+    low: float
+    high: float
+    undecided: str | None = None
+
+
 class StrategyChanged(Event):
     """`Score.current` has favoured another strategy for long enough, which is now the `current_label`."""
 
@@ -318,6 +346,7 @@ class TrialResult(TrialEvent, kw_only=True):
     scores: dict[str, Score]
     reasons: dict[str, list[Reason]]
     unseen: list[str] = []  # the trial's other AOIs; without gaze, nobody knows whether they were looked at
+    skills: dict[str, SkillEstimate] = {}
 
     @property
     def has_gaze(self) -> bool:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 REPORT, PATTERNS = "report.html", "patterns.json"
 _REPORT_MARK = "· streamgaze</title>"
+_LATER_TABLES = ("left_out", "pursuits", "followed", "estimates", "trial_estimates", "participant_estimates")
 
 
 @dataclass(kw_only=True, repr=False)
@@ -103,9 +104,9 @@ def report_path(model_path: Path) -> Path:
 
 
 def check_folder(folder: Path, tables: Iterable[str], inputs: Sequence[Path], *others: str) -> None:
-    """An earlier result is known by its tables. Those of the first release had no `left_out`."""
+    """An earlier result is known by its tables, which need be only those that the first release wrote."""
     paths = {name: folder / f"{name}.csv" for name in tables}
-    optional = [paths.pop("left_out")] if "left_out" in paths else []
+    optional = [paths.pop(name) for name in _LATER_TABLES if name in paths]
     refuse_overwrite(list(paths.values()), [*optional, *(folder / name for name in (*others, REPORT))], inputs)
 
 

@@ -28,6 +28,9 @@ COLUMNS = {
     "scores": _TRIAL + "model n_fixations time_ms label probability decided current in_use",
     "trial_scores": _TRIAL + "model n_fixations label probability decided undecided reasons",
     "participant_scores": "participant model n_trials label probability decided session trial",
+    "estimates": _TRIAL + "model n_fixations time_ms value low high undecided",
+    "trial_estimates": _TRIAL + "model n_fixations value low high undecided reasons",
+    "participant_estimates": "participant model n_trials value low high undecided session trial",
     "strategy_changes": _TRIAL + "model n_fixations time_ms from_label to_label",
     "patterns": _TRIAL + "model time_ms pattern label",
     "learners": "participant n_responses measure value session",
@@ -51,6 +54,8 @@ _TABLE_OF = {
     ev.Blink: "blinks",
     ev.Score: "scores",
     ev.ParticipantScore: "participant_scores",
+    ev.SkillEstimate: "estimates",
+    ev.ParticipantSkill: "participant_estimates",
     ev.StrategyChanged: "strategy_changes",
     ev.PatternMatched: "patterns",
     ev.LearnerMeasured: "learners",
@@ -104,7 +109,9 @@ class EventTables:
         elif table := _TABLE_OF.get(type(event)):
             row = asdict(event)
             row["onset_s"] = event.time_s
-            if not self._timed and isinstance(event, ev.Score | ev.StrategyChanged | ev.PatternMatched):
+            if not self._timed and isinstance(
+                event, ev.Score | ev.SkillEstimate | ev.StrategyChanged | ev.PatternMatched
+            ):
                 row["time_s"] = None
             if isinstance(event, ev.Trigger):
                 row |= {"trigger": event.name, "values": msgspec.json.encode(event.values).decode()}
@@ -126,9 +133,14 @@ class EventTables:
             yield "aoi_measures", rows[aoi] | {"aoi": aoi}
         for from_aoi, row in result.scan.transitions.items():
             yield from (("transitions", {"from_aoi": from_aoi, "to_aoi": to, "count": n}) for to, n in row.items())
+        reasons = {
+            model: "; ".join(f"{reason.feature} (towards {reason.label})" for reason in own) or None
+            for model, own in result.reasons.items()
+        }
         for model, score in result.scores.items():
-            reasons = "; ".join(f"{r.feature} (towards {r.label})" for r in result.reasons.get(model, ())) or None
-            yield from (("trial_scores", row) for row in _by_label(asdict(score) | {"reasons": reasons}))
+            yield from (("trial_scores", row) for row in _by_label(asdict(score) | {"reasons": reasons.get(model)}))
+        for model, estimate in result.skills.items():
+            yield "trial_estimates", asdict(estimate) | {"reasons": reasons.get(model)}
 
     def _pack(self, table: str) -> None:
         """A column in milliseconds comes from the field in seconds."""

@@ -8,7 +8,7 @@ from streamgaze.record.status import why_left_out
 
 
 def pooled_again(person: str, own: Records, trials: list[TrialData]) -> EventTables:
-    """Their rows of `participant_scores` and `learners`, and the scores of their responses, by the latest study."""
+    """Their rows of the pooled tables and `learners`, and the scores of their responses, by the latest study."""
     study = list(own)[-1].study
     tables, scoring = EventTables(study, timed=True), Scoring(study.models, study.settings.decisions)
     for trial in trials if study.models else ():
@@ -17,7 +17,7 @@ def pooled_again(person: str, own: Records, trials: list[TrialData]) -> EventTab
             scores.take_size(trial.size)
             scores.take_variables(trial.info.variables)
             for fixation in trial.looks:
-                scores.add(fixation, 0.0, 0.0, None)
+                scores.take(fixation)
             scores.end()
             scoring.pool(scores)
         for score in scoring.pooled_scores(person, 0.0, 0.0):

@@ -106,7 +106,8 @@ def _across_sessions(whole: Gathered, tables: dict[str, pl.DataFrame], people: l
     again = [pooled_again(person, whole.people[person], trials[person]).frames() for person in people]
     learners = [name for file in whole.files for name, model in file.study.models.items() if model.kind == "learners"]
     theirs = pl.col("participant").is_in(people)
-    replaced = {"participant_scores": theirs, "learners": theirs, "scores": theirs & pl.col("model").is_in(learners)}
+    replaced = dict.fromkeys(["participant_scores", "participant_estimates", "learners"], theirs)
+    replaced["scores"] = theirs & pl.col("model").is_in(learners)
     for name, rows in replaced.items():
         tables[name] = pl.concat([tables[name].filter(~rows), *(part[name] for part in again)])
     turns = (records for own in whole.people.values() for records in own.values())

@@ -14,7 +14,17 @@ from streamgaze.client.connection import Connection
 from streamgaze.client.inbox import Inbox
 from streamgaze.client.memory import Memory
 from streamgaze.errors import InputError, ServiceError
-from streamgaze.events import DriftChecked, Event, Progress, Quality, Score, TrialResult, Trigger
+from streamgaze.events import (
+    DriftChecked,
+    Event,
+    ParticipantSkill,
+    Progress,
+    Quality,
+    Score,
+    SkillEstimate,
+    TrialResult,
+    Trigger,
+)
 from streamgaze.protocol import Do, Gaze, Health, Reply, Sample, StudySummary
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
@@ -162,6 +172,19 @@ class Client:
         """Each model's latest score in this trial."""
         self._link.receive()
         return dict(self._inbox.scores)
+
+    @property
+    def skills(self) -> dict[str, SkillEstimate]:
+        """Each skill model's latest estimate in this trial."""
+        self._link.receive()
+        return dict(self._inbox.skills)
+
+    @property
+    def pooled_skills(self) -> dict[str, ParticipantSkill]:
+        """Each skill model's estimate over the present participant's finished trials."""
+        self._link.receive()
+        present = self._memory.participant
+        return {model: skill for model, skill in self._inbox.pooled_skills.items() if skill.participant == present}
 
     @property
     def quality(self) -> Quality | None:

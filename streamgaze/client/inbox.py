@@ -9,8 +9,10 @@ from streamgaze.events import (
     DriftChecked,
     Event,
     Missed,
+    ParticipantSkill,
     Quality,
     Score,
+    SkillEstimate,
     Status,
     TrialResult,
     TrialStarted,
@@ -25,6 +27,8 @@ class Inbox:
     def __init__(self, trigger_lasts_s: float) -> None:
         self.events: list[Event] = []
         self.scores: dict[str, Score] = {}
+        self.skills: dict[str, SkillEstimate] = {}
+        self.pooled_skills: dict[str, ParticipantSkill] = {}
         self.quality: Quality | None = None
         self.outcomes: deque[TrialResult | DriftChecked] = deque(maxlen=16)  # a call may be waiting for one
         self._trigger_lasts_s = trigger_lasts_s
@@ -52,6 +56,11 @@ class Inbox:
                 self.outcomes.append(event)
                 if isinstance(event, TrialResult) and event.time_s >= self._boundary_s:
                     self._boundary_s = event.time_s
+            elif isinstance(event, SkillEstimate):
+                if event.time_s > self._boundary_s:
+                    self.skills[event.model] = event
+            elif isinstance(event, ParticipantSkill):
+                self.pooled_skills[event.model] = event
             elif isinstance(event, ClockJumped) or (isinstance(event, Status) and event.state == "restarted"):
                 self.restart_clock()
         if len(self.events) > MAX_UNREAD_EVENTS:
@@ -93,6 +102,7 @@ class Inbox:
 
     def forget_gaze_scores(self) -> None:
         self.scores = {model: score for model, score in self.scores.items() if score.basis == "responses"}
+        self.skills = {}
 
     def _is_fresh(self, trigger: Trigger, fired_local_s: float) -> bool:
         if self._trigger_lasts_s == inf:

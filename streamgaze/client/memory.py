@@ -14,7 +14,7 @@ _JUST_BEFORE_S = 0.3  # AOIs set this shortly before a start belong to the trial
 class Memory:
     def __init__(self, client: str) -> None:
         self._client = client
-        self._participant: str | None = None
+        self.participant: str | None = None
         self._start: Command | None = None
         self._aois: Command | None = None
         self._latest_aois: Command | None = None
@@ -23,7 +23,7 @@ class Memory:
 
     def commands(self) -> list[Command]:
         self._ended = False
-        named = {"type": "SetParticipant", "participant": self._participant} if self._participant else None
+        named = {"type": "SetParticipant", "participant": self.participant} if self.participant else None
         return [each for each in (named, self._start and self._start | {"resumed": True}, self._aois) if each]
 
     def acknowledged(self, command: Command, reply: Reply) -> None:
@@ -63,9 +63,9 @@ class Memory:
             self._become(health.participant)
 
     def _become(self, participant: str | None) -> None:
-        if self._start and self._participant not in (None, participant):
+        if self._start and self.participant not in (None, participant):
             self._forget_trial()
-        self._participant = participant
+        self.participant = participant
 
     def _forget_trial(self) -> None:
         self._start = self._aois = self._latest_aois = None

@@ -23,6 +23,7 @@ _LANDMARKS = (
     events.TrialStarted,
     events.TrialResult,
     events.ParticipantScore,
+    events.ParticipantSkill,
     events.StrategyChanged,
     events.Trigger,
     events.Noted,

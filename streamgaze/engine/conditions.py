@@ -7,7 +7,16 @@ from typing import Any
 
 from streamgaze.engine.trial import Trial
 from streamgaze.errors import StudyError
-from streamgaze.events import Fixation, LearnerMeasured, PatternMatched, Quality, Score, StrategyChanged
+from streamgaze.events import (
+    Fixation,
+    LearnerMeasured,
+    ParticipantSkill,
+    PatternMatched,
+    Quality,
+    Score,
+    SkillEstimate,
+    StrategyChanged,
+)
 from streamgaze.features.responses import MEASURES
 from streamgaze.record.stimuli import spelling_of
 from streamgaze.record.variables import comparable
@@ -26,6 +35,7 @@ _NEED_NO_GAZE = ("quality", "stimulus", "variable")
 _MODEL_KINDS = {
     "score": ("strategy", "expertise", "learners"),
     "current": ("strategy",),
+    "skill": ("skill",),
     "changed": ("strategy",),
     "pattern": ("patterns",),
 }
@@ -45,6 +55,8 @@ class Situation:
     quality: Quality | None = None
     learner: LearnerMeasured | None = None
     scores: dict[str, Score] = field(default_factory=dict)
+    skills: dict[str, SkillEstimate] = field(default_factory=dict)
+    pooled_skills: dict[str, ParticipantSkill] = field(default_factory=dict)
     changes: dict[str, StrategyChanged] = field(default_factory=dict)
     patterns: list[PatternMatched] = field(default_factory=list)
 
@@ -70,7 +82,7 @@ class Test:
         self._check_names(study, key)
 
     def __call__(self, at: Situation, values: Values) -> bool | None:
-        trusted = at.undecided_reason is None or self._kind in _NEED_NO_GAZE or self._parts
+        trusted = at.undecided_reason is None or self._kind in _NEED_NO_GAZE or self._parts or self._rule.pooled
         holds: bool | None = self._test(at, values) if trusted else None
         self._was = self._was if holds is None else holds
         return holds
@@ -110,6 +122,19 @@ class Test:
             probability,
         )
         return score.current_label == self._rule.label and (self._rule.above is None or self._within(probability))
+
+    def _skill(self, at: Situation, values: Values) -> bool | None:
+        """Known only once the whole interval lies on one side of the bound."""
+        rule = self._rule
+        estimate = (at.pooled_skills if rule.pooled else at.skills).get(self._subject)
+        if estimate is None or estimate.undecided:
+            return None
+        name = f"{'pooled ' if rule.pooled else ''}skill {self._subject}"
+        values[name], values[f"{name} low"], values[f"{name} high"] = estimate.value, estimate.low, estimate.high
+        bound = rule.above if rule.above is not None else rule.below or 0.0
+        if estimate.low <= bound <= estimate.high:
+            return None
+        return (estimate.low > bound) == (rule.above is not None)
 
     def _changed(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None:

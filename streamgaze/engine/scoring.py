@@ -5,13 +5,26 @@ from collections.abc import Mapping
 from streamgaze.commands import Respond
 from streamgaze.data import DisplaySize, TrialFixation, TrialInfo
 from streamgaze.errors import StudyError
-from streamgaze.events import Event, LearnerMeasured, ParticipantScore, PatternMatched, Reason, Score, StrategyChanged
+from streamgaze.events import (
+    Event,
+    LearnerMeasured,
+    ParticipantScore,
+    ParticipantSkill,
+    PatternMatched,
+    Reason,
+    Score,
+    SkillEstimate,
+    StrategyChanged,
+)
 from streamgaze.features.responses import Responses
 from streamgaze.models.base import GazeModel, Model, ResponseModel, Scorer, Watcher, WatchingModel
 from streamgaze.models.decision import UNSURE, DecisionRule
 from streamgaze.models.sizes import Sizes
+from streamgaze.models.skill import SkillModel, SkillRule, SkillScorer
 from streamgaze.record.variables import Value
 from streamgaze.settings.decisions import Decisions
+
+_NO_TRIAL = "no trial has had enough sound data"
 
 
 class TrialScoring:
@@ -21,10 +34,13 @@ class TrialScoring:
         self,
         trial: str | None,
         scorers: list[tuple[DecisionRule, Scorer]],
+        estimators: list[tuple[SkillRule, SkillScorer]],
         watchers: list[tuple[str, Watcher]],
         sizes: dict[str, Sizes],
     ) -> None:
         self._trial, self.scorers, self._watchers, self._sizes = trial, scorers, watchers, sizes
+        self.estimators = estimators
+        self.followers: list[tuple[DecisionRule | SkillRule, Scorer]] = [*scorers, *estimators]
         self.n_fixations = 0
         self._in_use: dict[str, int] = {}
         self._wrong_size: dict[str, str] = {}
@@ -51,23 +67,35 @@ class TrialScoring:
                 if label != before:
                     change = self._trial, self.n_fixations, rule.labels[before], rule.labels[label]
                     events.append(StrategyChanged(time_s, detected_s, rule.name, *change))
+        for skill_rule, estimator in self.estimators:
+            estimator.add(fixation)
+            events.append(self._estimate(skill_rule, estimator, time_s, detected_s, reason))
         for name, watcher in self._watchers:
             if (matches := watcher.add(fixation)) and not reason and name not in self._wrong_size:
                 events += [PatternMatched(time_s, detected_s, name, self._trial, *match) for match in matches]
         return events
 
+    def take(self, fixation: TrialFixation) -> None:
+        """Take a fixation of a trial whose scores are only asked for, and never sent as they come."""
+        self.n_fixations += 1
+        for _, scorer in self.followers:
+            scorer.add(fixation)
+
     def end(self) -> None:
         """The trial is complete."""
-        for _, scorer in self.scorers:
+        for _, scorer in self.followers:
             scorer.end()
 
     def scores(self, time_s: float, detected_s: float, reason: str | None) -> dict[str, Score]:
         return {rule.name: self._score(rule, scorer, time_s, detected_s, reason) for rule, scorer in self.scorers}
 
-    def reasons(self) -> dict[str, list[Reason]]:
-        return {rule.name: scorer.reasons() for rule, scorer in self.scorers}
+    def skills(self, time_s: float, detected_s: float, reason: str | None) -> dict[str, SkillEstimate]:
+        return {rule.name: self._estimate(rule, own, time_s, detected_s, reason) for rule, own in self.estimators}
 
-    def missing_evidence(self, rule: DecisionRule, scorer: Scorer) -> str | None:
+    def reasons(self) -> dict[str, list[Reason]]:
+        return {rule.name: scorer.reasons() for rule, scorer in self.followers}
+
+    def missing_evidence(self, rule: DecisionRule | SkillRule, scorer: Scorer) -> str | None:
         if rule.name in self._wrong_size:
             return self._wrong_size[rule.name]
         return scorer.missing_evidence() if self.n_fixations else "there is no fixation yet"
@@ -82,6 +110,12 @@ class TrialScoring:
                 score.current_label = rule.labels[now.label]
         return score
 
+    def _estimate(
+        self, rule: SkillRule, scorer: SkillScorer, time_s: float, detected_s: float, reason: str | None
+    ) -> SkillEstimate:
+        estimate = rule.decide(scorer.support(), reason or self.missing_evidence(rule, scorer))
+        return SkillEstimate(time_s, detected_s, rule.name, self._trial, self.n_fixations, *estimate)
+
 
 class Scoring:
     """A study's models, and what they remember of one participant from trial to trial."""
@@ -89,7 +123,9 @@ class Scoring:
     def __init__(self, models: dict[str, Model], decisions: Decisions) -> None:
         if unknown := [name for name in decisions.priors if name not in models]:
             raise StudyError(f"decisions.priors names {unknown[0]}, but the models are: {', '.join(models) or 'none'}.")
-        ruled = [(DecisionRule(name, model, decisions), model) for name, model in models.items()]
+        skills = {name: model for name, model in models.items() if isinstance(model, SkillModel)}
+        self._skills = [(SkillRule(name, model, decisions), model, model.pool()) for name, model in skills.items()]
+        ruled = [(DecisionRule(name, model, decisions), model) for name, model in models.items() if name not in skills]
         self._gaze = [(rule, model, model.pool()) for rule, model in ruled if isinstance(model, GazeModel)]
         self._watching = [(rule, model) for rule, model in ruled if isinstance(model, WatchingModel) and rule.reliable]
         self._learners = [(rule, model) for rule, model in ruled if isinstance(model, ResponseModel)]
@@ -104,20 +140,27 @@ class Scoring:
     def begin_trial(self, trial: str | None, stimulus: str | None) -> TrialScoring:
         scorers = [(rule, model.next_scorer(stimulus, pool)) for rule, model, pool in self._gaze]
         watchers = [(rule.name, model.watcher(stimulus)) for rule, model in self._watching]
-        return TrialScoring(trial, scorers, watchers, self._sizes)
+        estimators = [(rule, model.scorer(stimulus)) for rule, model, _ in self._skills]
+        return TrialScoring(trial, scorers, estimators, watchers, self._sizes)
 
     def pool(self, trial: TrialScoring) -> None:
         """Add a finished trial with good data to the participant's earlier ones, for each model that saw enough."""
-        for (rule, _, pool), (_, scorer) in zip(self._gaze, trial.scorers, strict=True):
+        pools = [pool for *_, pool in self._gaze] + [pool for *_, pool in self._skills]
+        for pool, (rule, scorer) in zip(pools, trial.followers, strict=True):
             if not trial.missing_evidence(rule, scorer):
                 pool.add(scorer)
 
-    def pooled_scores(self, participant: str | None, time_s: float, detected_s: float) -> list[ParticipantScore]:
-        scores = []
+    def pooled_scores(self, participant: str | None, time_s: float, detected_s: float) -> list[Event]:
+        scores: list[Event] = []
         for rule, _, pool in self._gaze:
-            reason = None if pool.n_trials else "no trial has had enough sound data"
+            reason = None if pool.n_trials else _NO_TRIAL
             verdict = rule.decide(pool.probabilities(), reason, pool.takes_priors)
             scores.append(ParticipantScore(time_s, detected_s, rule.name, participant, pool.n_trials, *verdict))
+        for skill_rule, _, skill_pool in self._skills:
+            estimate = skill_rule.decide(skill_pool.support(), None if skill_pool.n_trials else _NO_TRIAL)
+            scores.append(
+                ParticipantSkill(time_s, detected_s, skill_rule.name, participant, skill_pool.n_trials, *estimate)
+            )
         return scores
 
     def respond(self, command: Respond, info: TrialInfo) -> list[Event]:

@@ -201,6 +201,7 @@ class Trial:
     def result(self, time_s: float, detected_s: float, quality: Quality | None, reason: str | None) -> TrialResult:
         """`reason` says why the gaze can't carry a decision just now, if it can't."""
         tally, scoring = self._account.tally, self._account.scoring
+        reason = self._undecided(time_s, quality, reason)
         aois = tally.by_name(self._stay.counted, self._stay.place) if self._stay else tally.by_name()
         return TrialResult(
             time_s,
@@ -211,7 +212,8 @@ class Trial:
             unseen=[name for name in self.scene.names() if name not in aois],
             scan=self.scan(time_s, whole=True),
             quality=quality,
-            scores=scoring.scores(time_s, detected_s, self._undecided(time_s, quality, reason)),
+            scores=scoring.scores(time_s, detected_s, reason),
+            skills=scoring.skills(time_s, detected_s, reason),
             reasons=scoring.reasons(),
         )
 

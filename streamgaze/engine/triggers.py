@@ -9,9 +9,11 @@ from streamgaze.engine.trial import Trial
 from streamgaze.events import (
     Event,
     LearnerMeasured,
+    ParticipantSkill,
     PatternMatched,
     Quality,
     Score,
+    SkillEstimate,
     StrategyChanged,
     TrackingResumed,
     TrialStarted,
@@ -23,7 +25,17 @@ from streamgaze.study import Study
 _CHECK_DWELL_EVERY_S, _CHECK_EVERY_S = 0.01, 0.05
 _DEFAULT_HOLD_S = 0.5
 _ROUNDING_S = 1e-6
-_OBSERVED = {Score, Quality, StrategyChanged, PatternMatched, LearnerMeasured, TrackingResumed, TrialStarted}
+_OBSERVED = {
+    Score,
+    SkillEstimate,
+    ParticipantSkill,
+    Quality,
+    StrategyChanged,
+    PatternMatched,
+    LearnerMeasured,
+    TrackingResumed,
+    TrialStarted,
+}
 
 
 class _Rule:
@@ -32,7 +44,7 @@ class _Rule:
     def __init__(self, name: str, settings: TriggerSettings, study: Study) -> None:
         self.name, self._settings = name, settings
         self._test = Test(settings.when, study, f"triggers.{name}")
-        flickers = not self._test.kinds.isdisjoint(("score", "current", "measure", "quality"))
+        flickers = not self._test.kinds.isdisjoint(("score", "current", "skill", "measure", "quality"))
         self._hold_s = _DEFAULT_HOLD_S * flickers if settings.hold_s is None else settings.hold_s
         self.every_s = _CHECK_DWELL_EVERY_S if self._test.kinds & {"dwell", "unseen"} else _CHECK_EVERY_S
         self.reset()
@@ -92,6 +104,10 @@ class Triggers:
                 at.scores[event.model] = event
         elif isinstance(event, Quality):
             at.quality = event
+        elif isinstance(event, SkillEstimate) and is_current:
+            at.skills[event.model] = event
+        elif isinstance(event, ParticipantSkill):
+            at.pooled_skills[event.model] = event
         elif isinstance(event, StrategyChanged) and is_current:
             at.changes[event.model] = event
         elif isinstance(event, PatternMatched) and is_current:
@@ -133,4 +149,4 @@ class Triggers:
         """What gaze said of the last trial says nothing of what follows it."""
         at, self._trial = self._at, trial
         at.scores = {name: score for name, score in at.scores.items() if score.basis == "responses"}
-        at.changes, at.patterns = {}, []
+        at.skills, at.changes, at.patterns = {}, {}, []

@@ -6,10 +6,11 @@ from math import nan
 import msgspec
 
 from streamgaze._util.lsl import pylsl
-from streamgaze.events import Event, Noted, ParticipantSet, Score, Status, TrialEvent, Trigger
+from streamgaze.events import Event, Noted, ParticipantSet, Score, SkillEstimate, Status, TrialEvent, Trigger
 from streamgaze.study import Study
 
 _PRIVATE = (ParticipantSet, Noted, Status)  # names, free text and file names
+_OF_SKILL = ["value", "low", "high"]
 
 
 class LslOut:
@@ -19,6 +20,7 @@ class LslOut:
         self._events = _outlet(f"{name}-events", "Markers", ["event"], "string")
         self._triggers = _outlet(f"{name}-triggers", "Markers", ["trigger"], "string")
         self._labels = {key: model.labels for key, model in study.models.items() if model.kind != "patterns"}
+        self._labels |= {key: _OF_SKILL for key, model in study.models.items() if model.kind == "skill"}
         channels = [f"{key}:{label}" for key, labels in self._labels.items() for label in (*labels, "decided")]
         self._row = dict.fromkeys(channels, nan)
         self._scores = _outlet(f"{name}-scores", "Scores", channels, "double64") if channels else None
@@ -34,6 +36,10 @@ class LslOut:
                 self._row[f"{event.model}:decided"] = (
                     self._labels[event.model].index(event.label) + 1 if event.label else 0
                 )
+                self._scores.push_sample(list(self._row.values()))
+            elif isinstance(event, SkillEstimate) and self._scores:
+                self._row |= {f"{event.model}:{name}": getattr(event, name) for name in _OF_SKILL}
+                self._row[f"{event.model}:decided"] = int(not event.undecided)
                 self._scores.push_sample(list(self._row.values()))
             public = msgspec.structs.replace(event, participant=None) if hasattr(event, "participant") else event
             if isinstance(public, TrialEvent):  # a session's name or a variable may say who it is

@@ -40,6 +40,7 @@ _SENT = (
     ev.TrialEvent,
     ev.ParticipantSet,
     ev.ParticipantScore,
+    ev.ParticipantSkill,
     ev.StrategyChanged,
     ev.PatternMatched,
     ev.LearnerMeasured,

@@ -48,6 +48,10 @@ class TerminalView:
                 bar = ProgressBar(1, probability, width=24, complete_style="green" if score.label == label else "cyan")
                 verdict = "decided" if score.label == label else "" if score.label or number else "undecided"
                 scores.add_row("" if number else model, label, bar, f"{probability:.2f}", verdict)
+        for model, skill in self._gaze.skills.items():
+            scores.add_row(
+                model, f"{skill.value:.3g}", f"{skill.low:.3g} to {skill.high:.3g}", "", skill.undecided and "undecided"
+            )
         heading = Text(f"{self._fixations} fixations   {data}\n{' > '.join(self._aois)}\n")
         return Panel(Group(heading, scores), title=Text(f"Trial {health.trial or '-'}"), title_align="left")
 
@@ -63,10 +67,14 @@ def _line(event: ev.Event) -> str | None:
         case ev.Trigger():
             return f"The trigger {event.name!r} fired."
         case ev.TrialResult():
-            verdicts = (
+            verdicts = [
                 f"{model} {score.label or 'undecided'} ({max(score.probabilities.values()):.2f})"
                 for model, score in event.scores.items()
-            )
+            ]
+            verdicts += [
+                f"{model} {'undecided' if skill.undecided else format(skill.value, '.3g')}"
+                for model, skill in event.skills.items()
+            ]
             if reason := why_left_out(event):
                 return f"Result of trial {event.trial}: it doesn't count, because {WORDS[reason]}."
             return f"Result of trial {event.trial}: {', '.join([f'{event.scan.fixations} fixations', *verdicts])}."

@@ -108,6 +108,11 @@ class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True
         if len(set(self.labels)) < len(self.labels):
             raise ValueError("two labels are the same")
 
+    @classmethod
+    def migrated(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """The fields of a file, which an earlier release may have written, as this class takes them."""
+        return fields
+
     @property
     def uses_positions(self) -> bool:
         """Whether `geometry` binds: a model that reads roles alone serves with a screen or without."""
@@ -158,6 +163,11 @@ class GazeModel(Model, kw_only=True):
         scorer = self.scorer(given["stimulus"])
         for fixation in given["looks"]:
             scorer.add(TrialFixation(*fixation))
+        if given.get("ended"):
+            scorer.end()
+        return self.output_of(scorer)
+
+    def output_of(self, scorer: Scorer) -> list[float]:
         return scorer.probabilities()
 
 

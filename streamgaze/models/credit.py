@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from streamgaze.data import Floats
-from streamgaze.models.expertise import Evidence
+from streamgaze.models.calibrated import Evidence
 
 
 class CreditedEvidence(Evidence):

@@ -43,7 +43,8 @@ def model_from_json(text: str, name: str) -> Model:
         raise ModelError(f"{name} uses the method {fields.get('method')!r}, which is unknown here. Upgrade streamgaze.")
     try:
         checks = fields.pop("checks")
-        model = msgspec.convert(fields, method.model_class())
+        model_class = method.model_class()
+        model = msgspec.convert(model_class.migrated(fields), model_class)
         agrees = all(_close(model.check_output(check["input"]), check["output"]) for check in checks)
     except (ValueError, TypeError, LookupError, ArithmeticError, msgspec.ValidationError) as error:
         raise ModelError(f"{name} is damaged: {error}. {_WAY_OUT}") from error

@@ -5,8 +5,10 @@ from typing import Any
 from msgspec import Struct
 
 from streamgaze.features.region_use import RegionPlan, RegionUse
+from streamgaze.models.calibrated import Evidence
 from streamgaze.models.classifiers import Neighbours, Svm
-from streamgaze.models.expertise import Evidence, ExpertiseModel, strongest_parts
+from streamgaze.models.expertise import ExpertiseModel
+from streamgaze.models.linear import strongest_parts
 from streamgaze.record.stimuli import for_stimulus
 
 

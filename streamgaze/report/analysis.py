@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from streamgaze.report import analysis_figures as figures
+from streamgaze.report.analysis_skills import skill_findings, skill_sections
 from streamgaze.report.left_out import first_notes
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
@@ -30,7 +31,7 @@ def analysis_page(tables: "Analysis") -> Page:
     models = verdicts["model"].unique(maintain_order=True).to_list()
     examples = figures.examples(tables)
     problems = _problems(tables)
-    findings = [_finding(name, verdicts.filter(model=name)) for name in models]
+    findings = [_finding(name, verdicts.filter(model=name)) for name in models] + skill_findings(tables)
     if study.settings.triggers or len(tables["triggers"]):
         fired = tables["triggers"]
         findings.append(f"Triggers fired {counted(len(fired), 'time')}, in {_n_trials(fired):,} of the trials.")
@@ -56,6 +57,7 @@ def analysis_page(tables: "Analysis") -> Page:
             Section(f"Scores: {name}", _scores(tables, name, verdicts.filter(model=name), examples))
             for name in models[:_MOST_MODELS]
         ),
+        *skill_sections(tables, examples)[:_MOST_MODELS],
         Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables, study)]),
         Section("Triggers and changes", _firings(tables)),
         Section("Areas of interest", _areas(tables, verdicts)),

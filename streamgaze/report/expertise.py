@@ -6,9 +6,10 @@ from streamgaze.models.decision import DEFAULT_THRESHOLD
 from streamgaze.models.expertise import Metrics
 from streamgaze.report.expertise_groups import group_sections
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing, short
-from streamgaze.report.page import Page, Section, Table, counted, percent
+from streamgaze.report.held_out import FIRST_REPEAT, chance_picture, close_call, how_dealt, seen_axis, seen_unit
+from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
-from streamgaze.training.expertise.metrics import N_RESAMPLES, metrics
+from streamgaze.training.expertise.metrics import metrics
 from streamgaze.training.expertise.validation import Trained
 from streamgaze.training.folds import balanced_weights, labels_of_people
 
@@ -37,11 +38,13 @@ def finding(trained: Trained) -> list[str]:
             "Look for wrong labels and poorly calibrated recordings."
         )
     else:
-        lines = [f"No reliable difference in gaze was found between {groups}.", validation.summary]
+        lines = [f"This model couldn't tell {groups} apart.", validation.summary]
         lines.append(
-            "That could be luck, or too little to use, so this model reports probabilities but never chooses a label. "
-            "More participants help most; more trials of the same people help less."
+            "That doesn't show that their gaze is alike, only that this result could be luck or is too small to use. "
+            "So the model reports probabilities but never chooses a label. More participants help most; more trials "
+            "of the same people help less."
         )
+    lines += close_call(trained.held_out)
     if len(trained.ranking) > 1:
         ranked = ", ".join(f"{name} {each.trial.auc:.2f}" for name, each in trained.ranking.items())
         lines.append(f"The methods by their AUC on single trials: {ranked}. The first was saved, and luck flatters it.")
@@ -63,13 +66,14 @@ def expertise_page(trained: Trained, study: Study, notes: list[str]) -> Page:
     headline, *details = finding(trained)
     sizes = ", ".join(f"{count} {label}" for label, count in validation.participants.items())
     how = (
-        f"The participants ({sizes}) were dealt into {counted(validation.n_folds, 'fold')}. Each was scored by a model "
-        "whose regions, features, weights and calibration came from the other folds alone. Groups count equally. "
+        f"The participants ({sizes}) {how_dealt(trained.held_out)} Groups count equally. "
         "The AUC is how often a member of a group is ranked above someone from outside it."
     )
+    chance = chance_picture(trained.held_out, "AUC", "labels")
+    soon: list[Block] = [_by_seen(trained), _over_time(trained), _seen_table(trained)] if validation.by_seen else []
     sections = [
-        Section("On people it had not seen", [how, _results(trained), _people(trained), _chance(trained)]),
-        Section("How soon", [_by_seen(trained), _over_time(trained), _seen_table(trained)]),
+        Section("On people it had not seen", [how, _results(trained), _people(trained), chance]),
+        Section("How soon", soon),
         Section("How far to trust a probability", [_calibration(trained), _roc(trained)]),
         Section("Methods compared", [_ranking(trained)]),
         Section("By stimulus", [_by_stimulus(trained)]),
@@ -130,30 +134,9 @@ def _people(trained: Trained) -> Picture:
     return picture
 
 
-def _chance(trained: Trained) -> Picture:
-    how = "dealt at random" if len(trained.chance) == N_RESAMPLES else "shuffled and the model trained again"
-    caption = f"The participants' AUC against {len(trained.chance):,} results with the labels {how}."
-    with drawing(caption, half=True, legend={"found": INK, "by chance": FAINT}) as picture:
-        axes = picture.axes[0]
-        axes.hist(trained.chance.clip(0, 1), 25, range=(0, 1), color=FAINT)
-        axes.axvline(trained.model.validation.participant.auc, color=INK)
-        axes.set(xlim=(0, 1.02), xlabel="AUC", yticks=[])
-        axes.spines["left"].set_visible(False)
-    return picture
-
-
 def _seen_axis(picture: Picture, trained: Trained) -> list[int]:
-    """The cuts, evenly spaced, and then the whole trial."""
-    cuts = [f"{cut:g}" for cut, _ in trained.model.validation.by_seen]
-    axes, places = picture.axes[0], list(range(len(cuts) + 1))
-    axes.set_xticks(places, [*cuts, "all"], size=8)
-    axes.set(ylim=(0, 1.02), xlabel=_seen_unit(trained))
-    axes.grid(axis="y")
-    return places
-
-
-def _seen_unit(trained: Trained) -> str:
-    return "Seconds seen" if trained.model.calibration.timed else "Fixations seen"
+    picture.axes[0].set(ylim=(0, 1.02))
+    return seen_axis(picture, trained.held_out)
 
 
 def _by_seen(trained: Trained) -> Picture:
@@ -164,7 +147,7 @@ def _by_seen(trained: Trained) -> Picture:
         "sure enough for a label": ("decided", PALETTE[3]),
     }
     legend = {name: colour for name, (_, colour) in lines.items()}
-    with drawing("A trial that has ended keeps its last score.", half=True, legend=legend) as picture:
+    with drawing(FIRST_REPEAT, half=True, legend=legend) as picture:
         places, found = _seen_axis(picture, trained), [*(each for _, each in validation.by_seen), validation.trial]
         for figure, colour in lines.values():
             picture.axes[0].plot(places, [getattr(each, figure) for each in found], "o-", color=colour, ms=3)
@@ -177,7 +160,8 @@ def _over_time(trained: Trained) -> Picture:
     with drawing(caption, half=True, legend=legend) as picture:
         places, axes = _seen_axis(picture, trained), picture.axes[0]
         for label, colour in enumerate(legend.values()):
-            low, middle, high = np.quantile(trained.over_time[trained.y == label, :, label], [0.25, 0.5, 0.75], axis=0)
+            own = trained.held_out.over_time[trained.y == label, :, label]
+            low, middle, high = np.quantile(own, [0.25, 0.5, 0.75], axis=0)
             axes.fill_between(places, low, high, color=colour, alpha=0.15, lw=0)
             axes.plot(places, middle, color=colour)
     return picture
@@ -189,7 +173,7 @@ def _seen_table(trained: Trained) -> Table:
         ["AUC", *(each.auc for each in found)],
         ["Accuracy", *(percent(each.accuracy) for each in found)],
     ]
-    return Table([_seen_unit(trained), *(f"{cut:g}" for cut, _ in trained.model.validation.by_seen)], rows)
+    return Table([seen_unit(trained.held_out), *(f"{cut:g}" for cut, _ in trained.model.validation.by_seen)], rows)
 
 
 def _calibration(trained: Trained) -> Picture:
@@ -213,7 +197,7 @@ def _roc(trained: Trained) -> Picture:
         axes = picture.axes[0]
         axes.plot([0, 1], [0, 1], color=FAINT, lw=1, ls="--")
         for label, colour in enumerate(legend.values()):
-            rank = np.unique(-trained.over_time[:, -1, label], return_inverse=True)[1]
+            rank = np.unique(-trained.held_out.trials[..., label].mean(axis=0), return_inverse=True)[1]
             own = trained.y == label
             false, true = (np.r_[0, np.bincount(rank, weights * part).cumsum()] for part in (~own, own))
             axes.plot(false / false[-1], true / true[-1], color=colour, clip_on=False)
@@ -240,11 +224,11 @@ def _ranking(trained: Trained) -> Table | None:
 
 
 def _by_stimulus(trained: Trained) -> Table | None:
-    stimuli, rows = np.array([trial.stimulus or "" for trial in trained.trials]), []
+    stimuli, held_out, rows = np.array([trial.stimulus or "" for trial in trained.trials]), trained.held_out, []
     for stimulus in np.unique(stimuli).tolist():
         own = stimuli == stimulus
         if len(set(trained.y[own])) == len(trained.model.labels):
-            found = metrics(trained.over_time[own, -1], trained.y[own], trained.people[own])
+            found = metrics(held_out.trials[:, own], trained.y[own], trained.people[own], held_out.usable[:, own])
             rows.append((stimulus or "(none)", int(own.sum()), found.auc, percent(found.accuracy)))
     rows.sort(key=lambda row: -row[2])
     caption = "Held-out whole trials. With few trials each, much of this order is luck."

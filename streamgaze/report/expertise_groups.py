@@ -1,6 +1,6 @@
 """The part of the expertise report that shows how the groups differ: reasons, use of AOIs, and learnt regions."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 from scipy.special import fdtrc
@@ -9,6 +9,7 @@ from streamgaze.features.region_use import RegionPlan
 from streamgaze.features.regions import stimulus_key
 from streamgaze.models.scanpath import ScanpathModel
 from streamgaze.report.figures import PALETTE, SOFT, Picture, colours, drawing, short
+from streamgaze.report.held_out import MOST_ROWS, final_reasons, reasons_picture
 from streamgaze.report.page import Section, Table
 from streamgaze.report.stimulus import Scene
 from streamgaze.study import Study
@@ -20,7 +21,6 @@ from streamgaze.training.expertise.validation import Trained
 from streamgaze.training.folds import balanced_weights
 
 _MOST_STIMULI = 6
-_MOST_ROWS = 12
 
 
 def group_sections(trained: Trained, study: Study) -> list[Section]:
@@ -33,29 +33,17 @@ def group_sections(trained: Trained, study: Study) -> list[Section]:
 
 
 def _reasons(trained: Trained) -> Picture | None:
-    model, totals = trained.model, defaultdict[tuple[str, str], float](float)
-    rows = np.random.default_rng(0).permutation(len(trained.y))[:200]
-    sizes = np.bincount(trained.y[rows])
-    for row in rows:
-        trial, label = trained.trials[row], trained.y[row]
-        scorer = model.scorer(trial.stimulus)
-        for fixation in trial.looks:
-            scorer.add(fixation)
-        for reason in scorer.reasons():
-            if reason.label == model.labels[label]:
-                totals[reason.feature, reason.label] += reason.weight / sizes[label]
-    if not (top := sorted(totals, key=lambda key: -totals[key])[:_MOST_ROWS]):
-        return None
-    legend, caption = (
-        colours(model.labels),
-        "The reasons that the saved model most often gives for each group's trials.",
+    model, y = trained.model, trained.y
+    rows = np.random.default_rng(0).permutation(len(y))[:200]
+    sizes = np.bincount(y[rows])
+    reasons = (
+        (reason, 1 / sizes[y[row]])
+        for row in rows
+        for reason in final_reasons(model, trained.trials[row])
+        if reason.label == model.labels[y[row]]
     )
-    with drawing(caption, height_in=0.7 + 0.24 * len(top), legend=legend) as picture:
-        axes = picture.axes[0]
-        axes.barh(range(len(top)), [totals[key] for key in top], 0.7, color=[legend[label] for _, label in top])
-        axes.set_yticks(range(len(top)), [short(feature, 60) for feature, _ in top])
-        axes.set(ylim=(len(top) - 0.5, -0.5), xlabel="Log odds towards the group, on average")
-    return picture
+    caption = "The reasons that the saved model most often gives for each group's trials."
+    return reasons_picture(reasons, colours(model.labels), caption, "Log odds towards the group, on average")
 
 
 def _regions(trained: Trained, study: Study) -> list[str | Picture]:
@@ -131,10 +119,12 @@ def _differences(trained: Trained) -> Table | None:
             cells = stimulus or "–", plan.roles[role].removeprefix(f"{stimulus}_"), measure, *factor * means[:, column]
             rows.append((float(fdtrc(n_labels - 1, spare, ratio)), cells))
     caption = (
-        f"The {min(_MOST_ROWS, len(rows))} largest of {len(rows)} differences, by a t or F test over participants."
+        f"The {min(MOST_ROWS, len(rows))} largest of {len(rows)} differences, by a t or F test over participants."
         " No p is corrected, so chance alone puts one in twenty under 0.05."
         " A trial that skipped an AOI counts there with its mean duration elsewhere."
     )
+    if not model.validation.reliable:
+        caption += " Groups can differ on average, and still overlap too much for a model to place one person."
     rows.sort(key=lambda row: row[0])
-    table = [(*cells, "< 0.001" if p < 0.001 else f"{p:.3f}") for p, cells in rows[:_MOST_ROWS]]
+    table = [(*cells, "< 0.001" if p < 0.001 else f"{p:.3f}") for p, cells in rows[:MOST_ROWS]]
     return Table(["Stimulus", "AOI", "Measure", *model.labels, "p"], table, caption) if rows else None

@@ -15,6 +15,7 @@ _BOUNDS = ("above", "below", "hysteresis")
 _KINDS = {
     "score": ("label", "above", "hysteresis"),
     "current": ("label", "above", "hysteresis"),
+    "skill": ("above", "below", "pooled"),
     "changed": ("label",),
     "pattern": ("label", "name"),
     "dwell": ("after_s", "total"),
@@ -33,6 +34,7 @@ _NEEDS = {"score": "label", "current": "label", "dwell": "after_s", "unseen": "a
 
 class Condition(Section, frozen=True, rename={"not_": "not"}):
     score: str | None = None
+    skill: str | None = None
     changed: str | None = None
     pattern: str | None = None
     dwell: str | None = None
@@ -49,6 +51,7 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
     name: str | None = None
     after_s: Positive | None = None
     total: bool | None = None
+    pooled: bool | None = None
     above: Coordinate | None = None
     below: Coordinate | None = None
     hysteresis: NonNegative | None = None

@@ -33,6 +33,12 @@ class Cuts:
         last = int(np.searchsorted(steps, np.quantile(lengths, 0.9)))
         return cls(timed, tuple(map(float, steps[: last + 1])))
 
+    def before_the_end_of(self, fixations: list[TrialFixation]) -> "Cuts":
+        """Those at which the trial has fixations still to come."""
+        if self.timed and (not fixations or fixations[-1].end_s is None):
+            return Cuts(True, ())
+        return Cuts(self.timed, self.at[: sum(count < len(fixations) for count in self.counts(fixations))])
+
     def counts(self, fixations: list[TrialFixation]) -> list[int]:
         """How many fixations are over at each cut."""
         if self.timed:
@@ -85,6 +91,11 @@ class Prefixes:
                     n_fixations.append(done := count)
                 row_at.append(len(rows) - 1 if done else -1)
         return cls(np.array(rows), np.array(owners), np.array(n_fixations), np.reshape(row_at, (len(trials), -1)))
+
+    @property
+    def last_rows(self) -> Ints:
+        """Each trial's longest prefix."""
+        return self._row_at[:, -1]
 
     def by_cut(self, evidence: Floats) -> Floats:
         """(n_trials, n_cuts, n_labels) from (n_rows, n_labels). A trial that is over keeps its last evidence."""

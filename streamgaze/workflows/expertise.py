@@ -32,6 +32,7 @@ def train_expertise(
     method: _Method = "logistic",
     regions: str | int | None = None,
     regions_out: Out = None,
+    length: bool = True,
     kernel: Literal["linear", "rbf", "sigmoid"] | None = None,
     neighbours: _Count | None = None,
     normalisation: Literal["z0", "z1", "z2", "z3"] | None = None,
@@ -40,6 +41,7 @@ def train_expertise(
     metric: Literal["length", "direction"] | None = None,
     order: Annotated[int, Meta(ge=1, le=5)] | None = None,
     folds: Annotated[int, Meta(ge=2)] = 5,
+    repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None,
     permutations: Annotated[int, Meta(ge=19, le=10_000)] | None = None,
     out: Out = None,
     seed: Seed = 0,
@@ -56,6 +58,8 @@ def train_expertise(
         regions: Learn regions if there are no AOIs (auto, the default), in their place (learn), never (none), or
             this many for each stimulus.
         regions_out: An AOI file for the regions that are learnt from the fixations.
+        length: For logistic: whether a complete trial's length counts. Turn it off if trials will end otherwise than
+            in training.
         kernel: For svm; linear by default.
         neighbours: For knn; 3 by default.
         normalisation: For svm and knn: none, or z-scores over all data (the default), the participant's trials, or
@@ -65,6 +69,7 @@ def train_expertise(
         metric: How the scanpath method compares saccades; by length by default.
         order: The order of the Markov chains that the distance method compares; 1 by default.
         folds: How many parts the participants are split into. As many as there are people leaves one out.
+        repeats: How often to deal the folds. By default, until the verdict no longer hangs on the seed.
         permutations: For an exact test, repeat the whole validation this often on shuffled labels.
         out: A JSON file to save the model to. Its report goes beside it.
         seed: Makes the random choices repeatable.
@@ -82,7 +87,7 @@ def train_expertise(
     from streamgaze.results import Training, check_model_path, report_path
     from streamgaze.training.expertise.labels import labelled
 
-    check_model_path(out)
+    check_model_path(out, kind="expertise")
     if regions_out:
         _check_regions_path(Path(regions_out), [Path(out), report_path(Path(out))] if out else [])
     label_of = read_labels(labels)
@@ -97,7 +102,8 @@ def train_expertise(
 
     options = {"regions": regions, "kernel": kernel, "neighbours": neighbours, "normalisation": normalisation}
     options |= {"selection": selection, "features": features, "metric": metric, "order": order}
-    trained = train_best(_estimators(method, options, seed), trials, y, folds, permutations or 0, seed)
+    options |= {"length": None if length else False}
+    trained = train_best(_estimators(method, options, seed), trials, y, folds, permutations or 0, seed, repeats)
     draw = partial(expertise_page, trained, collected.study, notes)
     result = Training(model=trained.model, tables={"participants": trained.participant_table()}, draw=draw)
     result.findings, result.warnings = finding(trained), notes
@@ -132,7 +138,7 @@ def _estimators(method: str, options: dict[str, Any], seed: int) -> dict[str, An
         name = _PARAMETERS.get(option, option)
         if value is not None:
             if not (takers := [estimator for estimator in estimators.values() if name in estimator.get_params()]):
-                raise InputError(f"--{option} doesn't apply to --method {method}.")
+                raise InputError(f"--{'no-' * (value is False)}{option} doesn't apply to --method {method}.")
             for estimator in takers:
                 estimator.set_params(**{name: value})
     return estimators

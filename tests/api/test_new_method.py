@@ -11,7 +11,8 @@ import polars as pl
 import streamgaze
 
 MODEL = """
-from streamgaze.models.expertise import Evidence, ExpertiseModel
+from streamgaze.models.calibrated import Evidence
+from streamgaze.models.expertise import ExpertiseModel
 
 
 class ToyModel(ExpertiseModel, tag="toy", kw_only=True):

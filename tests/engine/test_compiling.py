@@ -19,7 +19,7 @@ print(len(TrialFeatures(Vocabulary(True, 1.0, [], [])).vector()))
 
 def test_kernels_compile_and_say_so_where_no_folder_is_writable():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
-    assert (done.returncode, done.stdout.strip()) == (0, "26"), done.stderr
+    assert (done.returncode, done.stdout.strip()) == (0, "31"), done.stderr
     assert done.stderr.count("Compiling") == 1 and "NUMBA_CACHE_DIR" in done.stderr
 
 

@@ -13,7 +13,9 @@ from streamgaze.features.regions import Region, RegionMap
 from streamgaze.features.trial import TrialFeatures, Vocabulary, standardised
 from streamgaze.training.prefixes import Cuts, Prefixes
 
-VOCABULARY = Vocabulary(timed=True, step=2.0, roles=["a", "b"], transitions=[("a", "b"), ("b", "b"), ("c", "a")])
+VOCABULARY = Vocabulary(
+    timed=True, step=2.0, roles=["a", "b"], transitions=[("a", "b"), ("b", "b"), ("c", "a")], lengths=(3, 15)
+)
 ROLES = {"a": "a", "b1": "b", "b2": "b", "c": "c", None: None}
 STEPS = st.lists(
     st.tuples(
@@ -37,7 +39,7 @@ def after(features, looks):
     return features
 
 
-def plain_features(looks):
+def plain_features(looks, ended):
     """The twin of the kernels: each feature from the whole list."""
 
     def mean(values):
@@ -64,25 +66,31 @@ def plain_features(looks):
     return [
         *(mean(np.log(durations)), sd(np.log(durations)), mean(durations > 0.4)),
         len(looks) / viewed_s if looks else math.nan,
+        math.log(max(durations)) if looks else math.nan,
         *(mean(np.log1p(lengths)), sd(np.log1p(lengths)), mean(lengths < 0.5), mean(lengths > 3)),
         *(mean(np.log1p(abs(dx))), mean(np.log1p(abs(dy))), mean(right), mean(left), mean(down), mean(up)),
         *(mean(np.log1p(lengths[right])), mean(np.log1p(lengths[left])), mean([a @ b < 0 for a, b in pairwise(jumps)])),
         math.log1p(lengths.sum() / viewed_s) if len(jumps) else math.nan,
-        *(mean(np.log1p(strays[:, 0])), mean(np.log1p(strays[:, 1])), mean(points[:, 0]), mean(points[:, 1])),
+        mean([abs(across) / length if length else 1 for across, length in zip(dx, lengths, strict=True)]),
+        *(mean(np.log1p(strays[:, 0])), mean(np.log1p(strays[:, 1])), math.log(sd(points[:, 0]) + 0.1)),
+        *(mean(points[:, 0]), mean(points[:, 1])),
         1 - len(inside) / len(looks) if inside else math.nan,
         mean([a.aoi == b.aoi for a, b in pairwise(inside)]),
         mean([names[n] in names[:n] for n in range(1, len(names))]),
         mean([n > 1 and names[n] == names[n - 2] for n in range(1, len(names))]),
+        *(np.log([len(looks), viewed_s]) if ended and 3 <= len(looks) <= 15 else [math.nan] * 2),
         *(root_share(sum(k.duration_s for k in inside if k.role == role), dwell_s) for role in VOCABULARY.roles),
         *(root_share(moves.count(move), len(moves)) for move in VOCABULARY.transitions),
     ]
 
 
-@given(STEPS)
-def test_the_incremental_features_equal_their_plain_twin(steps):
+@given(STEPS, st.booleans())
+def test_the_incremental_features_equal_their_plain_twin(steps, ended):
     fixations = looks_of(steps)
-    found = after(TrialFeatures(VOCABULARY), fixations).vector()
-    assert found == pytest.approx(plain_features(fixations), nan_ok=True, abs=1e-6)
+    features = after(TrialFeatures(VOCABULARY), fixations)
+    if ended:
+        features.end()
+    assert features.vector() == pytest.approx(plain_features(fixations, ended), nan_ok=True, abs=1e-6)
 
 
 @given(STEPS)

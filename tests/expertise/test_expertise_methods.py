@@ -13,7 +13,7 @@ from support.cohorts import PLACES, cohort, on_stimulus, scored
 from streamgaze.data import TrialData, TrialFixation, TrialInfo
 from streamgaze.engine.scoring import Scoring
 from streamgaze.errors import TrainingError
-from streamgaze.models.expertise import Calibration
+from streamgaze.models.calibrated import Calibration
 from streamgaze.models.file import model_from_json, model_to_json, save_model
 from streamgaze.settings.decisions import Decisions
 from streamgaze.training.expertise.logistic import LogisticEstimator
@@ -41,7 +41,7 @@ def test_a_saved_model_tells_new_people_apart_live_as_its_estimator_does(kind, d
     new, y = cohort(4, seed=1, **DATA[data])
     model = model_from_json(model_to_json(fitted.model_), "model")
     assert fitted.score(new, y) >= 0.85
-    assert [scored(model, trial).probabilities() for trial in new] == fitted.predict_proba(new).tolist()
+    assert [scored(model, trial, ended=True).probabilities() for trial in new] == fitted.predict_proba(new).tolist()
     assert model.scorer("item0").probabilities() == pytest.approx([1 / len(model.labels)] * len(model.labels))
     assert not model.validation.reliable  # fitting alone proves nothing
 
@@ -65,13 +65,14 @@ def test_z2_carries_a_participants_trials_through_the_engines_scoring():
         trial = scoring.begin_trial(viewing.info.trial, viewing.stimulus)
         for fixation in viewing.looks:
             trial.add(fixation, 0.0, 0.0, None)
+        trial.end()
         scores = trial.scores(0.0, 0.0, None)
         live.append(list(scores["m"].probabilities.values()))
         scoring.pool(trial)
         (pooled,) = scoring.pooled_scores(None, 0.0, 0.0)
     assert live == fitted.predict_proba(trials).tolist()
     assert live[2] != fitted.predict_proba(trials[2:])[0].tolist()
-    assert list(pooled.probabilities.values()) == fitted.predict_over_time(trials, fitted.cuts_)[1]["expert0"].tolist()
+    assert list(pooled.probabilities.values()) == fitted.follow(trials, fitted.cuts_).pooled[0].tolist()
 
 
 def test_estimators_follow_scikit_learns_conventions():

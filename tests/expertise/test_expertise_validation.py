@@ -46,7 +46,7 @@ def test_groups_weigh_the_same_and_so_do_the_participants_within_them():
 
 
 def test_figures_have_their_worked_values():
-    found = metrics(both([0.02, 0.6, 0.5, 0.96]), np.array([0, 0, 1, 1]), np.arange(4))
+    found = metrics(both([0.02, 0.6, 0.5, 0.96])[None], np.array([0, 0, 1, 1]), np.arange(4), np.ones((1, 4), bool))
     assert (found.auc, found.accuracy, found.decided, found.right_when_decided) == (0.75, 0.625, 0.5, 1)
     assert found.brier == pytest.approx((0.02**2 + 0.6**2 + 0.5**2 + 0.04**2) / 4)
     bins = calibration_bins(both([0.75] * 4).ravel(), np.eye(2)[[1, 1, 0, 0]].ravel(), [0.5], 1 / 8)
@@ -57,7 +57,7 @@ def test_figures_have_their_worked_values():
 def test_sure_labels_that_are_wrong_for_many_people_are_overconfident(n_people, n_wrong, expected):
     people = np.arange(n_people).repeat(10)
     y = people % 2
-    found = metrics(both(np.where((people < n_wrong) == y, 0.01, 0.99)), y, people)
+    found = metrics(both(np.where((people < n_wrong) == y, 0.01, 0.99))[None], y, people, np.ones((1, len(y)), bool))
     assert (found.participants_decided, is_overconfident(found)) == (n_people, expected)
 
 
@@ -70,16 +70,16 @@ def test_the_auc_of_three_groups_with_ties_and_weights_is_scikit_learns():
 
 
 def test_chance_has_twice_the_variance_of_the_mann_whitney_statistic():
-    chance = chance_aucs(both(np.linspace(0, 1, 20)), np.arange(20) % 2, seed=0)
+    chance = chance_aucs(both(np.linspace(0, 1, 20)), np.arange(20) % 2)
     assert chance.var() == pytest.approx(2 * 21 / (12 * 10 * 10), rel=0.1)
 
 
 def test_repeating_trials_does_not_narrow_the_interval_and_a_perfect_result_has_a_width():
     y, people = np.arange(20) % 2, np.arange(20)
     scores = both(np.random.default_rng(0).uniform(0, 0.7, 20) + 0.3 * y)
-    repeated = auc_interval(scores.repeat(5, axis=0), y.repeat(5), people.repeat(5), 0)
-    assert repeated == pytest.approx(auc_interval(scores, y, people, 0))
-    assert auc_interval(both(y), y, people, 0) == pytest.approx((0.85, 1))
+    repeated = auc_interval(scores.repeat(5, axis=0), y.repeat(5), people.repeat(5))
+    assert repeated == pytest.approx(auc_interval(scores, y, people))
+    assert auc_interval(both(y), y, people) == pytest.approx((0.85, 1))
 
 
 def test_calibration_recovers_the_log_odds_of_two_gaussians():
@@ -126,9 +126,9 @@ def test_nothing_is_fitted_on_the_participants_under_test():
             self.known_ = {trial.participant for trial in X}
             return super().fit(X, y)
 
-        def predict_over_time(self, X, cuts):
+        def follow(self, X, cuts):
             self.tested.extend(trial.participant in self.known_ for trial in X)
-            return super().predict_over_time(X, cuts)
+            return super().follow(X, cuts)
 
     with parallel_config("sequential"):
         assert train(Watched(), *cohort(4), n_folds=99).model.validation.n_folds == 8
@@ -137,16 +137,16 @@ def test_nothing_is_fitted_on_the_participants_under_test():
 
 def test_the_exact_test_trains_again_on_each_shuffle():
     trained = train(KnnEstimator(), *cohort(8, trials=1, looks=30, timed=False, effect=3), n_folds=2, n_permutations=19)
-    assert len(trained.chance) == 19
+    assert len(trained.held_out.ranking.chance) == 19
     assert trained.model.validation.p_value == 1 / 20
 
 
 def test_the_best_of_several_methods_pays_for_the_choice():
     methods = {"knn": KnnEstimator(), "logistic": LogisticEstimator(), "svm": SvmEstimator(regions="learn")}
     data = cohort(8, effect=0.4, timed=False)
-    best = train_best(methods, *data, n_folds=3)
+    best = train_best(methods, *data, n_folds=3, repeats=2)
     (name, first), (_, second) = best.ranking.items()
-    alone = train(methods[name], *data, n_folds=3).model.validation
+    alone = train(methods[name], *data, n_folds=3, repeats=2).model.validation
     assert list(best.skipped) == ["svm"]
     assert alone.trial == first.trial
     assert first.trial.auc >= second.trial.auc

@@ -42,12 +42,13 @@ def test_a_reliable_model_gets_a_report_and_chooses_right_labels(tmp_path):
 
 
 def test_an_unreliable_model_says_so_and_never_chooses(tmp_path):
-    assert trained(tmp_path, cohort(5, effect=0)).output.startswith("No reliable difference")
+    assert trained(tmp_path, cohort(5, effect=0)).output.startswith("This model couldn't tell expert and novice apart.")
     assert not scores(tmp_path)["decided"].any()
 
 
 def test_all_methods_are_ranked_and_the_best_is_saved(tmp_path):
-    result = trained(tmp_path, cohort(4, trials=1, looks=10), "--method", "all", "--folds", 2, "--kernel", "rbf")
+    options = "--method", "all", "--folds", 2, "--repeats", 1, "--kernel", "rbf"
+    result = trained(tmp_path, cohort(4, trials=1, looks=10), *options)
     ranked = [part.split()[0] for part in result.output.split("single trials: ")[1].split(". ")[0].split(", ")]
     assert sorted(ranked) == ["distance", "knn", "logistic", "scanpath", "svm"]
     assert load_model(tmp_path / "model.json").__struct_config__.tag == ranked[0]

@@ -34,11 +34,13 @@ def cohort(people=8, trials=2, effect=1.0, groups=("expert", "novice"), looks=24
     return viewings, np.array(labels)
 
 
-def scored(model, viewing):
-    """The model's live scorer at the end of a viewing."""
+def scored(model, viewing, ended=False):
+    """The model's live scorer after the last fixation of a viewing, which may then have `ended`."""
     scorer = model.scorer(viewing.stimulus)
     for fixation in viewing.looks:
         scorer.add(fixation)
+    if ended:
+        scorer.end()
     return scorer
 
 

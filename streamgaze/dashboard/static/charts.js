@@ -1,6 +1,6 @@
-// The two charts over time: which AOI was fixated, and what a model made of it.
+// The charts over time: which AOI was fixated, and what a model made of it.
 
-import { colour, minutes, svg } from "./dom.js";
+import { colour, minutes, skillNumber, svg } from "./dom.js";
 
 const MAX_LANES = 24;
 const DASHES = [null, "7 3", "2 3", "9 3 2 3"];
@@ -106,5 +106,29 @@ export function probabilityChart(width, view, labels, scores, threshold, trigger
     ),
     triggerMarks(triggers, x, top, bottom, false),
     labels.map((label, index) => series(index, line(label))),
+  );
+}
+
+/** A skill's estimate as a line, within the band of its interval. */
+export function estimateChart(width, view, estimates, triggers) {
+  const [left, top, bottom] = [36, 8, 96];
+  const { x, ticks } = timeAxis(view, left, width, top, bottom);
+  const all = { low: Math.min(...estimates.map((e) => e.low)), high: Math.max(...estimates.map((e) => e.high)) };
+  const y = (number) => +(bottom - ((bottom - top) * (number - all.low)) / (all.high - all.low || 1)).toFixed(1);
+  const held = estimates.length ? [...estimates, { ...estimates.at(-1), time_s: view.toS }] : [];
+  const points = (key) => held.map((estimate) => `${x(estimate.time_s)} ${y(estimate[key])}`);
+  const label = (number) => svg("text", { x: left - 6, y: y(number) + 4, "text-anchor": "end" }, skillNumber(number, all));
+  const band = [...points("low"), ...points("high").reverse()];
+  return svg(
+    "svg",
+    { width, height: bottom + AXIS_HEIGHT, role: "img", "aria-label": "The estimate and its interval over time" },
+    ticks,
+    held.length > 0 && [
+      svg("path", { class: "decided", d: `M${band.join("L")}z`, "--colour": colour(0) }),
+      series(0, `M${points("value").join("L")}`),
+      label(all.low),
+      label(all.high),
+    ],
+    triggerMarks(triggers, x, top, bottom, false),
   );
 }

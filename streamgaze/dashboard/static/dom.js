@@ -72,3 +72,11 @@ export function toast(message) {
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => ($("#toast").textContent = ""), 8000);
 }
+
+/** A skill's number, with as many decimals as give the width of its interval two digits. */
+export const skillNumber = (number, { low, high }) =>
+  number.toFixed(Math.min(Math.max(1 - Math.floor(Math.log10(high - low || 1)), 0), 6));
+
+export const intervalOf = (skill) => `${skillNumber(skill.low, skill)} to ${skillNumber(skill.high, skill)}`;
+
+export const withInterval = (skill) => `${skillNumber(skill.value, skill)} (${intervalOf(skill)})`;

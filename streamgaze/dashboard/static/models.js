@@ -1,15 +1,16 @@
 // A card for each model: its decision or why there is none, its probabilities over time, and its reasons.
 
-import { probabilityChart, series } from "./charts.js";
-import { $, colour, counted, fixed, html, percent, sentence, setChildren, svg } from "./dom.js";
+import { estimateChart, probabilityChart, series } from "./charts.js";
+import { $, colour, counted, fixed, html, intervalOf, percent, sentence, setChildren, skillNumber, svg, withInterval } from "./dom.js";
 
 const SHOWN_REASONS = 3;
 const CARD_PADDING = 34;
+const CARDS = { patterns: patternsCard, skill: skillCard };
 
 export function showModels(session, study) {
   const width = $("#models").clientWidth - CARD_PADDING;
   const cards = Object.entries(study.models).map(([name, model]) =>
-    model.kind === "patterns" ? patternsCard(session, name) : card(session, name, model, study.threshold, width),
+    (CARDS[model.kind] ?? card)(session, name, model, study.threshold, width),
   );
   const none = "The study has none. Train one with streamgaze train, and list it under [models].";
   setChildren(
@@ -25,6 +26,32 @@ function patternsCard({ trial }, name) {
   const latest = match ? `Last matched: ${match.pattern}, typical of ${match.label}.` : "No pattern in this trial yet.";
   const parts = [html("h2", {}, name), html("p", { class: "soft" }, latest)];
   return html("section", { class: "card", "data-model": name }, parts);
+}
+
+function skillCard(session, name, { labels: [unit] }, threshold, width) {
+  const { trial } = session;
+  const estimates = trial.scores.get(name) ?? [];
+  const skill = trial.result?.skills[name] ?? estimates.at(-1);
+  const why = skill ? skill.undecided : "it estimates during trials";
+  const entry = (term, value) => html("div", {}, html("dt", {}, term), html("dd", {}, value));
+  const pooled = session.pooled.get(name);
+  const overTrials = () =>
+    `Over ${counted(pooled.n_trials, "finished trial")}: ${withInterval(pooled)}${pooled.undecided ? ", undecided" : ""}`;
+  return html(
+    "section",
+    { class: "card model", "data-model": name },
+    html("header", {}, html("h2", {}, name), why && html("span", { class: "pill" }, "Undecided")),
+    html(
+      "dl",
+      { class: "legend" },
+      entry(unit, skill ? skillNumber(skill.value, skill) : "–"),
+      entry(`${percent(2 * threshold - 1)} interval`, skill ? intervalOf(skill) : "–"),
+    ),
+    html("p", { class: "why soft" }, why ? sentence(why) : `From ${counted(skill.n_fixations, "fixation")}.`),
+    html("div", { class: "chart" }, estimateChart(width, session.view, estimates, trial.triggers)),
+    reasons(trial.result?.reasons[name] ?? [], ["higher", "lower"], "standard deviations of skill"),
+    pooled?.n_trials ? html("p", { class: "pooled soft" }, overTrials()) : null,
+  );
 }
 
 function card(session, name, { kind, labels }, threshold, width) {
@@ -68,13 +95,13 @@ function card(session, name, { kind, labels }, threshold, width) {
   );
 }
 
-function reasons(all, labels) {
+function reasons(all, labels, unit = "log odds") {
   const strongest = Math.max(...all.map((reason) => Math.abs(reason.weight)), 1e-9);
   const row = ({ feature, label, weight }) => [
     html("span", { title: feature }, feature),
     html(
       "span",
-      { title: `${weight.toFixed(2)} in log odds` },
+      { title: `${weight.toFixed(2)} in ${unit}` },
       html("i", { class: "meter", "--share": Math.abs(weight) / strongest, "--colour": colour(labels.indexOf(label)) }),
     ),
     html("span", { class: "soft" }, `for ${label}`),

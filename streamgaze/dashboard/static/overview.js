@@ -1,6 +1,6 @@
 // A tile for each station of each service, the troubled ones first.
 
-import { $, counted, fact, html, percent, setChildren, setText, socketUrl, url } from "./dom.js";
+import { $, counted, fact, html, percent, setChildren, setText, socketUrl, url, withInterval } from "./dom.js";
 import { showLevel, showVerdict, Watch } from "./health.js";
 import { Client } from "./streamgaze.js";
 
@@ -44,6 +44,7 @@ class Tile {
     const { participant = null, trial = null, station = this.#station, recording } = client.health ?? {};
     const { loss, precision, rate, lag } = this.#watch.vitals;
     const scores = this.#watch.isLive ? [...client.scores.values()] : [];
+    const skills = this.#watch.isLive ? [...client.skills.values()] : [];
     const shown = JSON.stringify([
       level,
       title,
@@ -56,6 +57,7 @@ class Tile {
       rate,
       lag,
       scores,
+      skills,
     ]);
     if (shown === this.shown) return;
     [this.shown, this.level] = [shown, level];
@@ -83,7 +85,8 @@ class Tile {
           : html("dd", {}, `${label} ${percent(probabilities[label])}`);
       return html("div", {}, html("dt", {}, model), said);
     };
-    setChildren($(".verdicts", element), scores.map(verdict));
+    const estimate = (skill) => fact(skill.model, skill.undecided ? "undecided" : withInterval(skill));
+    setChildren($(".verdicts", element), scores.map(verdict), skills.map(estimate));
   }
 }
 

@@ -104,6 +104,7 @@ export class Session {
         this.changed.add("trial").add("measures");
         break;
       case "Score":
+      case "SkillEstimate":
         this.#takeScore(event);
         break;
       case "StrategyChanged":
@@ -117,6 +118,7 @@ export class Session {
         this.#takeResult(event);
         break;
       case "ParticipantScore":
+      case "ParticipantSkill":
         this.pooled.set(event.model, event);
         break;
       case "ParticipantSet":
@@ -164,6 +166,7 @@ export class Session {
       rmsDeg: result.quality?.rms_deg,
       fired: this.#firedByTrial.get(result.trial) ?? 0,
       scores: new Map(Object.entries(result.scores).map(([model, s]) => [model, [s.label, s.probabilities[s.label]]])),
+      skills: new Map(Object.entries(result.skills)),
     };
     this.#firedByTrial.delete(result.trial);
     keep(this.finished, row, MAX_TRIALS);

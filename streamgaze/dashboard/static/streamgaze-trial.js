@@ -7,6 +7,8 @@ const isBoundary = (request) => request.id > 0 && ["StartTrial", "EndTrial"].inc
 export class TrialState {
   quality = null;
   scores = new Map();
+  skills = new Map();
+  pooledSkills = new Map();
 
   #isRecent;
   #lastsForEver;
@@ -61,6 +63,8 @@ export class TrialState {
     if (event.type === "Score" && (event.time_s > this.#boundaryS || event.basis === "responses")) {
       this.scores.set(event.model, event);
     }
+    if (event.type === "SkillEstimate" && event.time_s > this.#boundaryS) this.skills.set(event.model, event);
+    if (event.type === "ParticipantSkill") this.pooledSkills.set(event.model, event);
     if (event.type === "TrialStarted") {
       this.#forgetGazeScores();
       this.#unclaimed.clear();
@@ -71,6 +75,7 @@ export class TrialState {
 
   #forgetGazeScores() {
     for (const [model, score] of this.scores) if (score.basis !== "responses") this.scores.delete(model);
+    this.skills.clear();
   }
 
   /** The clock of the events starts again. The trial goes on, and keeps its scores. */
@@ -88,7 +93,7 @@ export class TrialState {
 /** What a restarted service has to be told: the participant, whoever set them, and this client's trial and AOIs. */
 export class Memory {
   #client;
-  #participant = null;
+  participant = null;
   #start = null;
   #aois = null;
   #latestAois = null;
@@ -102,7 +107,7 @@ export class Memory {
 
   commands() {
     this.#hasEnded = false;
-    const named = this.#participant && { type: "SetParticipant", participant: this.#participant };
+    const named = this.participant && { type: "SetParticipant", participant: this.participant };
     return [named, this.#start && { ...this.#start, resumed: true }, this.#aois].filter(Boolean);
   }
 
@@ -139,8 +144,8 @@ export class Memory {
   }
 
   #become(participant) {
-    if (this.#start && ![null, participant].includes(this.#participant)) this.#forgetTrial();
-    this.#participant = participant;
+    if (this.#start && ![null, participant].includes(this.participant)) this.#forgetTrial();
+    this.participant = participant;
   }
 
   #forgetTrial() {

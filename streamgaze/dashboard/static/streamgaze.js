@@ -95,6 +95,16 @@ export class Client {
     return this.#trial.scores;
   }
 
+  /** Each skill model's latest `SkillEstimate` in this trial. */
+  get skills() {
+    return this.#trial.skills;
+  }
+
+  /** Each skill model's `ParticipantSkill` over the present participant's finished trials. */
+  get pooledSkills() {
+    return new Map([...this.#trial.pooledSkills].filter(([, skill]) => skill.participant === this.#memory.participant));
+  }
+
   get stations() {
     return this.#link.stations;
   }

@@ -1,7 +1,7 @@
 // The engine's measures as tables, and the log.
 
 import { mostFixated } from "./charts.js";
-import { $, counted, empty, fact, fixed, html, milliseconds, percent, setChildren, setText } from "./dom.js";
+import { $, counted, empty, fact, fixed, html, milliseconds, percent, setChildren, setText, withInterval } from "./dom.js";
 
 const MAX_ROWS = 200;
 const cell = (text) => html("td", {}, text);
@@ -71,6 +71,9 @@ export function showTransitions(result, colours) {
 
 export function showTrials({ finished, finishedCount }) {
   const models = [...new Set(finished.flatMap((trial) => [...trial.scores.keys()]))];
+  const skills = [...new Set(finished.flatMap((trial) => [...trial.skills.keys()]))];
+  const estimate = (skill) =>
+    skill && !skill.undecided ? withInterval(skill) : html("span", { class: "soft" }, "undecided");
   const verdict = ([label, probability] = [null]) =>
     label === null ? html("span", { class: "soft" }, "undecided") : `${label} ${percent(probability)}`;
   const row = (trial) =>
@@ -79,11 +82,12 @@ export function showTrials({ finished, finishedCount }) {
       {},
       html("th", { scope: "row" }, trial.trial),
       [trial.participant, trial.stimulus, ...models.map((model) => verdict(trial.scores.get(model)))].map(textCell),
+      skills.map((model) => textCell(estimate(trial.skills.get(model)))),
       [fixed(trial.durationS, 1), trial.fixations, percent(trial.loss), fixed(trial.rmsDeg, 2, "°"), trial.fired].map(
         cell,
       ),
     );
-  const texts = ["Trial", "Participant", "Stimulus", ...models];
+  const texts = ["Trial", "Participant", "Stimulus", ...models, ...skills];
   const headings = [...texts, "Duration, s", "Fixations", "Loss", "Precision", "Triggers"];
   setChildren(
     $("#trials"),

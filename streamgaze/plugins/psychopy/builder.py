@@ -90,6 +90,12 @@ class GazeTrial:
         score = self.client.scores.get(model)
         return score.label if score else None
 
+    def skill(self, model: str) -> float | None:
+        """A skill model's present estimate; None while it is undecided."""
+        _check_name("model", model, list(self.window.study.models))
+        estimate = self.client.skills.get(model)
+        return estimate.value if estimate and not estimate.undecided else None
+
     @property
     def aoi(self) -> str | None:
         """The AOI that is being fixated."""
@@ -209,6 +215,9 @@ def _cells(result: TrialResult, aois: list[str]) -> Cells:
     for model, score in result.scores.items():
         cells[f"label.{model}"] = score.label or ""
         cells |= {f"probability.{model}.{label}": value for label, value in score.probabilities.items()}
+    for model, skill in result.skills.items():
+        numbers = {"skill": skill.value, "low": skill.low, "high": skill.high}
+        cells |= {f"{name}.{model}": "" if skill.undecided else number for name, number in numbers.items()}
     for name in dict.fromkeys([*aois, *result.aois]):
         measures = result.aois.get(name)
         cells[f"fixations.{name}"] = measures.fixations if measures else 0 if result.has_gaze else ""

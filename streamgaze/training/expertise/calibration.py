@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from streamgaze.data import Floats
-from streamgaze.models.expertise import Calibration
+from streamgaze.models.calibrated import Calibration
 from streamgaze.training.folds import Ints, balanced_weights, labels_of_people
 from streamgaze.training.prefixes import Cuts
 
@@ -39,25 +39,41 @@ def fit_scale(evidence: Floats, y: Ints, people: Ints) -> tuple[float, Floats, f
 
 
 def calibrate(evidence: Floats, y: Ints, people: Ints, cuts: Cuts) -> Calibration:
-    """From (n_trials, n_cuts, n_labels) evidence, each row of it from a model that had not seen its participant."""
-    lines = [fit_scale(evidence[:, cut], y, people) for cut in range(len(cuts.at))]
+    """From (n_trials, n_cuts, n_labels) evidence, each row of it from a model that had not seen its participant.
+
+    A method that reads a complete trial in its own way gives that evidence as one more cut.
+    """
+    fits = (fit_scale(evidence[:, cut], y, people) for cut in range(evidence.shape[1]))
+    lines = [(scale, offsets.tolist()) for scale, offsets, _ in fits]
+    return calibration_of(cuts, lines, error_correlation(evidence[:, -1], y, people))
+
+
+def calibration_of(cuts: Cuts, lines: list[tuple[float, list[float]]], correlation: float) -> Calibration:
+    """`lines` has the scale and offsets at each cut, and perhaps those for a complete trial after them."""
+    running, ended = lines[: len(cuts.at)], lines[len(cuts.at) :]
     return Calibration(
         timed=cuts.timed,
         cuts=list(cuts.at),
-        scales=[scale for scale, _, _ in lines],
-        offsets=[offsets.tolist() for _, offsets, _ in lines],
-        correlation=error_correlation(evidence[:, -1], y, people),
+        scales=[scale for scale, _ in running],
+        offsets=[offsets for _, offsets in running],
+        ended=ended[0] if ended else None,
+        correlation=correlation,
     )
 
 
 def error_correlation(evidence: Floats, y: Ints, people: Ints) -> float:
-    """The correlation between two trials of one participant, once the group's mean is taken out.
-
-    It is pulled towards 1, where more trials add no confidence, as if two more participants had shown that.
-    """
+    """The correlation between two trials of one participant, once the group's mean is taken out."""
     errors = evidence - evidence.mean(axis=1, keepdims=True)
     for label in np.unique(y):
         errors[y == label] -= errors[y == label].mean(axis=0)
+    return correlation_within(errors, people)
+
+
+def correlation_within(errors: Floats, people: Ints) -> float:
+    """Of (n_trials, n_outputs) errors. It is pulled towards 1, where more trials add no confidence.
+
+    That pull is as strong as if two more participants had shown it.
+    """
     n_trials = np.bincount(people)
     squares = np.bincount(people, (errors**2).sum(axis=1))
     products = sum(np.bincount(people, column) ** 2 for column in errors.T) - squares

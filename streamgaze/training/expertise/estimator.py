@@ -1,10 +1,10 @@
-"""The scikit-learn estimator over trials that every expertise method derives from."""
+"""The scikit-learn estimators over trials that every expertise method, and the skill model, derive from."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,10 +13,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from streamgaze.data import Floats, TrialData
+from streamgaze.engine.scoring import Scoring
 from streamgaze.errors import TrainingError
 from streamgaze.features.regions import Region
-from streamgaze.models.expertise import ExpertiseModel, ExpertisePool
+from streamgaze.models.calibrated import CalibratedModel
+from streamgaze.models.decision import UNRELIABLE, UNSURE
+from streamgaze.models.expertise import ExpertiseModel
 from streamgaze.record.status import why_left_out
+from streamgaze.settings.decisions import Decisions
 from streamgaze.training.expertise.calibration import calibrate
 from streamgaze.training.expertise.regions import NO_REGIONS, in_regions, learn_regions
 from streamgaze.training.folds import INNER_FOLDS, Fold, Ints, check_groups, codes, participant_folds
@@ -24,23 +28,97 @@ from streamgaze.training.prefixes import Cuts
 from streamgaze.training.provenance import with_provenance
 
 Regions = Literal["auto", "learn", "none"] | int
+AT_THE_END = Cuts(False, (math.inf,))
 MOST_FEATURES = 150  # of roles, and again of moves, so that thousands of word AOIs cost no more than that
 
 
-@dataclass(eq=False, repr=False)
-class ExpertiseEstimator(ClassifierMixin, BaseEstimator):
-    """Fits `model_`, which scores live. `X` is a list of `TrialData`, and `y` has the label of each.
+class Followed(NamedTuple):
+    """The live scorer's (n_trials, n_cuts, n_outputs) scores, and the participants' pooled ones in order of name.
 
-    A method implements `_learn`. Learning regions, cutting prefixes and calibrating are done here.
+    A score is `usable` if the live rule would not hold it back for want of evidence.
+    """
+
+    scores: Floats
+    usable: NDArray[np.bool_]
+    pooled: Floats
+
+
+@dataclass(eq=False, repr=False)
+class TrialEstimator(BaseEstimator):
+    """Fits `model_`, which scores live. `X` is a list of `TrialData`, and `y` has a value for each.
+
     `regions` is "auto" (learn them if no fixation lies in an AOI), "learn", how many to learn per stimulus, or "none".
     """
 
     #: Whether the method reads AOIs and roles at all.
     uses_aois: ClassVar[bool] = True
+    #: Whether it has `retest`.
+    shares_work: ClassVar[bool] = False
 
     _: KW_ONLY
     regions: Regions = "auto"
     random_state: int | None = 0
+
+    def folds(self, y: NDArray[Any], people: Ints, n_folds: int, seed: int | np.random.Generator | None) -> list[Fold]:
+        """Folds of participants that are alike in `y`."""
+        raise NotImplementedError
+
+    def retest(self, y: NDArray[Any], fold: Fold, usable: NDArray[np.bool_], seed: int) -> tuple[Floats, Floats]:
+        """Learn from a part of the trials that were fitted, and give the final and the pooled scores of another.
+
+        It reuses what `fit` found without `y`. Of the trials under test, those that are `usable` are pooled.
+        """
+        raise NotImplementedError
+
+    def follow(self, X: Sequence[TrialData], cuts: Cuts) -> Followed:
+        """Send the trials through the engine's scoring. At a cut after its end, a trial has its final score."""
+        check_is_fitted(self)
+        people: dict[str, Scoring] = {}
+        readings = []
+        for trial in X:
+            if trial.participant not in people:
+                people[trial.participant] = Scoring({"": self.model_}, Decisions())
+            readings.append(_followed(people[trial.participant], trial, cuts))
+        scores = [[self._numbers(score) for score in row] for row in readings]
+        usable = [[score.undecided in (None, UNRELIABLE, UNSURE) for score in row] for row in readings]
+        pooled = [self._numbers(people[name].pooled_scores(name, 0.0, 0.0)[0]) for name in sorted(people)]
+        return Followed(np.array(scores), np.array(usable), np.array(pooled))
+
+    def _numbers(self, score: Any) -> list[float]:
+        """What counts in one of the model's events."""
+        raise NotImplementedError
+
+    def _fit(self, trials: list[TrialData], y: NDArray[Any]) -> None:
+        people = codes([trial.participant for trial in trials])
+        self.cuts_ = Cuts.of(trials)
+        self.regions_ = regions = self._learn_regions(trials)
+        if regions:
+            trials = in_regions(trials, regions)
+        model = self._calibrated(trials, y, people, self.folds(y, people, INNER_FOLDS, self.random_state))
+        self.model_: Any = with_provenance(
+            replace(model, regions=regions, roles=[] if regions else model.roles), trials
+        )
+
+    def _calibrated(self, trials: list[TrialData], y: NDArray[Any], people: Ints, folds: list[Fold]) -> CalibratedModel:
+        raise NotImplementedError
+
+    def _learn_regions(self, trials: list[TrialData]) -> dict[str, list[Region]]:
+        self.bic_: dict[str, dict[int, float]] = {}
+        if self.regions not in ("auto", "learn", "none") and not (isinstance(self.regions, int) and self.regions > 0):
+            raise TrainingError(f'regions is "auto", "learn", "none" or a number above 0, not {self.regions!r}.')
+        if not self.uses_aois or self.regions == "none":
+            return {}
+        if self.regions == "auto" and any(fixation.role is not None for v in trials for fixation in v.looks):
+            return {}
+        n_regions = self.regions if isinstance(self.regions, int) else None
+        regions, self.bic_ = learn_regions(trials, n_regions, self.random_state)
+        if not regions and self.regions != "auto":
+            raise TrainingError(NO_REGIONS)
+        return regions
+
+
+class ExpertiseEstimator(ClassifierMixin, TrialEstimator):
+    """`y` has each trial's label. A method implements `_learn`; regions, prefixes and calibration are done here."""
 
     def _learn(self, trials: list[TrialData], y: Ints) -> ExpertiseModel:
         """The method's model, with `labels=self.labels_` and the `roles` that it reads. `y` indexes the labels."""
@@ -61,55 +139,41 @@ class ExpertiseEstimator(ClassifierMixin, BaseEstimator):
         trials, labels = with_fixations(X, y)
         self.classes_, y = np.unique(labels, return_inverse=True)
         self.labels_ = [str(label) for label in self.classes_]
-        names = [trial.participant for trial in trials]
-        check_groups(names, y, self.labels_, least=2)
-        people = codes(names)
-        self.cuts_ = Cuts.of(trials)
-        self.regions_ = regions = self._learn_regions(trials)
-        if regions:
-            trials = in_regions(trials, regions)
-        folds = participant_folds(y, people, INNER_FOLDS, self.random_state)
-        model, held_out = self._learn_and_hold_out(trials, y, folds)
-        calibration = calibrate(held_out, y, people, self.cuts_)
-        model = replace(model, calibration=calibration, regions=regions, roles=[] if regions else model.roles)
-        self.model_ = with_provenance(model, trials)
+        check_groups([trial.participant for trial in trials], y, self.labels_, least=2)
+        self._fit(trials, y)
         return self
 
     def predict_proba(self, X: Sequence[TrialData]) -> Floats:
         """For each whole trial, under equal priors: what the live score says at its end."""
-        check_is_fitted(self)
-        return self.predict_over_time(X, Cuts(self.cuts_.timed, (math.inf,)))[0][:, 0]
+        return self.follow(X, AT_THE_END).scores[:, 0]
 
     def predict(self, X: Sequence[TrialData]) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_over_time(self, X: Sequence[TrialData], cuts: Cuts) -> tuple[Floats, dict[str, Floats]]:
-        """The live scorer's (n_trials, n_cuts, n_labels) probabilities, and each participant's pooled ones."""
-        pools: dict[str, ExpertisePool] = {}
-        rows = []
-        for trial in X:
-            pool = pools.setdefault(trial.participant, self.model_.pool())
-            scorer = self.model_.next_scorer(trial.stimulus, pool)
-            rows.append(cuts.follow(trial.looks, scorer.add, scorer.probabilities))
-            if trial.looks and not scorer.missing_evidence():
-                pool.add(scorer)
-        shape = len(rows), len(cuts.at), len(self.labels_)
-        return np.reshape(rows, shape), {person: np.array(pool.probabilities()) for person, pool in pools.items()}
+    def folds(self, y: NDArray[Any], people: Ints, n_folds: int, seed: int | np.random.Generator | None) -> list[Fold]:
+        return participant_folds(codes(y), people, n_folds, seed)
 
-    def _learn_regions(self, trials: list[TrialData]) -> dict[str, list[Region]]:
-        self.bic_: dict[str, dict[int, float]] = {}
-        if self.regions not in ("auto", "learn", "none") and not (isinstance(self.regions, int) and self.regions > 0):
-            raise TrainingError(f'regions is "auto", "learn", "none" or a number above 0, not {self.regions!r}.')
-        if not self.uses_aois or self.regions == "none":
-            return {}
-        if self.regions == "auto" and any(fixation.role is not None for v in trials for fixation in v.looks):
-            return {}
-        n_regions = self.regions if isinstance(self.regions, int) else None
-        regions, self.bic_ = learn_regions(trials, n_regions, self.random_state)
-        if not regions and self.regions != "auto":
-            raise TrainingError(NO_REGIONS)
-        return regions
+    def _numbers(self, score: Any) -> list[float]:
+        return list(score.probabilities.values())
+
+    def _calibrated(self, trials: list[TrialData], y: Ints, people: Ints, folds: list[Fold]) -> ExpertiseModel:
+        model, held_out = self._learn_and_hold_out(trials, y, folds)
+        return replace(model, calibration=calibrate(held_out, y, people, self.cuts_))
+
+
+def _followed(scoring: Scoring, trial: TrialData, cuts: Cuts) -> list[Any]:
+    own = scoring.begin_trial(trial.info.trial, trial.stimulus)
+    own.take_size(trial.size)
+
+    def read() -> Any:
+        return (own.scores(0.0, 0.0, None) or own.skills(0.0, 0.0, None))[""]
+
+    running = cuts.before_the_end_of(trial.looks).follow(trial.looks, own.take, read)
+    own.end()
+    final = read()
+    scoring.pool(own)
+    return running + [final] * (len(cuts.at) - len(running))
 
 
 def evidence_at(model: ExpertiseModel, trials: Sequence[TrialData], cuts: Cuts) -> Floats:

@@ -1,16 +1,19 @@
 """Matching trials with the labels of their participants."""
 
 from collections.abc import Mapping, Sequence, Set
+from typing import TypeVar
 
 from streamgaze.data import TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.record.near_names import near_matches, some, twins
 from streamgaze.record.status import why_left_out
 
+Label = TypeVar("Label", str, float)
+
 
 def labelled(
-    trials: Sequence[TrialData], labels: Mapping[str, str], left_out: Set[str] = frozenset()
-) -> tuple[list[TrialData], list[str], list[str]]:
+    trials: Sequence[TrialData], labels: Mapping[str, Label], left_out: Set[str] = frozenset()
+) -> tuple[list[TrialData], list[Label], list[str]]:
     """The trials that count and have fixations and a label, the label of each, and notes on who was left out.
 
     `left_out` are participants who had further trials, which don't count.
