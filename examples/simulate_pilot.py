@@ -18,7 +18,7 @@ for seed in range(SOLVERS):
         gaze = solver.trial(trial).gaze(RATE_HZ)
         samples = {"time_ms": 1000 * gaze.time_s, "x_px": gaze.x_px, "y_px": gaze.y_px}
         tables["pilot.csv"].append(who | {"trial": trial, "stimulus": STIMULUS} | samples)
-    tables["labels.csv"].append(who | {"label": skill})
+    tables["labels.csv"].append(who | {"label": skill, "test_score": (80 if skill == "expert" else 50) + seed * 7 % 19})
     signal = np.arange(RESPONSES) % 2 == 0
     response = random.random(RESPONSES) < np.where(signal, *YES_RATES[seed % 3])
     tables["responses.csv"].append(who | {"signal": signal, "response": response})

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from streamgaze.workflows.comparison import compare_groups
     from streamgaze.workflows.expertise import train_expertise
     from streamgaze.workflows.learners import train_learners
+    from streamgaze.workflows.skill import train_skill
     from streamgaze.workflows.strategy import train_strategy
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5590"
@@ -30,6 +31,7 @@ _HOMES = {
     "open_recording": "formats.recording",
     "train_expertise": "workflows.expertise",
     "train_learners": "workflows.learners",
+    "train_skill": "workflows.skill",
     "train_strategy": "workflows.strategy",
 }
 __all__ = ["events", *_HOMES]

@@ -9,12 +9,17 @@ from streamgaze.cli._options import EXISTING_FILE, NEW_FILE, collect_garbage_sel
 from streamgaze.cli._signature import finish, options_of
 from streamgaze.workflows.expertise import train_expertise
 from streamgaze.workflows.learners import train_learners
+from streamgaze.workflows.skill import train_skill
 from streamgaze.workflows.strategy import train_strategy
 
 if TYPE_CHECKING:
     from streamgaze.results import Training
 
 _out = click.option("--out", required=True, type=NEW_FILE)
+_labels = click.option("--labels", required=True, type=EXISTING_FILE)
+_regions = click.option(
+    "--regions", metavar="auto|learn|none|N", type=lambda text: int(text) if text.isdecimal() else text
+)
 
 
 @click.group()
@@ -38,12 +43,23 @@ def strategy(files: tuple[Path, ...], study_path: Path | None, **options: Any) -
 @options_of(train_expertise)
 @train.command()
 @_out
-@click.option("--labels", required=True, type=EXISTING_FILE)
-@click.option("--regions", metavar="auto|learn|none|N", type=lambda text: int(text) if text.isdecimal() else text)
+@_labels
+@_regions
 @click.option("--regions-out", type=NEW_FILE)
 def expertise(files: tuple[Path, ...], study_path: Path | None, **options: Any) -> None:
     """Learn to tell labelled groups apart from the trials of FILES, and test that on participants left out."""
     _finish(train_expertise(files, study_path, **options), options["out"], options["regions_out"])
+
+
+@options_of(train_skill)
+@train.command()
+@_out
+@_labels
+@click.option("--column", metavar="NAME")
+@_regions
+def skill(files: tuple[Path, ...], study_path: Path | None, **options: Any) -> None:
+    """Learn to estimate a number, such as a test score, from the trials of FILES, and test that on people left out."""
+    _finish(train_skill(files, study_path, **options), options["out"])
 
 
 @options_of(train_learners)

@@ -31,6 +31,7 @@ REGISTRY = {
     "knn": Method("expertise", "region_use:KnnModel", "expertise.region_use:KnnEstimator"),
     "scanpath": Method("expertise", "scanpath:ScanpathModel", "expertise.scanpath:ScanpathEstimator"),
     "distance": Method("expertise", "distance:DistanceModel", "expertise.distance:DistanceEstimator"),
+    "skill": Method("skill", "skill:SkillModel", "skill:SkillEstimator"),
     "patterns": Method("patterns", "patterns:PatternsModel", "comparison:GroupComparison"),
     "learners": Method("learners", "learners:LearnersModel", "learners:LearnerProfiles"),
 }
