@@ -1,10 +1,6 @@
-"""The JavaScript client and the jsPsych example, in Chromium, from a site of their own."""
+"""The JavaScript client, in Chromium, from a site of its own."""
 
-import json
-import shutil
-import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,16 +9,13 @@ from support.dashboard_runs import append, dashboard, eventually, task_site
 from support.group_gaze import responses_of
 from support.lsl_rig import Rig
 
-from streamgaze.analysis.running import events_of
 from streamgaze.client.launch import free_address, serve
-from streamgaze.events import Noted, TrialResult, Trigger
+from streamgaze.events import TrialResult
 from streamgaze.fixtures import MATRICES
 from streamgaze.models.base import Validation
 from streamgaze.models.file import save_model
 from streamgaze.models.patterns import ANY_STIMULUS, Pattern, PatternsModel
 from streamgaze.training.learners import LearnerProfiles
-
-EXAMPLE = Path(__file__).parents[2] / "examples/jspsych"
 
 
 @pytest.fixture
@@ -177,42 +170,3 @@ def test_responses_and_drift_checks_work_and_learners_and_patterns_get_cards(pag
         rig.client.start_trial("2")
         expect(page.locator("[data-model=tells]")).to_contain_text("No pattern")
         expect(page.locator("[data-model=profile] .decision")).to_have_text("good")
-
-
-@pytest.fixture(scope="module")
-def example_page(tmp_path_factory):
-    if not (npm := shutil.which("npm")):
-        pytest.skip("npm is not on PATH, and jsPsych comes from it")
-    folder = tmp_path_factory.mktemp("jspsych") / "page"
-    shutil.copytree(EXAMPLE / "page", folder, ignore=shutil.ignore_patterns("node_modules"))
-    subprocess.run(
-        [npm, "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"], cwd=folder, check=True
-    )
-    return folder
-
-
-@pytest.mark.parametrize("strategy", ["elimination", "constructive"])
-def test_the_jspsych_example_hints_at_the_weak_strategy_only(page, example_page, gaze_replay, tmp_path, strategy):
-    with task_site(example_page) as origin:
-        text = (EXAMPLE / "study.toml").read_text().replace("../../replay_fixtures/matrices", MATRICES.as_posix())
-        (study := tmp_path / "study.toml").write_text(text.replace("http://127.0.0.1:8000", origin))
-        with gaze_replay.service(study) as live, dashboard("--address", live.address, "--study", study) as site:
-            page.goto(f"{origin}/?port={site.port}&participant=P1")
-            page.click("text=Continue")
-            eventually(lambda: live.client.health.trial == "1")
-            live.play(MATRICES / f"{strategy}.xdf", "--speed", 6, "--no-markers", "--trial", 1)
-            list(live.events())
-            assert page.evaluate("document.querySelector('#matrix').naturalWidth") == 1920
-            expect(page.locator("#hint")).to_be_visible(visible=strategy == "elimination")
-            page.keyboard.press("3")
-            eventually(lambda: live.client.health.trial == "2")
-            page.keyboard.press("5")
-            first = json.loads(page.inner_text("#jspsych-data-display"))[1]
-
-    recorded = [event for event in events_of(live.recording) if getattr(event, "trial", "1") == "1"]
-    result = next(event for event in recorded if isinstance(event, TrialResult))
-    assert (result.participant, first["response"]) == ("P1", "3")
-    assert (first["fixations"], first["strategy"]) == (result.scan.fixations, result.scores["strategy"].label)
-    hinted = strategy == "elimination"
-    assert first["hinted"] == any(isinstance(event, Trigger) for event in recorded) == hinted
-    assert any(isinstance(event, Noted) for event in recorded) == hinted

@@ -91,9 +91,9 @@ class Rig(ExitStack):
             (outlet or self.outlet).push((x_px, y_px), time_s)
 
     @contextmanager
-    def looking_at(self, point):
-        done = threading.Event()
-        sender = threading.Thread(target=lambda: [self.send((point, 0.2)) for _ in iter(done.is_set, True)])
+    def looking_at(self, *points):
+        done, stays = threading.Event(), [(point, 0.2) for point in points]
+        sender = threading.Thread(target=lambda: [self.send(*stays) for _ in iter(done.is_set, True)])
         sender.start()
         try:
             yield
