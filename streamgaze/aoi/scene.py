@@ -35,6 +35,7 @@ class StimulusAois:
         self.names = {name for aoi in aois for name in _place(aoi)}  # roles and groups too
         self._places = {aoi.name: _place(aoi) for aoi in aois}
         self.aoi_names = list(self._places)
+        self.own_names = set(self._places)
         self._cells: dict[tuple[float, float], list[Shape]] = {}
         self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
         self.moving: dict[str, Track] = {}
@@ -116,6 +117,12 @@ class Scene:
         if target in self.stimulus.names and self._replaced_s > 0:
             return True
         return any(target in place for place in self._first_set_s)
+
+    def has_aoi(self, name: str) -> bool:
+        """Whether this is one of `names()`."""
+        if name in self.stimulus.own_names and self._replaced_s > 0:
+            return True
+        return any(place.name == name for place in self._first_set_s)
 
     def forget_before(self, time_s: float) -> None:
         for track in self._set.values():

@@ -30,7 +30,7 @@ class Scene:
         self._geometry = Geometry(self._screen) if self._screen else None
         self._image_path = study.image_of(stimulus)
         # A moving AOI is drawn where it starts.
-        self._outlines = {aoi.name: _outline(aoi) for aoi in reversed(study.aois_of(stimulus))}
+        self._outlines = {aoi.name: outline_px(aoi) for aoi in reversed(study.aois_of(stimulus))}
 
     def draw(self, axes: Axes, names: bool = False) -> None:
         """The image and the AOIs' outlines. Call it first."""
@@ -105,7 +105,7 @@ def scanpath_px(axes: Axes, points_px: ArrayLike, durations_s: ArrayLike, colour
     axes.scatter(x[:1], y[:1], areas[:1] + 40, facecolors="none", edgecolors=INK, lw=1, zorder=4)
 
 
-def _outline(aoi: Aoi) -> Floats:
+def outline_px(aoi: Aoi) -> Floats:
     if aoi.shape == "polygon":
         return np.array(aoi.points_px)
     unit = (_CIRCLE + 1) / 2 if aoi.shape == "ellipse" else np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
