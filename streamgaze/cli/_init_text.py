@@ -22,7 +22,7 @@ _AOIS = f"""
 file = "{AOI_FILE}"  # draw them in the dashboard, or type rows of stimulus,name,x,y,width,height
 # margin_deg = 0.5  # gaze this close to an AOI counts as in it
 
-[stimuli]  # pictures that fill the screen, to draw AOIs on and for reports
+[stimuli]  # pictures, to draw AOIs on and for reports
 # "*" = "picture.png"  # for any stimulus without its own
 """
 _REST = """

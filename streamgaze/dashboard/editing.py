@@ -1,12 +1,13 @@
 """Saving the editor's AOIs: to the study's own table, and to the running service, or to neither."""
 
 import hashlib
-import re
 import shutil
+import socket
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -14,14 +15,14 @@ from streamgaze import protocol
 from streamgaze._util.output import written_whole
 from streamgaze.client.connection import Connection
 from streamgaze.dashboard.bridge import Service
+from streamgaze.dashboard.study_text import text_with
 from streamgaze.engine import Engine
 from streamgaze.errors import InputError, OutputError, ServiceError, StudyError
 from streamgaze.formats.aois.files import open_aois, read_aoi_files, read_aois, write_aois
 from streamgaze.settings.aois import Aoi
-from streamgaze.settings.parsing import read_settings
 from streamgaze.study import Study
 
-_CONNECT_S, _REPLY_S = 1.5, 5.0
+_CONNECT_S, _REPLY_S, _KNOCK_S = 1.5, 5.0, 1.0
 
 
 class Edit(msgspec.Struct):
@@ -45,7 +46,7 @@ class AoiTable:
                 "rewritten. To add AOIs here, make a file aois.csv that holds the line name,x,y,width,height, "
                 "and list both under [aois] file."
             )
-        self.path = ours[0] if ours else _unused(self.study.folder, "aois{}.csv")
+        self.path = ours[0] if ours else unused(self.study.folder, "aois{}.csv")
 
     def version(self) -> str:
         return hashlib.sha256(self.path.read_bytes()).hexdigest() if self._paths else ""
@@ -96,8 +97,11 @@ class AoiTable:
             link = Connection(*service, hello, lambda *_: None, lambda *_: None, list)
             closing.callback(link.close)
             if not link.wait_until(lambda link=link: link.health, _CONNECT_S):  # type: ignore[misc]
-                if links:
-                    raise link.no_answer()
+                if links or _is_listening(service.address):
+                    raise ServiceError(
+                        f"The service at {service.address} is there but doesn't answer, so nothing was saved. "
+                        "Save again once it is back, or once you have stopped it."
+                    )
                 return []
             if link.health and link.health.trial is not None:
                 where = f" at {station}" if station else ""
@@ -120,24 +124,29 @@ class AoiTable:
             if rewritten.read_bytes() == self.path.read_bytes():
                 return None
         return Path(
-            shutil.copy2(self.path, _unused(self.path.parent, f"{self.path.stem}-original{{}}{self.path.suffix}"))
+            shutil.copy2(self.path, unused(self.path.parent, f"{self.path.stem}-original{{}}{self.path.suffix}"))
         )
 
     def _study_text_with_table(self) -> str:
         """The study file with one more line, once that is known to change nothing else."""
-        text, line = self._study_path.read_bytes().decode(errors="replace"), f'file = "{self.path.name}"\n'
-        text, found = re.subn(r"(?m)^[ \t]*\[aois\].*\n", lambda header: header[0] + line, text, count=1)
-        text += "" if found else f"\n[aois]\n{line}"
         settings = self.study.settings
         wanted = msgspec.structs.replace(settings, aois=msgspec.structs.replace(settings.aois, file=self.path.name))
-        with TemporaryDirectory() as folder, suppress(StudyError):
-            (trial := Path(folder, "study.toml")).write_bytes(text.encode())
-            if "\ufffd" not in text and read_settings(trial) == wanted:
-                return text
+        if text := text_with(self._study_path, "aois", "file", self.path.name, wanted):
+            return text
         raise StudyError(
             "The study names no AOI file. Make a file aois.csv that holds the line name,x,y,width,height, "
             'add file = "aois.csv" under [aois], and open the editor again.'
         )
+
+
+def _is_listening(address: str) -> bool:
+    """The system accepts connections even for a service that is frozen, which would go on with the old AOIs."""
+    try:
+        where = urlsplit(address)
+        socket.create_connection((where.hostname, where.port or 0), _KNOCK_S).close()
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def _replace(link: Connection, aois: list[Aoi]) -> None:
@@ -149,6 +158,6 @@ def _put_back(link: Connection, aois: list[Aoi]) -> None:
         _replace(link, aois)
 
 
-def _unused(folder: Path, pattern: str) -> Path:
+def unused(folder: Path, pattern: str) -> Path:
     names = (pattern.replace("{}", f"-{number}" if number > 1 else "") for number in count(1))
     return next(folder / name for name in names if not (folder / name).exists())

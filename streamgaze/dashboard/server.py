@@ -11,8 +11,10 @@ from aiohttp import web
 
 from streamgaze import protocol
 from streamgaze.dashboard.guard import CLIENT_PATHS, PICTURE_PATH, SOCKET_PATH, Guard
-from streamgaze.dashboard.sources import PICTURE_TYPES, LiveSource, Source
+from streamgaze.dashboard.sources import LiveSource, Source
+from streamgaze.dashboard.stimuli import MAX_PICTURE_BYTES
 from streamgaze.errors import ServiceError, StreamgazeError
+from streamgaze.formats.pictures import PICTURE_TYPES
 
 MAX_SOCKETS = 240  # each takes two of the 512 that Windows can wait on
 _STATIC = Path(__file__).with_name("static")
@@ -44,19 +46,25 @@ class _Routes:
 
     async def picture(self, request: web.Request) -> web.StreamResponse:
         """Asked for by its stimulus, never by a path."""
-        if (path := self._source.picture(request.query.get("stimulus"))) is None:
+        picture = self._source.picture(request.query.get("stimulus"))
+        if not (picture and picture.box):
             return web.Response(status=204, headers=_HEADERS)
-        headers = {"Content-Type": PICTURE_TYPES[path.suffix.lower()], "Content-Security-Policy": _NO_SCRIPTS}
-        return web.FileResponse(path, headers=_HEADERS | headers)
+        headers = {"Content-Type": PICTURE_TYPES[picture.path.suffix.lower()], "Content-Security-Policy": _NO_SCRIPTS}
+        return web.FileResponse(picture.path, headers=_HEADERS | headers)
+
+    async def placement(self, request: web.Request) -> web.Response:
+        picture = self._source.picture(request.query.get("stimulus"))
+        return _json({"box": picture and picture.box, "problem": picture and picture.problem})
 
     async def aois(self, request: web.Request) -> web.Response:
-        if not isinstance(self._source, LiveSource):
-            raise web.HTTPNotFound
-        body = await request.read() if request.method == "PUT" else None
-        try:
-            return _json(await asyncio.to_thread(self._source.edit, body))
-        except StreamgazeError as error:
-            raise web.HTTPConflict(text=str(error), headers=_HEADERS) from error
+        return await _answer(self._live().edit, await request.read() if request.method == "PUT" else None)
+
+    async def stimuli(self, request: web.Request) -> web.Response:
+        if (request.content_length or 0) > MAX_PICTURE_BYTES:
+            raise web.HTTPConflict(text=f"A picture may take {MAX_PICTURE_BYTES // 10**6} MB. Save it smaller.")
+        content = await request.clone(client_max_size=MAX_PICTURE_BYTES + 1).read()
+        name, file = request.query.get("name", ""), request.query.get("file", "")
+        return await _answer(self._live().add_stimulus, name, Path(file).suffix, content)
 
     async def socket(self, request: web.Request) -> web.WebSocketResponse:
         if self._sockets >= MAX_SOCKETS:
@@ -73,6 +81,19 @@ class _Routes:
             self._sockets -= 1
         return page
 
+    def _live(self) -> LiveSource:
+        if not isinstance(self._source, LiveSource):
+            raise web.HTTPNotFound
+        return self._source
+
+
+async def _answer(work: Callable[..., object], *arguments: object) -> web.Response:
+    """Do work that blocks in a thread. If it is refused, the page gets the reason."""
+    try:
+        return _json(await asyncio.to_thread(work, *arguments))
+    except StreamgazeError as error:
+        raise web.HTTPConflict(text=str(error), headers=_HEADERS) from error
+
 
 def _json(value: object) -> web.Response:
     return web.Response(body=msgspec.json.encode(value), content_type="application/json", headers=_HEADERS)
@@ -87,6 +108,8 @@ def serve(source: Source, host: str, port: int, announce: Callable[[str], None],
     app.router.add_routes(web.get(path, routes.static) for path in CLIENT_PATHS)
     app.router.add_get("/setup", routes.setup)
     app.router.add_get(PICTURE_PATH, routes.picture)
+    app.router.add_get("/placement", routes.placement)
+    app.router.add_post("/stimuli", routes.stimuli)
     app.router.add_get("/aois", routes.aois)
     app.router.add_put("/aois", routes.aois)
     app.router.add_get(SOCKET_PATH, routes.socket)

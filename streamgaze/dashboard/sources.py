@@ -14,22 +14,13 @@ from streamgaze.dashboard.bridge import Service, bridge
 from streamgaze.dashboard.editing import AoiTable
 from streamgaze.dashboard.playhead import positioned
 from streamgaze.dashboard.review import Review
+from streamgaze.dashboard.stimuli import add_stimulus
 from streamgaze.engine import Engine
 from streamgaze.engine.warm_up import warm_up
 from streamgaze.errors import FileFormatError, StudyError
+from streamgaze.formats.pictures import PICTURE_KINDS, PICTURE_TYPES, Picture, picture_of
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
-
-PICTURE_TYPES = {
-    ".avif": "image/avif",
-    ".bmp": "image/bmp",
-    ".gif": "image/gif",
-    ".jpeg": "image/jpeg",
-    ".jpg": "image/jpeg",
-    ".png": "image/png",
-    ".svg": "image/svg+xml",
-    ".webp": "image/webp",
-}
 
 
 class Chapter(Struct):
@@ -70,9 +61,11 @@ class Editable(Struct):
 class Source(ABC):
     study: Study
 
-    def picture(self, stimulus: str | None) -> Path | None:
-        path = self.study.image_of(stimulus)
-        return path if path and path.suffix.lower() in PICTURE_TYPES else None
+    def picture(self, stimulus: str | None) -> Picture | None:
+        picture = picture_of(self.study.settings, self.study.folder, stimulus)
+        if picture and picture.box and picture.path.suffix.lower() not in PICTURE_TYPES:
+            return Picture(picture.path, None, f"A browser can't show {picture.path.name}. Save it as {PICTURE_KINDS}.")
+        return picture
 
     def _stimuli(self) -> list[str]:
         pictured = set(self.study.settings.stimuli) - {"*"}
@@ -105,8 +98,8 @@ class LiveSource(Source):
     def edit(self, body: bytes | None) -> Editable:
         """Save the `Edit` in `body`, if there is one, and read the files afresh. This blocks."""
         with self._editing:
-            message = "" if body is None else self._table().save(body, self._services[0])
-            table = self._table()
+            message = "" if body is None else AoiTable(self._study_file()).save(body, self._services[0])
+            table = AoiTable(self._study_file())
             if (screen := table.study.settings.screen) is None:
                 raise StudyError("Drawing AOIs needs the screen's size. Add a [screen] to the study file.")
             self.study = table.study
@@ -114,10 +107,17 @@ class LiveSource(Source):
             version = table.version()  # before the AOIs, so that a change in between can't go unnoticed
             return Editable(table.path.name, version, screen.size_px, stimuli, table.aois(), table.others(), message)
 
-    def _table(self) -> AoiTable:
+    def add_stimulus(self, name: str, suffix: str, content: bytes) -> dict[str, str]:
+        """Save a picture, and say as what. This blocks."""
+        with self._editing:
+            name, path = add_stimulus(self._study_file(), name, suffix, content)
+            self.study = self.study.changed(stimuli=self.study.settings.stimuli | {name: path})
+        return {"name": name, "known_as": self.study.known_stimulus(name) or name, "path": path}
+
+    def _study_file(self) -> Path:
         if self._study_path is None:
-            raise StudyError("There is no study file to save AOIs for. Start the dashboard with --study.")
-        return AoiTable(self._study_path)
+            raise StudyError("There is no study file to save to. Start the dashboard with --study.")
+        return self._study_path
 
 
 class ReviewSource(Source):

@@ -12,7 +12,7 @@ from streamgaze.settings.triggers import TriggerSettings
 
 
 class StudySettings(Section, frozen=True):
-    """Paths are relative to the study file. `stimuli` maps a stimulus to its image, which fills the screen."""
+    """Paths are relative to the study file. `stimuli` maps a stimulus to its picture, placed by `files`."""
 
     screen: Screen | None = None
     source: Source = Source()

@@ -1,17 +1,21 @@
 """Saving AOIs: the file and the service agree, and nothing else is lost."""
 
+import signal
+
 import msgspec
 import pytest
 from playwright.sync_api import expect
 from support.dashboard_runs import append, dashboard, eventually
 
 from streamgaze import Study
+from streamgaze._util.subprocesses import child
 from streamgaze.client import Client
 from streamgaze.client.launch import free_address, serve
 from streamgaze.dashboard import editing
 from streamgaze.dashboard.sources import LiveSource
 from streamgaze.errors import InputError, ModelMismatchError, OutputError, ServiceError, StudyError
 from streamgaze.formats.aois.files import read_aois, write_aois
+from streamgaze.live.private_lsl import private_lsl
 from streamgaze.settings.aois import Aoi
 
 SCREEN = "[screen]\nsize_px = [1920, 1080]\nsize_mm = [528, 297]\ndistance_mm = 600\n"
@@ -208,3 +212,24 @@ def test_drawing_side_by_side_undoing_and_renaming_do_only_what_was_meant(page, 
         expect(page.locator("#toast")).to_contain_text("Saved")
     boxes = [side for aoi in Study.load(study).aois for side in (aoi.x_px, aoi.y_px, aoi.width_px, aoi.height_px)]
     assert boxes == pytest.approx([200, 200, 300, 200, 500, 200, 300, 200], abs=4)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="Only POSIX can freeze a process")
+def test_nothing_is_saved_while_the_service_is_frozen(page, study, tmp_path):
+    address, files = free_address(), files_of(study)
+    with (
+        child("run", "--study", study, "--address", address, "--no-record", env=private_lsl(tmp_path)) as service,
+        dashboard("--address", address, "--study", study) as site,
+    ):
+        page.goto(f"{site.url}#aois")
+        expect(page.locator("h1")).to_have_text("No tracker yet")
+        page.click("#add")
+        service.send_signal(signal.SIGSTOP)
+        try:
+            page.click("#save")
+            expect(page.locator("#edit-error")).to_contain_text("nothing was saved")
+        finally:
+            service.send_signal(signal.SIGCONT)
+        assert files_of(study) == files
+        page.click("#save")
+        expect(page.locator("#toast")).to_contain_text("The next trial uses them")

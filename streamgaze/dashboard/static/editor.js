@@ -1,6 +1,8 @@
 // The AOI editor. It holds the whole table, and sends back untouched whatever it doesn't show.
 
-import { $, counted, setText, toast, url } from "./dom.js";
+import { $, counted, setText, toast } from "./dom.js";
+import { connectNewStimulus } from "./new-stimulus.js";
+import { fetched } from "./server.js";
 import { withDefaults } from "./shapes.js";
 import { between, Sketch } from "./sketch.js";
 
@@ -49,6 +51,7 @@ export class Editor {
       event.preventDefault(); // or the browser would undo the last typing too
       this.#undo();
     });
+    connectNewStimulus((name, knownAs) => this.#takeStimulus(name, knownAs));
     window.onbeforeunload = (event) => void (this.#isEdited && event.preventDefault());
   }
 
@@ -117,6 +120,7 @@ export class Editor {
   showState() {
     const isInTrial = this.#client.connected && this.#client.health.trial !== null;
     $("#save").disabled = !this.#isEdited || isInTrial || this.#isBusy;
+    $("#new-stimulus").disabled = !this.#file;
     $("#end-for-save").hidden = !isInTrial;
     $("#undo").disabled = $("#discard").disabled = !this.#isEdited || this.#isBusy;
     $("#editor .panels").inert = this.#isBusy;
@@ -177,6 +181,20 @@ export class Editor {
     return confirm(`There is an AOI named ${name} already. ${result} Go on?`);
   }
 
+  #takeStimulus(name, knownAs) {
+    this.#file.stimuli[name] = knownAs;
+    this.#listStimuli(name);
+    this.select(null);
+    this.#sketch.loadPicture(name);
+    this.#onSaved();
+  }
+
+  #listStimuli(chosen) {
+    const option = (name, value = name) => new Option(name, value, false, value === chosen);
+    const names = Object.keys(this.#file.stimuli).filter((name) => name !== "*");
+    $("#edit-stimulus").replaceChildren(...names.map((name) => option(name)), option("every stimulus", ""));
+  }
+
   async #save() {
     const body = JSON.stringify({ version: this.#file.version, aois: this.#aois });
     if (await this.#fetch({ method: "PUT", body })) {
@@ -189,27 +207,17 @@ export class Editor {
   async #fetch(request) {
     this.#isBusy = true;
     this.showState();
-    const response = await fetch(url("aois"), request).catch(() => null);
-    $("#edit-error").hidden = Boolean(response?.ok);
-    if (response?.ok) {
+    const file = await fetched("aois", {}, request).catch((error) => setText($("#edit-error"), error.message));
+    $("#edit-error").hidden = Boolean(file);
+    if (file) {
       const chosen = this.#file && $("#edit-stimulus").value;
-      const file = await response.json();
       this.#file = { ...file, aois: file.aois.map(withDefaults), others: file.others.map(withDefaults) };
       [this.#aois, this.#earlier, this.selected] = [this.#file.aois, [], null];
-      const option = (name, value = name) => new Option(name, value, false, value === chosen);
-      $("#edit-stimulus").replaceChildren(
-        ...Object.keys(this.#file.stimuli).map((name) => option(name)),
-        option("every stimulus", ""),
-      );
-    } else {
-      setText(
-        $("#edit-error"),
-        (await response?.text()) ?? "The dashboard doesn't answer. Start it again, and your edits can be saved.",
-      );
+      this.#listStimuli(chosen);
     }
     this.#isBusy = false;
     this.#show();
-    return response?.ok;
+    return Boolean(file);
   }
 
   #isHere(aoi) {

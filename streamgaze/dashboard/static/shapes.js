@@ -1,6 +1,7 @@
 // AOIs as SVG over a stimulus, for the monitor and the editor alike. Units are the screen's pixels.
 
 import { colour, html, svg, url } from "./dom.js";
+import { fetched } from "./server.js";
 
 const MAX_LABELS = 60;
 const SERIES = [2, 6, 5, 4, 7, 0, 1, 3]; // those of labels and triggers come last
@@ -54,10 +55,14 @@ export class Screen {
   sizePx = [1920, 1080];
   #element;
   #picture = html("img", { alt: "", draggable: "false", hidden: true });
+  #problem = html("p", { class: "notice caution", role: "alert" });
+  #stimulus;
+  #loads = 0;
 
   constructor(element, ...layers) {
     this.#element = element;
     element.append(this.#picture, ...layers);
+    element.before(this.#problem);
     this.#picture.onload = this.#picture.onerror = ({ type }) => (this.#picture.hidden = type === "error");
     new ResizeObserver(() => this.#scale()).observe(element);
   }
@@ -68,13 +73,29 @@ export class Screen {
   }
 
   show(sizePx, stimulus) {
-    const source = url("picture", { stimulus });
-    if (this.#picture.src !== source) Object.assign(this.#picture, { hidden: true, src: source });
+    if (stimulus !== this.#stimulus) this.load(stimulus);
     if (this.#element.style.getPropertyValue("--aspect") && String(sizePx) === String(this.sizePx)) return;
     this.sizePx = sizePx;
     this.#element.style.setProperty("--aspect", sizePx[0] / sizePx[1]);
+    sizePx.forEach((sidePx, axis) => this.#element.style.setProperty(`--screen-${"xy"[axis]}`, sidePx));
     for (const layer of this.#element.querySelectorAll("svg")) layer.setAttribute("viewBox", `0 0 ${sizePx.join(" ")}`);
     this.#scale();
+  }
+
+  /** The server places the picture, as it does for reports and for AOIs that were drawn on it elsewhere. */
+  async load(stimulus) {
+    const load = ++this.#loads;
+    this.#stimulus = stimulus;
+    this.#picture.hidden = true;
+    const { box, problem } = await fetched("placement", { stimulus }).catch((error) => ({ problem: error.message }));
+    if (load !== this.#loads) return;
+    this.#problem.textContent = problem ?? "";
+    if (!box) return this.#picture.removeAttribute("src");
+    ["left", "top", "width", "height"].forEach((side, index) =>
+      this.#picture.style.setProperty(`--${side}`, box[index]),
+    );
+    // An SVG would otherwise keep its shape even where the study stretches it.
+    this.#picture.src = `${url("picture", { stimulus })}#svgView(preserveAspectRatio(none))`;
   }
 
   #scale() {

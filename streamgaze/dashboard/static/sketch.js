@@ -66,6 +66,10 @@ export class Sketch {
     this.#draw();
   }
 
+  loadPicture(stimulus) {
+    this.#screen.load(stimulus);
+  }
+
   cancel() {
     [this.#corners, this.#drag, this.#draft] = [[], null, null];
     this.#draw();

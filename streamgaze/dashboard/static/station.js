@@ -7,6 +7,7 @@ import { $, counted, html, minutes, setChildren, setText, socketUrl, toast, url 
 import { Editor } from "./editor.js";
 import { showVerdict, showVitals, Watch } from "./health.js";
 import { showModels } from "./models.js";
+import { fetched } from "./server.js";
 import { Session } from "./session.js";
 import { aoiColours, withDefaults } from "./shapes.js";
 import { Stage } from "./stage.js";
@@ -54,7 +55,7 @@ class StationPage {
     if (setup.recording) this.#playback = connectPlayback(client, setup.recording);
     else this.#commands = new Commands(client, () => this.#stimuli(), this.#place);
     if (setup.recording?.notes.length) toast(setup.recording.notes.join(" "));
-    if (setup.editable && service === 0) this.#editor = new Editor(client, () => this.#askStudy());
+    if (setup.editable && service === 0) this.#editor = new Editor(client, () => this.#followEdit());
 
     client.on("*", (event, ageS) => {
       if (!setup.recording) this.#session.take(event, new Date(Date.now() - 1000 * ageS));
@@ -104,6 +105,11 @@ class StationPage {
     else if (restarted) this.#session.abandonTrial();
     this.#stage.follow(null);
     if (this.#study === NO_STUDY || !this.#playback) this.#askStudy();
+  }
+
+  async #followEdit() {
+    this.#askStudy();
+    this.#setup.stimuli = (await fetched("setup")).stimuli;
   }
 
   async #askStudy() {
