@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from streamgaze.data import Floats, Ints, TrialData
@@ -24,7 +24,8 @@ from streamgaze.training.strategy.transition_counts import TransitionCounts
 
 _CUTS = Cuts(False, (3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 500, 1000, 3000, inf))
 _MOST_TRIALS = 12_000  # for the features and the weights; chains and shares are counted on all
-_HALF_FIXATIONS = (4.0, 12.0, 36.0, 108.0)
+_HALF_FIXATIONS = 100.0  # a person's quirks don't average out, so evidence grows ever more slowly
+_NOT_FOLLOWED = 0.03  # the share of trials in which someone is expected not to do as instructed
 _C_GENERAL, _C_ALL = 0.1, 0.05
 _LEAST_SD = 0.1
 # The kinds of evidence. The first four are sums over fixations, and the last two are what the trial's length says.
@@ -122,10 +123,7 @@ class Stack:
         trial, ended = self._trial[rows], self._ended[rows]
         row_weights = self._balanced(parts.known)[trial] * np.where(ended, 1, ended.sum() / max((~ended).sum(), 1))
         row_weights *= self._worth(np.unique(trial)) / row_weights.sum()
-        fits = [
-            (*_weigh(evidence, self._seen[rows], half, self.y[trial], row_weights), half) for half in _HALF_FIXATIONS
-        ]
-        _, weights, offsets, half_fixations = min(fits, key=lambda fit: fit[0])
+        weights, offsets = _weigh(evidence, self._seen[rows], self.y[trial], row_weights)
         return StackedModel(
             labels=labels,
             repeats=self._repeats,
@@ -137,7 +135,7 @@ class Stack:
             scales=parts.scales.tolist(),
             feature_weights=np.tensordot(weights[[_GENERAL, _ALL]], parts.coefficients, 1).tolist(),
             offsets=offsets.tolist(),
-            half_fixations=half_fixations,
+            half_fixations=_HALF_FIXATIONS,
             lengths=parts.lengths,
             length_weights=(float(weights[_RUNNING]), float(weights[_ENDED])),
             positions=bool(np.isfinite(self._features[:, OCULOMOTOR.index("position downward")]).any()),
@@ -196,14 +194,14 @@ def _lengths(n_fixations: Ints, memberships: Floats) -> Lengths:
     return Lengths(means.tolist(), np.sqrt((variances + variances.mean()) / 2).clip(_LEAST_SD).tolist())
 
 
-def _weigh(evidence: Floats, seen: Ints, half: float, y: Ints, weights: Floats) -> tuple[float, Floats, Floats]:
-    """The loss, each kind's weight, and each label's offset.
+def _weigh(evidence: Floats, seen: Ints, y: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Each kind's weight, and each label's offset.
 
     With few participants, which kind does best is partly luck. So the weights, none of them negative, are drawn
     towards being equal, and then scaled together so that the probabilities come true.
     """
     n_kinds, _, n_labels = evidence.shape
-    growth = (seen / (seen + half))[:, None]
+    growth = (seen / (seen + _HALF_FIXATIONS))[:, None]
     terms = np.r_[evidence[:_RUNNING] * growth / seen[:, None], evidence[_RUNNING:]]
     sizes = np.sqrt(np.einsum("krl,r->k", terms**2, weights / weights.sum()) / n_labels)
     sizes[_RUNNING:] = 1  # a log likelihood needs no scale, and one that says next to nothing must stay so
@@ -211,23 +209,26 @@ def _weigh(evidence: Floats, seen: Ints, half: float, y: Ints, weights: Floats) 
     terms = np.r_[terms / sizes[:, None, None], growth * np.eye(n_labels)[:, None]]
     expected = np.r_[np.full(n_kinds, _EXPECTED_WEIGHT), np.zeros(n_labels)]
     bounds = [(0.0, None)] * n_kinds + [(None, None)] * n_labels
-    _, found = _fit(terms, y, weights, expected, _PRIOR_PRECISION, bounds)
+    found = _fit(terms, y, weights, expected, _PRIOR_PRECISION, bounds)
     together: Floats = np.tensordot(found, terms, 1).astype(float)
-    loss, (scale,) = _fit(together[None], y, weights, np.ones(1), 0.5, [(0.01, None)])
-    return loss, scale * found[:n_kinds] / sizes, scale * found[n_kinds:]
+    (scale,) = _fit(together[None], y, weights, np.ones(1), 0.5, [(0.01, None)])
+    return scale * found[:n_kinds] / sizes, scale * found[n_kinds:]
 
 
-def _fit(
-    terms: Floats, y: Ints, weights: Floats, expected: Floats, precision: float, bounds: Any
-) -> tuple[float, Floats]:
-    """A multinomial regression on (terms, rows, labels), with a normal prior about `expected`."""
+def _fit(terms: Floats, y: Ints, weights: Floats, expected: Floats, precision: float, bounds: Any) -> Floats:
+    """A multinomial regression on (terms, rows, labels), with a normal prior about `expected`.
+
+    A few labels may be wrong. Otherwise one person who ignored the instruction would blunt everyone's scores.
+    """
     terms = np.ascontiguousarray(terms.transpose(0, 2, 1))  # sums over a few labels are quicker with the rows last
     truth = np.eye(terms.shape[1])[y].T
+    astray = _NOT_FOLLOWED / (len(truth) - 1)
 
     def loss(values: Floats) -> tuple[float, Floats]:
-        logs, off = log_softmax(np.tensordot(values, terms, 1), axis=0), values - expected
-        slopes = np.tensordot(terms, (np.exp(logs) - truth) * weights, 2) + precision * off
-        return -(logs * truth).sum(axis=0) @ weights + precision * off @ off / 2, slopes
+        probabilities, off = softmax(np.tensordot(values, terms, 1), axis=0), values - expected
+        followed = (1 - _NOT_FOLLOWED - astray) * (probabilities * truth).sum(axis=0)
+        errors = (probabilities - truth) * weights * followed / (followed + astray)
+        slopes = np.tensordot(terms, errors, 2) + precision * off
+        return -np.log(followed + astray) @ weights + precision * off @ off / 2, slopes
 
-    best = minimize(loss, expected, jac=True, bounds=bounds, options={"ftol": 1e-7})
-    return float(best.fun), best.x
+    return minimize(loss, expected, jac=True, bounds=bounds, options={"ftol": 1e-7}).x
