@@ -7,10 +7,13 @@ from pathlib import Path
 import msgspec
 
 from streamgaze.aoi.roles import completed, group_of, role_of
-from streamgaze.errors import StudyError
+from streamgaze.aoi.sizes import display_size
+from streamgaze.detection.geometry import Geometry
+from streamgaze.errors import ModelMismatchError, StudyError
 from streamgaze.formats.aois.files import read_aoi_files
 from streamgaze.models.base import Model
 from streamgaze.models.file import check_fit, load_model, model_from_json, model_to_json
+from streamgaze.models.sizes import Sizes
 from streamgaze.record.stimuli import Stimuli, for_stimulus, spelling_of
 from streamgaze.settings.aois import MAX_AOIS, Aoi
 from streamgaze.settings.parsing import choices, read_settings
@@ -135,11 +138,21 @@ class Study:
             return f"The study has no stimulus {stimulus!r}. {valid}"
         return f"The study has no AOIs for the stimulus {stimulus!r}{' itself' if has_others else ''}. {valid}"
 
+    @property
+    def tested_variables(self) -> set[str]:
+        """The names of the trial's variables that the triggers test and the models depend on."""
+        tested = (trigger.when.variables for trigger in self.settings.triggers.values())
+        return set().union(*tested, *(model.variables for model in self.models.values()))
+
     def missing_variables(self, given: Collection[str]) -> str | None:
-        """A warning if a trigger tests a variable that is not among these, and so can never fire."""
-        if not (missing := sorted(self.settings.tested_variables.difference(given))):
+        """A warning if a trigger or a model needs a variable that is not among these, and so can never decide."""
+        if not (missing := sorted(self.tested_variables.difference(given))):
             return None
-        return f"A trigger tests the variable {missing[0]!r}, which was not given. {choices(missing[0], sorted(given))}"
+        needing = [f"The model {name} needs" for name, model in self.models.items() if missing[0] in model.variables]
+        return (
+            f"{needing[0] if needing else 'A trigger tests'} the variable {missing[0]!r}, which was not given. "
+            + choices(missing[0], sorted(given))
+        )
 
     def image_of(self, stimulus: str | None) -> Path | None:
         """The stimulus's picture, or the one listed under `*`."""
@@ -158,6 +171,19 @@ class Study:
             )
         for name, model in self.models.items():
             check_fit(model, name, self.roles, screen, self.settings.detector if screen else None)
+            if model.sizes and screen and self.settings.decisions.check_size:
+                self._check_size(name, model.sizes, Geometry(screen))
+
+    def _check_size(self, name: str, sizes: Sizes, geometry: Geometry) -> None:
+        """Refuse a model that would decide nothing on any stimulus. AOIs that a task sets are judged in its trials."""
+        if sizes.aois_deg and (self.settings.aois.from_task or not self.aois):
+            return
+        found = (sizes.mismatch(display_size(self.aois_of(stimulus), geometry)) for stimulus in self.stimuli or [None])
+        if (first := next(found)) and all(found):
+            raise ModelMismatchError(
+                f"The model {name} reads positions, but {first}. Check the [screen], show the stimuli at their size in "
+                "training, or train the model on this study. If the size is right, set decisions.check_size = false."
+            )
 
 
 def _join_spellings(by_stimulus: dict[str | None, list[Aoi]]) -> None:

@@ -72,8 +72,8 @@ def gather(
         variables, notes = join_outcomes([trial.info for trial in whole.trials], tables)
         given = [{n: variables.get(key, {}) for key, n in file.numbers.items()} for file in whole.files]
         named = {name for own in variables.values() for name in own}
-        if models and any(named & file.study.settings.tested_variables for file in whole.files):
-            # Which row is a trial's is known only now, and the triggers have to see it.
+        if models and any(named & file.study.tested_variables for file in whole.files):
+            # Which row is a trial's is known only now, and the triggers and models have to see it.
             _settle(whole, [read_one(source_of[file], own) for file, own in zip(whole.files, given, strict=True)])
         for file, own in zip(whole.files, given, strict=True):
             for trial in file.trials:

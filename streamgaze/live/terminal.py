@@ -44,9 +44,10 @@ class TerminalView:
         data = f"{quality.rate_hz or 0:.0f} Hz, {quality.loss:.0%} lost" if quality else health.state
         scores = Table.grid(padding=(0, 2))
         for model, score in self._gaze.scores.items():
-            for number, (label, probability) in enumerate(score.probabilities.items()):
-                bar = ProgressBar(1, probability, width=24, complete_style="green" if score.label == label else "cyan")
-                verdict = "decided" if score.label == label else "" if score.label or number else "undecided"
+            chosen, said = (score.current_label, "now") if score.current else (score.label, "decided")
+            for number, (label, probability) in enumerate((score.current or score.probabilities).items()):
+                bar = ProgressBar(1, probability, width=24, complete_style="green" if chosen == label else "cyan")
+                verdict = said if chosen == label else "" if chosen or number else "undecided"
                 scores.add_row("" if number else model, label, bar, f"{probability:.2f}", verdict)
         for model, skill in self._gaze.skills.items():
             scores.add_row(

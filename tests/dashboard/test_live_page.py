@@ -41,9 +41,10 @@ def assert_shows(page, result, names):
     assert f"{rounded(result.scan.transition_entropy_bits, 2)} bits" in page.inner_text("#scan")
     for model, score in result.scores.items():
         card = page.locator(f"[data-model={model}]")
-        expect(card.locator(".decision")).to_have_text(score.label or "Undecided")
-        expect(card.locator(".legend dd")).to_have_text([f"{rounded(100 * p)}%" for p in score.probabilities.values()])
-        if score.label is None:
+        label, shown = (score.current_label, score.current) if score.current else (score.label, score.probabilities)
+        expect(card.locator(".decision")).to_contain_text(label or "Undecided")
+        expect(card.locator(".legend dd")).to_have_text([f"{rounded(100 * p)}%" for p in shown.values()])
+        if label is None and score.undecided:
             expect(card.locator(".why")).to_contain_text(score.undecided, ignore_case=True)
         assert result.reasons[model][0].feature in card.locator(".reasons").inner_text()
 

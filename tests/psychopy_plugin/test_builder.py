@@ -97,6 +97,7 @@ def test_builders_script_shows_the_hint_and_saves_the_services_results(build, de
         score = result.scores["strategy"]
         assert (row["gaze.trial"], row["gaze.label.strategy"]) == (result.trial, score.label or "")
         assert float(row["gaze.probability.strategy.elimination"]) == score.probabilities["elimination"]
+        assert row["gaze.current.strategy"] == (score.current_label or "")
         assert 0 < float(row["gaze.trigger_s.hint"]) < result.time_s - result.start_s
         assert float(row["hint.started"]) > float(row["corner_left.started"])
         assert row["gaze.fixations.corner_left"] == "0"

@@ -54,22 +54,30 @@ function skillCard(session, name, { labels: [unit] }, threshold, width) {
   );
 }
 
+/** A score as it is shown. That of a whole trial follows a change of strategy slowly, so the strategy now stands in. */
+export function shownNow(score) {
+  if (!score?.current) return score;
+  const undecided = score.current_label === null ? (score.undecided ?? "the strategy may be changing") : null;
+  return { ...score, probabilities: score.current, label: score.current_label, undecided };
+}
+
 function card(session, name, { kind, labels }, threshold, width) {
   const { trial } = session;
   const ofResponses = kind === "learners";
   const scores = (ofResponses ? session.responseScores : trial.scores).get(name) ?? [];
   // The engine's result also knows of poor data since the last fixation.
-  const score = ofResponses ? scores.at(-1) : (trial.result?.scores[name] ?? scores.at(-1));
+  const score = shownNow(ofResponses ? scores.at(-1) : (trial.result?.scores[name] ?? scores.at(-1)));
   const fromS = scores[0]?.time_s ?? session.nowS;
   const view = ofResponses ? { zeroS: fromS, fromS, toS: session.nowS } : session.view;
   const label = score?.label ?? null;
   const why = score?.undecided ?? (ofResponses ? "there is no response yet" : "it scores during trials");
-  const basis = ofResponses
-    ? "From the responses so far."
-    : `Over the whole trial: ${counted(score?.n_fixations, "fixation")}.`;
-  // A score speaks of the whole trial, so it follows a change of strategy only slowly.
+  const seen = counted(score?.n_fixations, "fixation");
+  const ofGaze = score?.current ? `In use after ${seen}.` : `Over the whole trial: ${seen}.`;
+  const basis = ofResponses ? "From the responses so far." : ofGaze;
   const change = trial.changes.get(name);
+  const since = change?.to_label === label ? ` since ${fixed(change.time_s - trial.startS, 0, " s")}` : "";
   const pill = (text, of) => html("span", { class: "decided pill", "--colour": colour(labels.indexOf(of)) }, text);
+  const chart = probabilityChart(width, view, labels, scores.map(shownNow), threshold, trial.triggers);
   const key = (index) => svg("svg", { "aria-hidden": true }, series(index, "M0 5H20"));
   const entry = (each, index) =>
     html("div", {}, html("dt", {}, key(index), each), html("dd", {}, percent(score?.probabilities[each])));
@@ -80,16 +88,15 @@ function card(session, name, { kind, labels }, threshold, width) {
       "header",
       {},
       html("h2", {}, name),
-      change && pill(`${change.to_label} since ${fixed(change.time_s - trial.startS, 0, " s")}`, change.to_label),
       html(
         "span",
         { class: "decision" },
-        label === null ? html("span", { class: "pill" }, "Undecided") : pill(label, label),
+        label === null ? html("span", { class: "pill" }, "Undecided") : pill(label + since, label),
       ),
     ),
     html("dl", { class: "legend" }, labels.map(entry)),
     html("p", { class: "why soft" }, label === null ? sentence(why) : basis),
-    html("div", { class: "chart" }, probabilityChart(width, view, labels, scores, threshold, trial.triggers)),
+    html("div", { class: "chart" }, chart),
     !ofResponses && reasons(trial.result?.reasons[name] ?? [], labels),
     pooled(session.pooled.get(name), kind),
   );

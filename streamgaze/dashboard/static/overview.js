@@ -2,6 +2,7 @@
 
 import { $, counted, fact, html, percent, setChildren, setText, socketUrl, url, withInterval } from "./dom.js";
 import { showLevel, showVerdict, Watch } from "./health.js";
+import { shownNow } from "./models.js";
 import { Client } from "./streamgaze.js";
 
 const DRAW_EVERY_MS = 100;
@@ -13,14 +14,11 @@ class Tile {
   #service;
   #serviceName;
   #station;
-  #changedTo = new Map();
 
   /** With no `station`, it stands for a service's only one, or for the service until it names its stations. */
   constructor(setup, service, station) {
     this.client = new Client(socketUrl(service), { station, gazeHz: 0, experimenter: true });
     this.#watch = new Watch(this.client, setup.max_lag_s);
-    this.client.on("StrategyChanged", (change) => this.#changedTo.set(change.model, change.to_label));
-    for (const type of ["TrialStarted", "Missed"]) this.client.on(type, () => this.#changedTo.clear());
     [this.#service, this.#station] = [service, station];
     this.#serviceName = setup.services.length > 1 ? setup.services[service].replace("tcp://", "") : null;
     this.element = html(
@@ -43,7 +41,7 @@ class Tile {
     const { level, title, detail } = this.#watch.verdict;
     const { participant = null, trial = null, station = this.#station, recording } = client.health ?? {};
     const { loss, precision, rate, lag } = this.#watch.vitals;
-    const scores = this.#watch.isLive ? [...client.scores.values()] : [];
+    const scores = this.#watch.isLive ? [...client.scores.values()].map(shownNow) : [];
     const skills = this.#watch.isLive ? [...client.skills.values()] : [];
     const shown = JSON.stringify([
       level,
@@ -78,7 +76,6 @@ class Tile {
       fact("Lag", lag),
     );
     const verdict = ({ model, label, probabilities }) => {
-      if (this.#changedTo.has(model)) return fact(model, `changed to ${this.#changedTo.get(model)}`);
       const said =
         label === null
           ? html("dd", { class: "soft" }, "undecided")

@@ -215,6 +215,8 @@ def _cells(result: TrialResult, aois: list[str]) -> Cells:
     for model, score in result.scores.items():
         cells[f"label.{model}"] = score.label or ""
         cells |= {f"probability.{model}.{label}": value for label, value in score.probabilities.items()}
+        if score.current:
+            cells[f"current.{model}"] = score.current_label or ""
     for model, skill in result.skills.items():
         numbers = {"skill": skill.value, "low": skill.low, "high": skill.high}
         cells |= {f"{name}.{model}": "" if skill.undecided else number for name, number in numbers.items()}

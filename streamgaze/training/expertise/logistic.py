@@ -10,10 +10,8 @@ from streamgaze.models.calibrated import repeated
 from streamgaze.models.logistic import LogisticModel
 from streamgaze.training.expertise.calibration import error_correlation, fit_scale
 from streamgaze.training.expertise.estimator import ExpertiseEstimator
-from streamgaze.training.expertise.linear import Targets, learn_linear, vocabulary_of
+from streamgaze.training.expertise.linear import Targets, learn_linear
 from streamgaze.training.folds import INNER_FOLDS, Fold, codes, participant_folds
-
-_vocabulary = vocabulary_of
 
 
 @dataclass(eq=False, repr=False)

@@ -16,7 +16,7 @@ from streamgaze.features.trial import N_GENERAL, OCULOMOTOR, TrialFeatures, stan
 from streamgaze.models.stacked import Lengths, Shares, StackedModel
 from streamgaze.models.strategy import START
 from streamgaze.training.expertise.classifiers import usable_scales, weighted_mean
-from streamgaze.training.expertise.logistic import _vocabulary as vocabulary_of
+from streamgaze.training.expertise.linear import vocabulary_of
 from streamgaze.training.folds import codes
 from streamgaze.training.prefixes import Cuts, Prefixes
 from streamgaze.training.strategy import chain_fields
