@@ -15,6 +15,7 @@ from msgspec import Meta, Struct
 
 from streamgaze import protocol
 from streamgaze.analysis.running import Run
+from streamgaze.dashboard.chapters import Chapter
 from streamgaze.dashboard.playhead import Playhead
 from streamgaze.engine.queries import answer_to
 from streamgaze.errors import ServiceError, StreamgazeError
@@ -48,8 +49,11 @@ _decode = msgspec.json.Decoder(protocol.Request | Play).decode
 class Review:
     """One page's own pass through the recording."""
 
-    def __init__(self, page: web.WebSocketResponse, open_run: Callable[[], Run], duration_s: float) -> None:
-        self._page, self._open_run, self._duration_s = page, open_run, duration_s
+    def __init__(
+        self, page: web.WebSocketResponse, open_run: Callable[[], Run], chapters: list[Chapter], duration_s: float
+    ) -> None:
+        self._page, self._duration_s = page, duration_s
+        self._rewound = lambda: Playhead(open_run(), chapters)
         self._playing, self._speed = True, 1.0
         self._welcomed = False
         self._next_event = 0
@@ -57,7 +61,7 @@ class Review:
         self._head: Playhead
 
     async def run(self) -> None:
-        self._head = await asyncio.to_thread(lambda: Playhead(self._open_run()))
+        self._head = await asyncio.to_thread(self._rewound)
         with suppress(ConnectionError):
             await self._greet()
             while not self._page.closed:
@@ -76,9 +80,9 @@ class Review:
             if isinstance(request, Hello):
                 await self._welcome()
             elif isinstance(request, Ask):
-                await self._send(
-                    Reply(_STATION, perf_counter(), request.id, value=answer_to(request, self._head.engine))
-                )
+                is_over = request.what == "progress" and self._head.is_ahead
+                value = msgspec.Raw(b"null") if is_over else answer_to(request, self._head.engine)
+                await self._send(Reply(_STATION, perf_counter(), request.id, value=value))
             elif isinstance(request, Play):
                 await self._play(request)
             else:
@@ -106,7 +110,7 @@ class Review:
 
     def _seek(self, position_s: float) -> None:
         if position_s < self._head.position_s:
-            self._head = Playhead(self._open_run())
+            self._head = self._rewound()
         deque(self._head.advance(position_s), maxlen=0)
 
     async def _tick(self) -> None:
@@ -115,7 +119,7 @@ class Review:
         if self._playing:
             await self._publish(list(head.advance(min(head.position_s + passed_s * self._speed, self._duration_s))))
             self._playing = head.position_s < self._duration_s
-            if latest := head.engine.latest_gaze():
+            if not head.is_ahead and (latest := head.engine.latest_gaze()):
                 fixation = head.engine.fixating()
                 fixating = (fixation.aoi, fixation.duration_s) if fixation else (None, None)
                 await self._send(Gaze(_STATION, now_s, *latest, *fixating))
@@ -125,7 +129,8 @@ class Review:
             await self._send(self._health())
 
     def _health(self) -> Health:
-        engine = self._head.engine
+        engine, info = self._head.engine, self._head.info
+        is_running = info.status == "running"
         return Health(
             _STATION,
             perf_counter(),
@@ -138,9 +143,9 @@ class Review:
             lag_s=None,
             recording=None,
             recording_error=None,
-            participant=engine.participant,
-            trial=engine.info.trial,
-            stimulus=engine.info.stimulus,
+            participant=info.participant,
+            trial=info.trial if is_running else None,
+            stimulus=info.stimulus if is_running else None,
         )
 
     async def _publish(self, events: list[Event]) -> None:

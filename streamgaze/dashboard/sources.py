@@ -9,10 +9,9 @@ from aiohttp import web
 from msgspec import Struct
 
 from streamgaze.analysis.running import Run
-from streamgaze.commands import SetParticipant, StartTrial
 from streamgaze.dashboard.bridge import Service, bridge
+from streamgaze.dashboard.chapters import Chapter, chapters_of
 from streamgaze.dashboard.editing import AoiTable
-from streamgaze.dashboard.playhead import positioned
 from streamgaze.dashboard.review import Review
 from streamgaze.dashboard.stimuli import add_stimulus
 from streamgaze.engine import Engine
@@ -21,12 +20,6 @@ from streamgaze.errors import FileFormatError, StudyError
 from streamgaze.formats.pictures import PICTURE_KINDS, PICTURE_TYPES, Picture, picture_of
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
-
-
-class Chapter(Struct):
-    position_s: float
-    participant: str | None
-    trial: str
 
 
 class RecordingSummary(Struct):
@@ -131,15 +124,8 @@ class ReviewSource(Source):
             folders = path.resolve().parents[:2]
             pictures = self.study.settings.stimuli.values()
             self.study.folder = max(folders, key=lambda folder: sum((folder / name).is_file() for name in pictures))
-        chapters: list[Chapter] = []
-        participant, position_s = None, 0.0
-        for positions_s, item in positioned(run):
-            position_s = float(positions_s[-1])
-            if isinstance(item, SetParticipant):
-                participant = item.participant
-            elif isinstance(item, StartTrial):
-                chapters.append(Chapter(position_s, participant, item.trial or str(len(chapters) + 1)))
-        self._summary = RecordingSummary(path.name, position_s, chapters, sorted(run.recording.notes))
+        chapters, duration_s = chapters_of(run)
+        self._summary = RecordingSummary(path.name, duration_s, chapters, sorted(run.recording.notes))
         Engine(self.study)  # a study that it refuses is better told here than on the page
         if self.study.settings.screen:
             warm_up(self.study)
@@ -148,7 +134,7 @@ class ReviewSource(Source):
         return Setup([self._path.name], [], self.study.settings.quality.max_lag_s, recording=self._summary)
 
     async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
-        await Review(page, self._open, self._summary.duration_s).run()
+        await Review(page, self._open, self._summary.chapters, self._summary.duration_s).run()
 
     def _open(self) -> Run:
         return Run.open(self._path, self._given)

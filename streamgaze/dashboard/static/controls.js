@@ -4,12 +4,12 @@ import { $, html, minutes, setText, toast } from "./dom.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16, 64];
 const SEEK_STEP_S = 2;
-const INTO_CHAPTER_S = 0.2; // a trial starts once the samples have reached its marker
+const ROUNDING_S = 0.001; // the slider's end is not quite its `max`
 const MAX_CHAPTER_MARKS = 100;
 const showError = (error) => toast(error.message);
 
 /** Returns the function that gives the state of play. */
-export function connectPlayback(client, { duration_s: durationS, chapters }) {
+export function connectPlayback(client, { name, duration_s: durationS, chapters }) {
   const slider = Object.assign($("#position"), { max: durationS, value: 0 });
   const play = (change) => client.request({ type: "Play", ...change }).catch(showError);
   let state = { playing: true, speed: 1, position_s: 0 };
@@ -18,7 +18,7 @@ export function connectPlayback(client, { duration_s: durationS, chapters }) {
   // While one seek runs, only the latest wish is kept.
   async function seek(positionS) {
     const isBusy = wantedS !== null;
-    slider.value = wantedS = Math.min(Math.max(positionS, 0), durationS);
+    slider.value = wantedS = positionS > durationS - ROUNDING_S ? durationS : Math.max(positionS, 0);
     if (isBusy) return;
     for (let askedS = null; askedS !== wantedS;) await play({ position_s: (askedS = wantedS) });
     wantedS = null;
@@ -36,13 +36,25 @@ export function connectPlayback(client, { duration_s: durationS, chapters }) {
   $("#speed").append(...SPEEDS.map((speed) => new Option(`${speed}×`, speed, speed === 1, speed === 1)));
   $("#speed").onchange = ({ target }) => play({ speed: Number(target.value) });
 
-  const isOfMany = new Set(chapters.map((chapter) => chapter.participant)).size > 1;
-  const named = ({ participant, trial }) => (isOfMany ? `${participant}, trial ${trial}` : `Trial ${trial}`);
-  for (const chapter of chapters) $("#chapter").append(new Option(named(chapter)));
-  $("#chapter").hidden = !chapters.length;
-  $("#chapter").onchange = ({ target }) => seek(chapters[target.selectedIndex].position_s + INTO_CHAPTER_S);
+  connectChapters(chapters, seek);
+  const toEnd = html("button", { id: "trial-end" }, "End of trial");
+  if (chapters.length) $("#chapter").after(toEnd);
+  toEnd.onclick = () => {
+    const chapter = chapters.find(({ end_s: endS }) => endS > state.position_s) ?? chapters.at(-1);
+    play({ playing: false });
+    seek(chapter.end_s);
+  };
   if (chapters.length <= MAX_CHAPTER_MARKS) {
     slider.after(...chapters.map((chapter) => html("i", { "--at": chapter.position_s / durationS })));
+  }
+
+  // A reload goes on where this tab was.
+  const place = `review of ${name}, ${durationS} s`;
+  const earlier = JSON.parse(sessionStorage.getItem(place));
+  if (earlier) {
+    $("#speed").value = earlier.speed;
+    play({ playing: earlier.playing, speed: earlier.speed });
+    seek(earlier.position_s);
   }
 
   client.on("Playback", (playback) => {
@@ -50,12 +62,24 @@ export function connectPlayback(client, { duration_s: durationS, chapters }) {
     setText($("#play"), state.playing ? "Pause" : state.position_s < durationS ? "Play" : "Replay");
     setText($("#played"), `${minutes(state.position_s)} / ${minutes(durationS)}`);
     slider.setAttribute("aria-valuetext", minutes(state.position_s));
-    if (wantedS === null) slider.value = state.position_s;
-    if (document.activeElement === $("#chapter")) return;
-    $("#chapter").selectedIndex = Math.max(
-      chapters.findLastIndex((chapter) => chapter.position_s <= state.position_s),
-      0,
-    );
+    if (wantedS !== null) return;
+    slider.value = state.position_s;
+    sessionStorage.setItem(place, JSON.stringify(state));
   });
   return () => state;
+}
+
+/** The menu returns to its prompt as it opens, since choosing what a menu already shows is no change. */
+function connectChapters(chapters, seek) {
+  const menu = $("#chapter");
+  const isOfMany = new Set(chapters.map((chapter) => chapter.participant)).size > 1;
+  const named = ({ participant, trial }) => (isOfMany ? `${participant}, trial ${trial}` : `Trial ${trial}`);
+  menu.append(Object.assign(new Option("Go to trial…"), { hidden: true }));
+  for (const chapter of chapters) menu.append(new Option(named(chapter)));
+  menu.hidden = !chapters.length;
+  const reset = () => void (menu.selectedIndex = 0);
+  menu.onpointerdown = ({ target }) => void (target === menu && reset());
+  menu.onblur = reset;
+  menu.onkeydown = ({ key, altKey }) => void ((altKey || key === " ") && reset());
+  menu.onchange = () => menu.selectedIndex && seek(chapters[menu.selectedIndex - 1].position_s);
 }
