@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from streamgaze.commands import Finish, ReplaceAois
 from streamgaze.engine import Engine
 from streamgaze.errors import FileFormatError, StreamgazeError
@@ -35,6 +37,8 @@ class Run:
         recording.require_screen()
         if models or screen is not study.settings.screen:
             study = study.changed(models=study.models | (models or {}), screen=screen)
+        if recording.pupil_unit and not study.settings.pupil.unit:
+            study = study.changed(pupil=replace(study.settings.pupil, unit=recording.pupil_unit))
         return cls(recording, study, as_recorded)
 
     def items(self) -> Iterator[Item]:

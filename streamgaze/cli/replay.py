@@ -57,7 +57,7 @@ def replay(
     )
     name = name or (settings and settings.source.stream_name) or "streamgaze-replay"
     ruled = settings or (Study.from_json(recording.study_json).settings if recording.study_json else None)
-    player = Player(name, speed, markers, recording.scene_camera, plan.faults, ruled.tested_variables if ruled else ())
+    player = Player(name, speed, markers, recording, plan.faults, ruled.tested_variables if ruled else ())
     with suppress(KeyboardInterrupt):
         player.play(plan.timeline(recording), wait_s, log)
     for note in (*sorted(recording.notes), f"Sent {player.sent:,} samples."):

@@ -28,6 +28,7 @@ class Recording(ABC):
     screen: Screen | None = None
     size_px: tuple[float, float] | None = None
     scene_camera: bool = False
+    pupil_unit: str | None = None  # if the file states it
     eye: str | None = None  # "left" or "right", if the file has one eye's gaze and says which
     study_json: str | None = None
     release: str | None = None  # of the streamgaze that recorded it, from format version 2 on

@@ -13,6 +13,7 @@ from streamgaze._util.lsl import pylsl
 from streamgaze.commands import EndTrial, Marker, Note, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError
+from streamgaze.formats.recording import Recording
 from streamgaze.live.inlets import END_OF_REPLAY
 from streamgaze.replay.faults import Faults
 from streamgaze.replay.timeline import Timed, shifted
@@ -34,12 +35,12 @@ class Player:
         name: str,
         speed: float,
         markers: bool,
-        scene_camera: bool,
+        recording: Recording,
         faults: Faults,
         variables: Collection[str] = (),
     ) -> None:
         self.sent, self._variables = 0, variables
-        self._name, self._speed, self._scene_camera, self._faults = name, speed, scene_camera, faults
+        self._name, self._speed, self._recording, self._faults = name, speed, recording, faults
         self._id = f"streamgaze-replay-{os.urandom(6).hex()}"
         info = pylsl.StreamInfo(f"{name}-markers", "Markers", 1, pylsl.IRREGULAR_RATE, "string", f"{self._id}-markers")
         self._markers, self._with_markers = pylsl.StreamOutlet(info, max_buffered=3600), markers
@@ -143,8 +144,8 @@ class Player:
             unit="pixels",
             channels=SAMPLE_COLUMNS,
             rate_hz=self._rate_hz,
-            pupil_unit="arbitrary",
-            scene_camera=self._scene_camera,
+            pupil_unit=self._recording.pupil_unit or "",
+            scene_camera=self._recording.scene_camera,
             source_id=self._id,
             extra={"speed": self._speed, "markers": f"{self._id}-markers"},
         )

@@ -4,11 +4,13 @@ from streamgaze.settings.aois import AoiSettings
 from streamgaze.settings.base import Section
 from streamgaze.settings.decisions import Decisions
 from streamgaze.settings.detector import DetectorSettings, QualitySettings
+from streamgaze.settings.pupil import PupilSettings
 from streamgaze.settings.reading import FileSettings
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.service import ServiceSettings
 from streamgaze.settings.source import Source
 from streamgaze.settings.triggers import TriggerSettings
+from streamgaze.settings.validation import ValidationSettings
 
 
 class StudySettings(Section, frozen=True):
@@ -26,6 +28,8 @@ class StudySettings(Section, frozen=True):
     decisions: Decisions = Decisions()
     triggers: dict[str, TriggerSettings] = {}
     service: ServiceSettings = ServiceSettings()
+    validation: ValidationSettings = ValidationSettings()
+    pupil: PupilSettings = PupilSettings()
 
     @property
     def tested_variables(self) -> set[str]:

@@ -61,6 +61,12 @@ class StreamDescription:
         """The text at a path under `desc`, such as `streamgaze/speed`; empty if there is none."""
         return _text(self.desc, path)
 
+    def pupil_unit(self, number: int | None) -> str | None:
+        """What the channel of this number says that it measures the pupil in, in our words."""
+        channel = Channel() if number is None else self.channels[number]
+        unit = _PUPIL_UNITS.get(channel.unit.lower().removesuffix(AREA))
+        return unit + AREA if unit and (channel.type.lower() == "area" or channel.unit.endswith(AREA)) else unit
+
     @property
     def is_gaze(self) -> bool:
         """Whether the type says so. Pupil Core's pupillometry stream has that type too, but no gaze."""
@@ -68,6 +74,12 @@ class StreamDescription:
         return kind in _GAZE_TYPES and self.channel_format != "string" and "pupillometry_only" not in self.name
 
 
+AREA = " (area)"  # follows the unit of a pupil that is no diameter
+_PUPIL_UNITS = {
+    **dict.fromkeys(["mm", "millimeter", "millimeters", "millimetres"], "mm"),
+    **dict.fromkeys(["px", "pixel", "pixels"], "px"),
+    "arbitrary": "arbitrary",
+}
 _MAX_CHANNELS = 100_000
 _GAZE_TYPES = {"gaze", "et", "eye", "eyegaze", "eyetracker", "eyetracking"}
 

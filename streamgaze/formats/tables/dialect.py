@@ -55,6 +55,7 @@ class Dialect:
     lost: tuple[float, ...] = ()  # x and y both have one of these values
     lost_on_either_axis: bool = False  # one of the two is enough
     scales: dict[str, float] = field(default_factory=dict)  # what the values of these columns are multiplied by
+    pupil_units: dict[str, str] = field(default_factory=dict)  # by the column's name, unless that ends in a unit
     sample_rows: dict[str, str] = field(default_factory=dict)  # by the first of these columns that the file has
     message_rows: dict[str, str] = field(default_factory=dict)
     no_name: tuple[str, ...] = ()  # what stands for no stimulus, AOI or message

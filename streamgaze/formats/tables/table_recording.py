@@ -38,6 +38,7 @@ class TableRecording(Recording):
         self.scene_camera |= bool(dialect.glasses and re.search(dialect.glasses, self._preamble))
         self.screen = None if self.scene_camera else screen_metadata.screen_in(self._preamble)
         self.size_px = self._size_in_columns() or screen_metadata.size_in(self._preamble)
+        self.pupil_unit = self._pupil_unit()
         if "x_offset" in dialect.columns and "x_offset" not in self._table.columns:
             self.notes.add(
                 "Its positions count from the picture's corner, and are taken as the screen's. If the picture didn't "
@@ -51,6 +52,11 @@ class TableRecording(Recording):
     def participant(self) -> str:
         named = re.search(r"^(?:## Subject|Subject|Participant):[\t,; ](.*)", self._preamble, re.MULTILINE)
         return (named and text.name_in(self.path, named[1].strip("\t,; "))) or super().participant
+
+    def _pupil_unit(self) -> str | None:
+        columns = {self._table.columns.get(f"{eye}pupil") for eye in ("", "left_", "right_")}
+        units = {".*(pupil|dia|p).*mm": "mm", ".*(pupil|dia).*px": "px"} | self._dialect.pupil_units
+        return next((unit for pattern, unit in units.items() if columns & {*self._table.header.find(pattern)}), None)
 
     def _size_in_columns(self) -> tuple[float, float] | None:
         roles = [role for role in ("width", "height", "size") if role in self._table.columns]

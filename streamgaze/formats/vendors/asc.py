@@ -15,6 +15,7 @@ from streamgaze.formats import text
 from streamgaze.formats.messages import RECORDING_END, RECORDING_START, Message
 from streamgaze.formats.ordering import Key, Piece, in_order, plan_trials, with_cut_marked
 from streamgaze.formats.recording import Item, Recording
+from streamgaze.formats.streams.description import AREA
 from streamgaze.formats.units import ToPixels, sizes
 from streamgaze.settings.study import StudySettings
 
@@ -58,6 +59,8 @@ class AscRecording(Recording):
         start = next((part for part in self._texts() if _SAMPLE[1].search(part) or _FIXATION.search(part)), "")
         self.kind = "fixations" if start and not _SAMPLE[1].search(start) else "samples"
         self._convert, self._is_cut, self._eyes = ToPixels(), False, set[str]()
+        if measure := re.search(r"\nPUPIL\s+(AREA|DIAMETER)", start):
+            self.pupil_unit = "arbitrary" + AREA * (measure[1] == "AREA")
         if date := re.search(r"\*\* DATE: *(.*\d)", start):
             with suppress(ValueError, OverflowError, OSError):
                 self.started = datetime.strptime(date[1], "%a %b %d %H:%M:%S %Y").astimezone()

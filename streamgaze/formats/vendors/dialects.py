@@ -96,6 +96,7 @@ def _gazepoint() -> list[Dialect]:
         units="normalized",
         merged_decides=True,
         scales={"[lr] pupil d": 1000.0},
+        pupil_units={"[lr] pupil d": "mm", "[lr] pd": "px"},
     )
     # The export of fixations has the same header as that of samples.
     fixations = replace(
@@ -183,6 +184,7 @@ def _eye_tribe() -> list[Dialect]:
             needs=("time", "x", "state"),
             merged_decides=True,
             lost=(0,),
+            pupil_units={".*psi?ze?": "arbitrary"},
             sample_rows={"timestamp": r"^(\d|$)"},
             message_rows={"timestamp": "^MSG"},
         )
@@ -227,6 +229,7 @@ def _data_viewer() -> list[Dialect]:
         | {"pupil": "average pupil size"},
         needs=("time", "(left|right|average) gaze x"),
         sample_rows={"timestamp": r"\d"},
+        pupil_units={".*pupil size": "arbitrary"},
         columns_divide=True,
         message_separator=";",
     )

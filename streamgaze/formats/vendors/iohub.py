@@ -23,7 +23,7 @@ MAGIC = b"\x89HDF"
 _ROWS = 1 << 16
 _SAMPLES = [f"events/eyetracker/{kind}SampleEvent" for kind in ("BinocularEye", "MonocularEye", "Gazepoint")]
 _SESSIONS, _MESSAGES = "session_meta_data", "events/experiment/MessageEvent"
-_NOT_MEASURED = 0  # as the type of a pupil measure
+_NOT_MEASURED, _DIAMETER_MM = 0, 77  # types of a pupil measure
 _MISSING = 2  # in the status, whose tens are the left eye's
 _DISPLAY = re.compile(r"Size \(pixels\): \W(\d{1,5}), (\d{1,5})\W, CoordType: (pix|height|norm|cm|deg)")
 
@@ -42,6 +42,8 @@ class IohubRecording(Recording):
             text.check_expansion(path, sum(table.nbytes for table in held), path.stat().st_size)
             tables = [name for name in _SAMPLES if name in store and len(store[name])]
             self._table = max(tables, key=lambda name: _gaze_held(store[name]), default=None)
+            if self._table and len(first := store[self._table][:1]):
+                self.pupil_unit = "mm" if first[f"{_eyes(first)[0]}pupil_measure1_type"][0] == _DIAMETER_MM else None
             if len(tables) > 1:
                 self.notes.add(f"Of its tables of samples, only {Path(str(self._table)).name} is read.")
             self._codes = {row["session_id"]: _text(row["code"]) for row in _whole(store, _SESSIONS)}

@@ -43,6 +43,7 @@ def _tobii_pro_lab() -> list[Dialect]:
         "Tobii Pro Lab",
         shared | pupils | both | point("gaze point # (dacs px)?"),
         needs=("time", "gaze point (left|right)? x (dacs px)?"),
+        pupil_units={"pupil diameter.*": "mm"},
         merged_decides=True,
         sample_rows={
             "sensor": "^eye ?tracker",
@@ -112,6 +113,7 @@ def _tobii_studio_and_sdk() -> list[Dialect]:
         needs=("time", "left_x"),
         units="normalized",
         lost=(-1,),
+        pupil_units={".*(pupil diameter|diameter pupil).*": "mm"},
     )
     old_names = eyes(
         point="@ gaze (pos|point) 2d #|# gaze pos @ eye",

@@ -58,6 +58,7 @@ class XdfRecording(Recording):
             self.scene_camera = mapping_for(self._description, settings.source)[1].scene_camera
         except StreamError:
             self.notes.add("The gaze channels are unknown, so losses are counted in the first two.")
+        self.pupil_unit = self._description.pupil_unit(self._layout(in_pixels=False).pupil)
 
     def _declare(self, number: int | None, header: bytes) -> None:
         if len(self._streams) == MAX_STREAMS:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from math import inf
 from operator import itemgetter
 from pathlib import Path
@@ -56,6 +57,16 @@ class SessionRecording(Recording):
         self._live = msgspec.json.decode(self.study_json, type=_Study).settings
         if screen := self._live.screen:
             self.screen, self.size_px, self.scene_camera = screen, screen.size_px, screen.is_scene_camera
+
+    @cached_property
+    def pupil_unit(self) -> str | None:  # type: ignore[override]
+        """That of the first gaze stream."""
+        with xdf.decoding(self.path):
+            for tag, number, content in xdf.chunks(self.path, set()):
+                if tag == Tag.STREAM_HEADER and number is not None and OFFSETS < number < SENT:
+                    stream = xdf.Stream(content)
+                    return stream.description.pupil_unit(self._layout(stream, in_pixels=False).pupil)
+        return None
 
     def sent(self) -> Iterator[Event]:
         stream = None
