@@ -58,11 +58,17 @@ class SetParticipant(_Command):
 
     `session` names the session that starts, or the present one if that has neither a name nor a trial yet. Unnamed
     sessions are numbered. With `new_session`, one starts for the same participant too.
+
+    Each of the session's trials starts with the `variables`. `arm_is_random` says that the service drew the one named
+    `arm`. The triggers' chances are drawn from the `seed`.
     """
 
     participant: str | None = None
     session: str | None = None
     new_session: bool = False
+    variables: Variables = {}
+    arm_is_random: bool = False
+    seed: int | None = None
 
 
 class SetAois(_Command):
@@ -95,6 +101,12 @@ class CheckDrift(_Command):
     y_px: float
     duration_s: float = 0.5
     correct: bool = False
+
+
+class Confirm(_Command):
+    """The task has shown what the trigger's latest firing asked for."""
+
+    name: str
 
 
 class Note(_Command):
@@ -130,7 +142,7 @@ class EndSession(_Command):
 
 
 class SentTriggers(_Command):
-    """From the first of these on, no rule fires. These `Trigger` events, as dicts, come at their stamps instead."""
+    """From the first of these on, no rule fires. These firings, as dicts of events, come at their stamps instead."""
 
     triggers: list[dict[str, Any]]
 
@@ -142,14 +154,15 @@ class ReplaceAois(_Command):
 
 
 _OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois | AwaitFixation
-Marker = _OfTrial | SetParticipant | Respond | CheckDrift | Note | Cut
+Marker = _OfTrial | SetParticipant | Confirm | Respond | CheckDrift | Note | Cut
 Command = Marker | Idle | Lag | ClockMoved | Finish | EndSession | SentTriggers | ReplaceAois
 
 
 def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Marker:
     """Read `start_trial TRIAL [STIMULUS]`, `end_trial`, a command as JSON, or a number that `codes` turns into one.
 
-    `NAME=VALUE` pairs may follow either word, or `set_variables`. Anything else is kept as a note.
+    `NAME=VALUE` pairs may follow either word, or `set_variables`. `trigger_shown NAME` confirms a trigger.
+    Anything else is kept as a note.
     """
     with suppress(ValueError):
         text = codes.get(int(text), text)
@@ -160,6 +173,8 @@ def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Mar
         return StartTrial(time_s, trial, stimulus, variables=variables)
     if word.lower() == "end_trial":
         return EndTrial(time_s, variables)
+    if word.lower() == "trigger_shown" and rest:
+        return Confirm(time_s, " ".join(rest))
     if variables := variables if words.lower() == "set_variables" else variable_in(text):
         return SetVariables(time_s, variables)
     try:

@@ -295,6 +295,23 @@ class Trigger(Event):
     values: dict[str, float | str | None]
 
 
+class TriggerWithheld(Event):
+    """A rule fired, and its `chance` or its `arm` kept that from the task. Only the experimenter's clients get this."""
+
+    name: str
+    trial: str | None
+    values: dict[str, float | str | None]
+    reason: Literal["chance", "arm"]
+
+
+class TriggerShown(Event):
+    """The task has confirmed that it acted on the trigger that fired at `fired_s`."""
+
+    name: str
+    trial: str | None
+    fired_s: float
+
+
 class TriggerExpired(Event):
     """Stands in for a `Trigger` that the client read too late to act on."""
 
@@ -306,8 +323,12 @@ class TriggerExpired(Event):
 
 
 class ParticipantSet(Event):
+    """Each of their trials starts with the `variables`. `arm_is_random` says that the service drew their `arm`."""
+
     participant: str | None
     session: str = "1"
+    variables: dict[str, Value] = {}
+    arm_is_random: bool = False
 
 
 class TrialEvent(Event):

@@ -7,3 +7,5 @@ SUPERVISED = "STREAMGAZE_SUPERVISED"
 NOTE_PREFIX = "note: "
 # It also sets this one, which the outlet repeats, so that it can tell its driver's stream from another service's.
 OWNER = "STREAMGAZE_OWNER"
+# And these, for a driver that follows the service's events, as the simulator does.
+SERVICE, STATION = "STREAMGAZE_SERVICE", "STREAMGAZE_STATION"

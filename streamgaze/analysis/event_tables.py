@@ -34,16 +34,16 @@ COLUMNS = {
     "strategy_changes": _TRIAL + "model n_fixations time_ms from_label to_label",
     "patterns": _TRIAL + "model time_ms pattern label",
     "learners": "participant n_responses measure value session",
-    "triggers": _TRIAL + "trigger time_ms values",
+    "triggers": _TRIAL + "trigger time_ms values withheld withheld_by chance shown shown_ms",
     "drift_checks": _TRIAL + "time_ms accuracy_deg corrected problem",
     "notes": _TRIAL + "time_ms text",
 }
 _TEXT = _TRIAL + "aoi from_aoi to_aoi problem model label from_label to_label undecided reasons pattern measure "
 _TYPES: dict[str, Any] = {
-    **dict.fromkeys((_TEXT + "trigger values text").split(), pl.String),
+    **dict.fromkeys((_TEXT + "trigger withheld_by values text").split(), pl.String),
     **dict.fromkeys(["fixations", "toggles", "samples", "visits", "revisits", "count"], pl.Int64),
     **dict.fromkeys(["n_fixations", "n_trials", "n_responses", "record"], pl.Int64),
-    **dict.fromkeys(["decided", "in_use", "corrected"], pl.Boolean),
+    **dict.fromkeys(["withheld", "shown", "decided", "in_use", "corrected"], pl.Boolean),
 }
 _PREFIX, _TAKEN = "variable_", set(map(key_of, COLUMNS["trials"].split()))
 _BATCH_ROWS = 20_000  # Python's rows are ten times the size of a frame's
@@ -60,6 +60,7 @@ _TABLE_OF = {
     ev.PatternMatched: "patterns",
     ev.LearnerMeasured: "learners",
     ev.Trigger: "triggers",
+    ev.TriggerWithheld: "triggers",
     ev.DriftChecked: "drift_checks",
     ev.Noted: "notes",
 }
@@ -87,7 +88,7 @@ class EventTables:
         for table, row in rows:
             row["record"] = record
             self._rows[table].append(row)
-            if len(self._rows[table]) >= _BATCH_ROWS:
+            if len(self._rows[table]) >= _BATCH_ROWS and table != "triggers":  # a confirmation changes its row
                 self._pack(table)
 
     def frames(self, kept: Collection[int] | None = None) -> dict[str, pl.DataFrame]:
@@ -106,6 +107,9 @@ class EventTables:
     def _rows_of(self, event: ev.Event) -> Iterator[tuple[str, Row]]:
         if isinstance(event, ev.TrialResult):
             yield from self._result(event)
+        elif isinstance(event, ev.TriggerShown):
+            sent = (row for row in reversed(self._rows["triggers"]) if not row["withheld"])
+            next(row for row in sent if row["trigger"] == event.name).update(shown=True, shown_s=event.time_s)
         elif table := _TABLE_OF.get(type(event)):
             row = asdict(event)
             row["onset_s"] = event.time_s
@@ -113,7 +117,9 @@ class EventTables:
                 event, ev.Score | ev.SkillEstimate | ev.StrategyChanged | ev.PatternMatched
             ):
                 row["time_s"] = None
-            if isinstance(event, ev.Trigger):
+            if isinstance(event, ev.Trigger | ev.TriggerWithheld):
+                row |= {"withheld": "reason" in row, "withheld_by": row.get("reason")}
+                row["chance"] = self._study.settings.triggers[event.name].chance
                 row |= {"trigger": event.name, "values": msgspec.json.encode(event.values).decode()}
             if isinstance(event, ev.Score | ev.ParticipantScore):
                 yield from ((table, each) for each in _by_label(row))

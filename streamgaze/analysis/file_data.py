@@ -11,6 +11,7 @@ import numpy as np
 
 from streamgaze import events as ev
 from streamgaze.analysis.event_tables import EventTables
+from streamgaze.analysis.firings import FiringLog
 from streamgaze.analysis.running import Run
 from streamgaze.commands import Finish, Respond, SetParticipant
 from streamgaze.data import Floats, GazeQuality, TrialData, TrialInfo
@@ -37,6 +38,7 @@ class FileData:
     is_ours: bool
     started: datetime | None
     tables: EventTables | None = None
+    firings: FiringLog | None = None
     notes: list[str] = field(default_factory=list)
     trials: list[TrialData] = field(default_factory=list)
     records: dict[int, TrialInfo] = field(default_factory=dict)
@@ -67,6 +69,7 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
     is_ours = recording.study_json is not None
     data = FileData(recording.path, recording.kind, run.study, recording.participant, is_ours, recording.started)
     tables = data.tables = EventTables(study, timed=data.kind in ("samples", "fixations")) if tabled else None
+    firings = data.firings = FiringLog(study) if study.settings.triggers else None
     gaze: dict[int, list[tuple[float | None, ...]]] = defaultdict(list)
     sessions: list[tuple[str, str]] = []
     qualities: dict[int, GazeQuality] = {}
@@ -90,8 +93,10 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
             data.response_records[info.participant or data.unnamed].append(info)
         if tables:
             tables.add(event, info)
+        if firings:
+            firings.add(event, info)
 
-    engine = Engine(study, data.trials.append, follow)
+    engine = Engine(study, data.trials.append, follow, data.unnamed)
     for item in run.items():
         if isinstance(item, SetParticipant) and item.session:
             data.named_sessions.add(item.session)
@@ -103,6 +108,9 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
     engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file
     for trial in data.trials:
         trial.quality = qualities.get(id(trial.info))
+    is_as_sent = run.as_recorded and recording.keeps_sent
+    if firings and not is_as_sent and any(rule.is_controlled for rule in study.settings.triggers.values()):
+        firings.check_against(recording.sent() if recording.keeps_sent else None)
     data.turns.update(person for (person, _), _ in groupby(sessions))
     _name_the_unnamed(data)
     data.gaze = {key: np.array(rows, dtype=float) for key, rows in gaze.items()}

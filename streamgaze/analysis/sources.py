@@ -81,7 +81,7 @@ def _recordings(folder: Path, skipped: set[Path], study: Study) -> list[Path]:
     if folder / "aoi_measures.csv" in taken:  # an analysis, whose tables repeat its input, and can pass for sequences
         from streamgaze.analysis.event_tables import COLUMNS
 
-        tables = {folder / f"{name}.csv" for name in COLUMNS}
+        tables = {folder / f"{name}.csv" for name in (*COLUMNS, "effects")}
         taken = [path for path in taken if path not in tables] or [p for p in taken if p.name == "fixations.csv"]
     taken = [path for path in taken if _may_be_recording(path, study)]
     if left := [path.name for path in sorted({*found} - {*taken})]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from streamgaze.analysis.effect_words import findings_on, warnings_on
+from streamgaze.analysis.effects import effects_table, experiments_in
 from streamgaze.analysis.event_tables import COLUMNS, variable_columns
 from streamgaze.analysis.gathering import Gathered, gather
 from streamgaze.analysis.identity import Records
@@ -67,7 +69,7 @@ def analyze(
 
     def check(inputs: list[Source]) -> None:
         if out:
-            check_folder(Path(out), COLUMNS, files_among(inputs))
+            check_folder(Path(out), [*COLUMNS, "effects"], files_among(inputs))
 
     def draw() -> "Page":
         from streamgaze.report.analysis import analysis_page
@@ -77,7 +79,8 @@ def analyze(
     whole = gather(paths, as_study(study), outcomes, models=loaded, check=check)
     result = Analysis(tables=_tables(whole), draw=draw, study=whole.files[0].study, sequences=_sequences(whole))
     result.warnings, result.failures, result.inputs = whole.warnings, whole.failures, files_among(whole.inputs)
-    warn([*whole.warnings, *whole.failures])
+    _add_effects(result, whole)
+    warn([*result.warnings, *whole.failures])
     if out:
         result.save(out)
     return result
@@ -92,6 +95,18 @@ def _tables(whole: Gathered) -> dict[str, pl.DataFrame]:
     variables = variable_columns([records[key] for key in tables["trials"]["record"]])
     tables = {name: table.drop("record") for name, table in tables.items()}
     return tables | {"trials": tables["trials"].hstack(variables)}
+
+
+def _add_effects(result: Analysis, whole: Gathered) -> None:
+    """A delivered firing that was not confirmed went unseen, if the task confirms that trigger at all."""
+    is_known = pl.col("withheld") | pl.col("shown").any().over("trigger")
+    result.tables["triggers"] = result["triggers"].with_columns(
+        pl.when(is_known).then(pl.col("shown").fill_null(False))
+    )
+    experiments = experiments_in(whole.files)
+    result.tables["effects"] = effects_table(experiments)
+    result.findings = [*result.findings, *findings_on(experiments, result["effects"])]
+    result.warnings = [*result.warnings, *warnings_on(experiments)]
 
 
 def _has_returned(person: str, own: Records) -> bool:

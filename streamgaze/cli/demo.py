@@ -1,8 +1,30 @@
 import socket
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 import click
+
+# A solver whom the bundled models never saw, and a seed that delivers the first trial's hint and withholds the next.
+SOLVER: dict[str, Any] = {"seed": 2009, "strategy": "elimination", "skill": "novice", "heeds": 1.0}
+SESSION_SEED, TRIALS, RATE_HZ = 8, 2, 120
+_STORY = (
+    "A simulated novice tries the options one by one, which fires a hint. Half of the hints are withheld by chance, "
+    "and the solver follows each of the others, with a probability of {heeds:g}."
+)
+
+
+def copy_study(folder: Path) -> Path:
+    """The bundled study, with a randomised hint. The dashboard can save AOIs, and the installed ones must stay."""
+    import shutil
+
+    from streamgaze.fixtures import MATRICES
+
+    for path in MATRICES.glob("*.*"):
+        shutil.copyfile(path, folder / path.name)
+    study, hint = folder / "study.toml", "[triggers.hint]\n"
+    study.write_text(study.read_text("utf-8").replace(hint, f"{hint}chance = 0.5\n"), "utf-8")
+    return study
 
 
 def _is_listening(port: int) -> bool:
@@ -14,15 +36,14 @@ def _is_listening(port: int) -> bool:
 @click.option("--browser/--no-browser", default=True, help="Open the dashboard in a browser, and play until Ctrl-C.")
 @click.option("--duration-s", type=click.FloatRange(0, min_open=True), help="Stop after this much gaze.")
 def demo(browser: bool, duration_s: float | None) -> None:
-    """Play a simulated solver through the whole chain, on this machine only."""
-    import shutil
+    """Tutor a simulated solver through the whole chain, on this machine only."""
     from importlib import import_module
     from subprocess import DEVNULL
     from tempfile import TemporaryDirectory
 
     from streamgaze._util.subprocesses import child
     from streamgaze.client.launch import free_address, serve
-    from streamgaze.fixtures import MATRICES
+    from streamgaze.errors import ServiceError
     from streamgaze.live.private_lsl import private_lsl
     from streamgaze.live.terminal import TerminalView
 
@@ -31,20 +52,27 @@ def demo(browser: bool, duration_s: float | None) -> None:
     click.echo("Starting the service. The first start compiles the detector, which takes some seconds.")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
-        for path in MATRICES.glob("*.*"):  # the dashboard can save AOIs, and the installed ones must stay
-            shutil.copyfile(path, folder / path.name)
-        study, env = folder / "study.toml", private_lsl(folder)
-        gaze = stack.enter_context(serve(study, address=address, record=False, env=env))
+        study, env = copy_study(folder), private_lsl(folder)
+        gaze = stack.enter_context(serve(study, address=address, record=False, env=env, experimenter=True))
+        gaze.set_participant("simulated", seed=SESSION_SEED)
         port = free_address().rpartition(":")[2]
         page = ["--address", address, "--study", study, "--port", port, "--browser" if browser else "--no-browser"]
         dashboard = stack.enter_context(child("dashboard", *page))
-        length = ["--end-s", duration_s] if duration_s else ["--loop"] * browser
-        player = stack.enter_context(child("replay", MATRICES / "drifting.xdf", *length, env=env, output=DEVNULL))
+        click.echo(_STORY.format(**SOLVER))
         view = stack.enter_context(TerminalView(gaze))
-        while dashboard.poll() is None and not _is_listening(int(port)):  # a short demo may be over before it is up
+        while dashboard.poll() is None and not _is_listening(int(port)):  # or the first hint may come before it is up
             view.follow(0.1)
-        while player.poll() is None or gaze.health.state == "connected":
+        options = (
+            SOLVER | {"service": address, "rate-hz": RATE_HZ} | ({} if browser or duration_s else {"trials": TRIALS})
+        )
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        solver = stack.enter_context(child("drive", "simulated", *flags, env=env, output=DEVNULL))
+        while solver.poll() is None or gaze.health.state == "connected":
             view.follow(0.1)
+            if duration_s and gaze.health.samples >= duration_s * RATE_HZ:
+                with suppress(ServiceError):  # the solver may be between trials
+                    gaze.end_trial()
+                break
         view.follow(0.1)
-        if player.returncode:
-            raise click.ClickException("The replay failed. Run `streamgaze replay` on a recording to see why.")
+        if solver.returncode:
+            raise click.ClickException("The simulator failed. Run `streamgaze drive simulated` to see why.")

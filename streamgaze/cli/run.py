@@ -18,7 +18,7 @@ def run(study_path: Path, address: str, record: Path | None, no_record: bool, da
     from concurrent.futures import ThreadPoolExecutor
 
     from streamgaze.client.launch import LISTENING
-    from streamgaze.live.access import client_key, needs_key
+    from streamgaze.live.access import client_key, from_this_machine, needs_key
     from streamgaze.live.open_files import allow_many_open_files
     from streamgaze.live.service import Service
     from streamgaze.live.supervisor import dashboard_process
@@ -42,7 +42,7 @@ def run(study_path: Path, address: str, record: Path | None, no_record: bool, da
         key = client_key() if needs_key(address) else ""
         say(f"{LISTENING} {address}" + (f". Clients need the key {key}" if key else ""))
         if dashboard:
-            local = address.replace("//*:", "//127.0.0.1:").replace("//0.0.0.0:", "//127.0.0.1:")
+            local = from_this_machine(address)
             after_service.enter_context(
                 dashboard_process("--address", local, "--study", study_path, env={KEY_VARIABLE: key}, log=say)
             )

@@ -52,6 +52,7 @@ class Client:
         gaze_hz: How many times a second `position` is updated.
         samples: Have every sample sent as it comes, for `samples()`.
         trigger_lasts_s: A trigger that is not read within this many seconds expires, as does one whose trial ends.
+        experimenter: This is no task. It learns of withheld firings, and may end any trial.
 
     Example:
         >>> import streamgaze as sg
@@ -72,16 +73,17 @@ class Client:
         gaze_hz: float = 60.0,
         samples: bool = False,
         trigger_lasts_s: float = 1.0,
+        experimenter: bool = False,
     ) -> None:
         self._timeout_s, self._wants_samples = timeout_s, bool(samples)
-        self._inbox = Inbox(trigger_lasts_s)
+        self._inbox = Inbox(trigger_lasts_s, experimenter)
         self._callbacks: list[tuple[type[Event], Callable[[Any], object]]] = []
         self._known_aois: set[str] = set()
         self._last_wait = 0
         self.id = os.urandom(8).hex()  # the `started_by` of this client's trials
         self._memory = Memory(self.id)
         hello = protocol.Hello(protocol.VERSION, self.id, station, since=0 if history else None, gaze_hz=gaze_hz)
-        hello.samples = self._wants_samples
+        hello.samples, hello.experimenter = self._wants_samples, experimenter
         listeners = self._received, self._acknowledged, self._restore, self._memory.follow_health
         self._link = link = Connection(address, key, hello, *listeners)
         try:
@@ -257,8 +259,23 @@ class Client:
         request = self._do("EndTrial", at_s, variables=as_variables(variables))
         return self._outcome(request, TrialResult) if wait else None
 
-    def set_participant(self, participant: object) -> None:
-        self._do("SetParticipant", None, participant=_text(participant))
+    def set_participant(
+        self, participant: object, *, variables: Mapping[str, object] | None = None, seed: int | None = None
+    ) -> None:
+        """Start this participant's session, unless it is running.
+
+        Args:
+            participant: Their name or number.
+            variables: What each of their trials starts with, such as their `arm`.
+            seed: Repeats the draws of the triggers' chances, for a test. Without it each session has its own.
+        """
+        given = {"variables": as_variables(variables), "seed": seed}
+        own = {name: value for name, value in given.items() if value not in ({}, None)}
+        self._do("SetParticipant", None, participant=_text(participant), **own)
+
+    def confirm(self, name: str, *, at_s: float | None = None) -> None:
+        """Say that the participant has been shown what this trigger's latest firing asked for."""
+        self._do("Confirm", at_s, name=str(name))
 
     def set_aois(self, aois: Iterable[Aoi], *, replace: bool = False, at_s: float | None = None) -> None:
         """Add or move AOIs by name until the trial ends; between trials, for the next. `replace` drops the others."""

@@ -18,20 +18,21 @@ from streamgaze.events import (
     TrialStarted,
     Trigger,
     TriggerExpired,
+    TriggerWithheld,
 )
 
 MAX_UNREAD_EVENTS = 200_000
 
 
 class Inbox:
-    def __init__(self, trigger_lasts_s: float) -> None:
+    def __init__(self, trigger_lasts_s: float, experimenter: bool = False) -> None:
         self.events: list[Event] = []
         self.scores: dict[str, Score] = {}
         self.skills: dict[str, SkillEstimate] = {}
         self.pooled_skills: dict[str, ParticipantSkill] = {}
         self.quality: Quality | None = None
         self.outcomes: deque[TrialResult | DriftChecked] = deque(maxlen=16)  # a call may be waiting for one
-        self._trigger_lasts_s = trigger_lasts_s
+        self._trigger_lasts_s, self._is_experimenter = trigger_lasts_s, experimenter
         self._unpolled: dict[int, tuple[Trigger, float]] = {}  # by id(), with when each fired
         self._unclaimed: dict[str, tuple[Trigger, float]] = {}
         self._boundary_s = -inf  # the latest start or end of a trial
@@ -49,6 +50,8 @@ class Inbox:
                 self.quality = None
             elif isinstance(event, Trigger):
                 self._unpolled[id(event)] = self._unclaimed[event.name] = event, sent_local_s
+            elif isinstance(event, TriggerWithheld) and not self._is_experimenter:
+                self.events = [other for other in self.events if other is not event]
             elif isinstance(event, TrialStarted):
                 self._pass_boundary(event.time_s)
                 self.forget_gaze_scores()

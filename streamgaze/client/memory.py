@@ -15,6 +15,7 @@ class Memory:
     def __init__(self, client: str) -> None:
         self._client = client
         self.participant: str | None = None
+        self._variables: dict[str, Any] = {}  # those that this client gave the participant
         self._start: Command | None = None
         self._aois: Command | None = None
         self._latest_aois: Command | None = None
@@ -23,7 +24,8 @@ class Memory:
 
     def commands(self) -> list[Command]:
         self._ended = False
-        named = {"type": "SetParticipant", "participant": self.participant} if self.participant else None
+        own = {"variables": self._variables} if self._variables else {}
+        named = {"type": "SetParticipant", "participant": self.participant, **own} if self.participant else None
         return [each for each in (named, self._start and self._start | {"resumed": True}, self._aois) if each]
 
     def acknowledged(self, command: Command, reply: Reply) -> None:
@@ -34,6 +36,7 @@ class Memory:
             return
         elif kind == "SetParticipant":
             self._become(command["participant"])
+            self._variables = self._variables | command.get("variables", {})
         elif kind == "StartTrial":
             if self._start:
                 self._aois = self._latest_aois if time_s - self._latest_aois_s < _JUST_BEFORE_S else None
@@ -65,7 +68,8 @@ class Memory:
     def _become(self, participant: str | None) -> None:
         if self._start and self.participant not in (None, participant):
             self._forget_trial()
-        self.participant = participant
+        if participant != self.participant:
+            self.participant, self._variables = participant, {}
 
     def _forget_trial(self) -> None:
         self._start = self._aois = self._latest_aois = None

@@ -25,6 +25,8 @@ _LANDMARKS = (
     events.ParticipantSkill,
     events.StrategyChanged,
     events.Trigger,
+    events.TriggerWithheld,
+    events.TriggerShown,
     events.Noted,
     events.DriftChecked,
 )

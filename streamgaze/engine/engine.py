@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from streamgaze import commands
 from streamgaze.commands import Command, Marker
 from streamgaze.data import Fixations, Samples, TrialData, TrialInfo
+from streamgaze.engine.delivery import Delivery
 from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.inputs import as_samples, fixation_rows
 from streamgaze.engine.movements import absorb
@@ -37,6 +38,7 @@ class Engine:
         study: The screen, AOIs, models and triggers.
         on_trial: Gets each finished trial with its fixations, as training needs them.
         on_event: Gets each event as it is made, with the record of the trial that it belongs to.
+        unnamed: What the triggers' chances are drawn from while there is neither a seed nor a participant.
 
     Example:
         >>> import streamgaze as sg
@@ -48,13 +50,18 @@ class Engine:
     """
 
     def __init__(
-        self, study: Study, on_trial: Callable[[TrialData], None] | None = None, on_event: Listener | None = None
+        self,
+        study: Study,
+        on_trial: Callable[[TrialData], None] | None = None,
+        on_event: Listener | None = None,
+        unnamed: str = "",
     ) -> None:
         self.study = study
         rules = Triggers(study) if study.settings.triggers else None
         self._triggers: Triggers | RecordedTriggers | None = rules
         self._outbox = Outbox(filter(None, [rules.observe if rules else None, on_event]))
         self._trials = Trials(study, self._outbox.emit, on_trial)
+        self._delivery = Delivery(study, unnamed)
         self._gaze = GazeState(study.settings)
         self._schedule = Schedule()
         self._alarm_s = -inf  # a sample stamped earlier needs nothing but the detector
@@ -320,6 +327,9 @@ class Engine:
                     self._outbox.emit(event, trials.running_info)
             case commands.CheckDrift():
                 self._absorb(self._gaze.check_drift(command))
+            case commands.Confirm():
+                if confirmed := self._delivery.confirmed(command, trials.running_info):
+                    self._outbox.emit(*confirmed)
             case commands.Note():
                 self._outbox.emit(Noted(time_s, time_s, command.text), trials.info)
             case commands.Cut():
@@ -335,6 +345,7 @@ class Engine:
             last.set_aois(commands.SetAois(last.start_s, command.aois))
             return
         trial = self._trials.start(command, self._gaze.totals_at(time_s), self._gaze.undecided_reason(time_s))
+        self._delivery.start_trial(trial.info)
         if current := self.fixating():
             trial.enter(current.aoi, max(current.time_s, trial.start_s), time_s)
 
@@ -343,15 +354,18 @@ class Engine:
         named_late = self.participant is None and trials.running is not None
         if not command.new_session and (named_late or command.participant == self.participant):
             trials.name_session(command)
+            self._delivery.reseed(command.seed)
             if command.session and command.participant is None:
                 return  # only the session got its name
         else:
             self._end_session(time_s)
             trials.new_session(command)
+            self._delivery.start_session(command.seed)
             self._gaze.new_participant()
             if self._triggers:
                 self._triggers.forget_participant()
-        self._outbox.emit(ParticipantSet(time_s, time_s, command.participant, trials.info.session), trials.info)
+        whose = command.participant, trials.info.session, trials.participant.info.variables, command.arm_is_random
+        self._outbox.emit(ParticipantSet(time_s, time_s, *whose), trials.info)
 
     def _end_session(self, time_s: float) -> None:
         self._trials.interrupt()
@@ -388,5 +402,6 @@ class Engine:
 
     def _check_triggers(self, now_s: float, blind: bool) -> None:
         if self._triggers:
-            for trigger in self._triggers.check(now_s, self._trials.running, self._gaze, blind):
-                self._outbox.emit(trigger, self._trials.running_info)
+            for firing in self._triggers.check(now_s, self._trials.running, self._gaze, blind):
+                info, is_recorded = self._trials.running_info, isinstance(self._triggers, RecordedTriggers)
+                self._outbox.emit(self._delivery.deliver(firing, info, is_recorded), info)

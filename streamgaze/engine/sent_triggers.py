@@ -6,23 +6,23 @@ from math import inf
 from msgspec import convert
 
 from streamgaze.commands import SentTriggers
-from streamgaze.events import Trigger
+from streamgaze.events import Trigger, TriggerWithheld
 
 
 class RecordedTriggers:
     """It answers as `Triggers` does, so each comes at the place among the events where it came live."""
 
     def __init__(self) -> None:
-        self._waiting: deque[Trigger] = deque()
+        self._waiting: deque[Trigger | TriggerWithheld] = deque()
 
     @property
     def due_s(self) -> float:
         return self._waiting[0].time_s if self._waiting else inf
 
     def add(self, command: SentTriggers) -> None:
-        self._waiting += convert(command.triggers, list[Trigger])
+        self._waiting += convert(command.triggers, list[Trigger | TriggerWithheld])
 
-    def check(self, now_s: float, *_: object) -> list[Trigger]:
+    def check(self, now_s: float, *_: object) -> list[Trigger | TriggerWithheld]:
         fired = []
         while self._waiting and self._waiting[0].time_s <= now_s:
             fired.append(self._waiting.popleft())

@@ -18,7 +18,7 @@ from streamgaze.engine.task_aois import AoiCommand, NextAois
 from streamgaze.engine.trial import Participant, Trial
 from streamgaze.events import Fixation, FixationStarted, Noted, Pursuit, Quality, TrialStarted
 from streamgaze.record.status import EXPERIMENTER
-from streamgaze.record.variables import MAX_VARIABLES, Value
+from streamgaze.record.variables import ARM, MAX_VARIABLES, Value
 from streamgaze.study import Study
 
 RECENT_FIXATIONS = 128  # or legs of a pursuit
@@ -49,6 +49,7 @@ class Trials:
     def new_session(self, command: SetParticipant) -> None:
         scoring = Scoring(self._study.models, self._study.settings.decisions)
         info = TrialInfo(command.participant, session=command.session or self._next_session(command.participant))
+        info.variables = dict(command.variables)
         self.participant = Participant(info, scoring, self._geometry.to_deg if self._geometry else _as_given)
         self._started, self._session_is_named = 0, bool(command.session)
 
@@ -60,9 +61,11 @@ class Trials:
             session, self._session_is_named = command.session, True
         elif name != info.participant and not self._session_is_named:
             session = self._next_session(name)
-        self.participant.info = TrialInfo(name, session=session)
+        self.participant.info = TrialInfo(name, session=session, variables=info.variables | command.variables)
         for trial in self.open:
             trial.info.participant, trial.info.session = name, session
+        if self.running and command.variables:
+            self._add_variables(self.running, command.variables, command.time_s)
 
     @property
     def info(self) -> TrialInfo:
@@ -93,7 +96,7 @@ class Trials:
         scene = self._next_aois.scene(self._aois_of(stimulus), command.aois)
         self._between, self._next_aois = Scene(self._between.stimulus), NextAois()
         info = replace(self.participant.info, trial=name, stimulus=stimulus, status="running", started_by=command.by)
-        info.repeat, info.variables = self.participant.repeats.next(name), dict(command.variables)
+        info.repeat, info.variables = self.participant.repeats.next(name), self._merged(info, command.variables)
         trial = self.running = Trial(info, command.time_s, self.participant, scene, self._emit, bool(self._on_trial))
         trial.start_totals, trial.fixations_given = totals, totals is None
         if resumed:
@@ -267,11 +270,16 @@ class Trials:
         return next((t for t in reversed(self.open) if t.start_s <= time_s <= t.end_s), self.running)
 
     def _add_variables(self, trial: Trial, variables: dict[str, Value], time_s: float) -> None:
-        if len(merged := trial.info.variables | variables) > MAX_VARIABLES:
+        if len(merged := self._merged(trial.info, variables)) > MAX_VARIABLES:
             self._note(time_s, f"a trial takes {MAX_VARIABLES:,} variables, and these were too many: {variables}")
         else:
             trial.info.variables = merged  # a new dict, since events that were sent hold the old one
             trial.take_variables()
+
+    def _merged(self, info: TrialInfo, variables: dict[str, Value]) -> dict[str, Value]:
+        """A trial may change any of its participant's variables for itself, except their arm."""
+        arm = self.participant.info.variables.get(ARM)
+        return info.variables | variables | ({} if arm is None else {ARM: arm})
 
     def _note(self, time_s: float, text: str) -> None:
         self._emit(Noted(time_s, time_s, text), self.info)

@@ -23,6 +23,11 @@ def needs_key(address: str) -> bool:
     return scheme == "tcp" and not is_loopback(rest.rpartition(":")[0])
 
 
+def from_this_machine(address: str) -> str:
+    """Where a program beside the service finds it."""
+    return address.replace("//*:", "//127.0.0.1:").replace("//0.0.0.0:", "//127.0.0.1:")
+
+
 def secret_key() -> bytes:
     """This user's CURVE secret, made at first need and kept, so that clients' keys outlive a restart."""
     path = Path(click.get_app_dir("streamgaze")) / "service.secret"

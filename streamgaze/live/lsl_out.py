@@ -6,10 +6,21 @@ from math import nan
 import msgspec
 
 from streamgaze._util.lsl import pylsl
-from streamgaze.events import Event, Noted, ParticipantSet, Score, SkillEstimate, Status, TrialEvent, Trigger
+from streamgaze.events import (
+    Event,
+    Noted,
+    ParticipantSet,
+    Score,
+    SkillEstimate,
+    Status,
+    TrialEvent,
+    Trigger,
+    TriggerWithheld,
+)
 from streamgaze.study import Study
 
-_PRIVATE = (ParticipantSet, Noted, Status)  # names, free text and file names
+# These hold names, free text or file names, or must not reach a task.
+_PRIVATE = (ParticipantSet, Noted, Status, TriggerWithheld)
 _OF_SKILL = ["value", "low", "high"]
 
 

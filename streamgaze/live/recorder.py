@@ -37,6 +37,8 @@ from streamgaze.formats.xdf.session_writer import SessionWriter
 # What a task or an experimenter may have acted on. Of the scores, those that change a label are kept too.
 _SENT = (
     ev.Trigger,
+    ev.TriggerWithheld,
+    ev.TriggerShown,
     ev.TrialEvent,
     ev.ParticipantSet,
     ev.ParticipantScore,

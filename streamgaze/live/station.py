@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import pairwise
 from math import inf
+from secrets import randbits
 from time import perf_counter
 
 import numpy as np
@@ -15,6 +16,7 @@ from streamgaze.engine import Engine
 from streamgaze.errors import OutputError
 from streamgaze.events import Event, ParticipantSet, Status, TrialEvent, TrialResult, TrialStarted
 from streamgaze.formats.streams.layout import Layout
+from streamgaze.live.arms import Arms
 from streamgaze.live.clock import StreamClock
 from streamgaze.live.lsl_out import LslOut
 from streamgaze.live.publisher import Channel
@@ -24,6 +26,7 @@ from streamgaze.live.tasks import Tasks
 from streamgaze.protocol import Gaze, Sample
 
 _REPEAT_AFTER_S = 10.0
+_SEED_BITS = 48
 
 
 class Station:
@@ -38,6 +41,7 @@ class Station:
         names: SessionNames,
         lsl_out: LslOut | None,
         log: Callable[[str], None],
+        arms: Arms | None = None,
     ) -> None:
         self.name, self.channel, self.writer, self.engine = channel.station, channel, writer, engine
         self.clock = StreamClock()
@@ -52,13 +56,13 @@ class Station:
         self._session, self._names = session, names
         self._is_unclaimed = True  # whether the latest session to be named has neither a participant nor a trial
         self._latest_session = session
-        self._lsl_out, self._log = lsl_out, log
+        self._lsl_out, self._log, self._arms = lsl_out, log, arms
         self._said_s: dict[str, float] = {}
         self._gaze_sent_s = -inf
         self._unsent: list[Sample] = []  # the engine fills it only while a client wants every sample
         self._next_sample = 0
         for command in (
-            SetParticipant(self.now_s(), None, session),
+            SetParticipant(self.now_s(), None, session, seed=randbits(_SEED_BITS)),
             Finish(self.now_s()),
         ):  # the second applies the first
             engine.feed(command)
@@ -116,6 +120,7 @@ class Station:
         """A command that the engine refuses raises, and is not recorded."""
         if isinstance(command, SetParticipant):
             command, self.owes_health = self._with_session(command), True
+            command.seed = randbits(_SEED_BITS) if command.seed is None else command.seed
         events = self.engine.feed(command)
         if self.writer and isinstance(command, SetParticipant):
             self.writer.expect(command)
@@ -132,6 +137,13 @@ class Station:
             self._is_unclaimed = False
             if self.clock.in_doubt:
                 self.command(MarkTrial(command.time_s, "clock_drift"))
+
+    def with_arm(self, command: SetParticipant) -> SetParticipant:
+        """For a participant who is really there. One in a replay takes no place in an arm."""
+        command.arm_is_random = False
+        if self._arms:
+            self._arms.place(command, self.status)
+        return command
 
     def status(self, state: str, message: str) -> None:
         time_s = self.now_s()

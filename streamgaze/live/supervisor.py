@@ -55,10 +55,15 @@ class DriverProcess:
     """
 
     def __init__(
-        self, source: Source, report: Callable[[str], None], folder: Path | None = None, owner: str = ""
+        self,
+        source: Source,
+        report: Callable[[str], None],
+        folder: Path | None = None,
+        owner: str = "",
+        env: Mapping[str, str] = {},
     ) -> None:
         self._source, self._report, self._folder = source, report, (folder or Path()).absolute()
-        self._env = {SUPERVISED: str(self._folder), OWNER: owner}
+        self._env = {**env, SUPERVISED: str(self._folder), OWNER: owner}
         self._stopping = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
         self._thread: threading.Thread | None = None

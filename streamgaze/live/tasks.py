@@ -80,6 +80,9 @@ class Tasks:
                 self._before_end(sender, task, running)
             case commands.SetParticipant():
                 self._named(sender, task, restoring)
+                command = self._station.with_arm(command)
+            case commands.Confirm() if command.name not in (names := self._station.engine.study.settings.triggers):
+                raise ServiceError(f"The study has no trigger {command.name!r}. {choices(command.name, list(names))}")
             case commands.SetVariables() | MarkTrial() if self._has_lost_trial(sender, task, running):
                 raise ServiceError(_LOST)
             case commands.SetVariables() if running.trial is None:

@@ -67,6 +67,8 @@ def _line(event: ev.Event) -> str | None:
             return f"The strategy changed from {event.from_label} to {event.to_label}."
         case ev.Trigger():
             return f"The trigger {event.name!r} fired."
+        case ev.TriggerWithheld():
+            return f"The trigger {event.name!r} was withheld, by its {event.reason}."
         case ev.TrialResult():
             verdicts = [
                 f"{model} {score.label or 'undecided'} ({max(score.probabilities.values()):.2f})"

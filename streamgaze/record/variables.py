@@ -11,6 +11,7 @@ from streamgaze.errors import InputError
 
 MAX_VARIABLES = 1000
 MAX_NAME_CHARS = 200
+ARM = "arm"  # the participant's variable that says which triggers they get
 
 Value = bool | int | float | str | None
 _Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]

@@ -7,6 +7,7 @@ import polars as pl
 
 from streamgaze.report import analysis_figures as figures
 from streamgaze.report.analysis_skills import skill_findings, skill_sections
+from streamgaze.report.effects import effect_blocks
 from streamgaze.report.left_out import first_notes
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
@@ -34,7 +35,11 @@ def analysis_page(tables: "Analysis") -> Page:
     findings = [_finding(name, verdicts.filter(model=name)) for name in models] + skill_findings(tables)
     if study.settings.triggers or len(tables["triggers"]):
         fired = tables["triggers"]
-        findings.append(f"Triggers fired {counted(len(fired), 'time')}, in {_n_trials(fired):,} of the trials.")
+        withheld = f"; {count:,} of these were withheld" if (count := fired["withheld"].sum()) else ""
+        findings.append(
+            f"Triggers fired {counted(len(fired), 'time')}, in {_n_trials(fired):,} of the trials{withheld}."
+        )
+    findings = [*tables.findings, *findings] if len(tables["effects"]) else [*findings, *tables.findings]
     found = f"Found {counted(len(fixations), 'fixation')} in {counted(len(trials), 'trial')}."
     if pursuits := len(tables["pursuits"]):
         both = f"{counted(len(fixations), 'fixation')} and {counted(pursuits, 'pursuit')}"
@@ -43,7 +48,9 @@ def analysis_page(tables: "Analysis") -> Page:
         found = f"Read {counted(int(trials['fixations'].sum()), 'fixation')} in {counted(len(trials), 'trial')}."
     headline, *details = findings or [found]
     facts = {
-        "participants": pl.concat([tables[name]["participant"] for name in tables.tables]).n_unique(),
+        "participants": pl.concat(
+            [t["participant"] for t in tables.tables.values() if "participant" in t.columns]
+        ).n_unique(),
         "trials": len(trials),
         "fixations": max(len(fixations), int(trials["fixations"].sum())),
     }
@@ -52,6 +59,7 @@ def analysis_page(tables: "Analysis") -> Page:
     elif not (facts["fixations"] or pursuits):
         headline, details = "No fixations were found.", ["`streamgaze inspect FILE` shows how a file is read."]
     sections = [
+        Section("Did it help?", effect_blocks(tables["effects"], tables["triggers"])),
         Section("Data quality", _quality(trials)),
         *(
             Section(f"Scores: {name}", _scores(tables, name, verdicts.filter(model=name), examples))
@@ -171,7 +179,9 @@ def _learners(tables: "Analysis", study: Study) -> Table | None:
 
 def _firings(tables: "Analysis") -> list[Block]:
     named = {
-        "triggers": pl.format("trigger {}", "trigger"),
+        "triggers": pl.format(
+            "trigger {}{}", "trigger", pl.when("withheld").then(pl.lit(", withheld")).otherwise(pl.lit(""))
+        ),
         "strategy_changes": pl.format("{}: from {} to {}", "model", "from_label", "to_label"),
         "patterns": pl.format("{}: a pattern of {}", "model", "label"),
     }

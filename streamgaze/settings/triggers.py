@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from streamgaze.record.variables import Value
-from streamgaze.settings.base import Coordinate, NonNegative, Positive, Section
+from streamgaze.settings.base import Coordinate, NonNegative, Positive, Section, Share
 
 ScanMeasure = Literal["toggle_rate_hz", "stationary_entropy_bits", "transition_entropy_bits", "coefficient_k"]
 QualityMeasure = Literal["loss", "rate_hz", "rms_deg", "sd_deg", "off_screen", "lag_s"]
@@ -88,9 +88,26 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
 
 
 class TriggerSettings(Section, frozen=True):
-    """`hold_s` defaults to 0.5 where a condition can flicker, and to 0 for the others."""
+    """`hold_s` defaults to 0.5 where a condition can flicker, and to 0 for the others.
+
+    A firing reaches the task with the probability `chance`, and only in the `arm`. `analyze` judges it by the
+    variables in `outcomes`, and by the strategy in the `effect_s` after it.
+    """
 
     when: Condition
     hold_s: NonNegative | None = None
     cooldown_s: NonNegative = 5.0
     max_per_trial: Annotated[int, Meta(ge=1)] = 1
+    chance: Share = 1.0
+    arm: str | Annotated[list[str], Meta(min_length=1)] | None = None
+    outcomes: list[str] | None = None
+    effect_s: Positive = 10.0
+
+    @property
+    def arms(self) -> list[str]:
+        return [self.arm] if isinstance(self.arm, str) else self.arm or []
+
+    @property
+    def is_controlled(self) -> bool:
+        """Whether some of its firings may be withheld."""
+        return self.chance < 1 or bool(self.arms)

@@ -6,7 +6,7 @@ from the matrix, and response elimination tries the options against it. The numb
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
@@ -18,13 +18,18 @@ from streamgaze_drivers.simulator.task import ANSWER, AOIS, CELLS, MATRIX, OPTIO
 
 STRATEGIES = ("constructive", "elimination")
 SKILLS = ("expert", "novice")
+REACTION_S = 0.7  # from a hint to the earliest fixation that it can change
+RESCUED = 0.75  # the share of wrong answers that a heeded hint puts right
 _SKILL_GAP = 1.1  # between the groups' means on each trait, in standard deviations between people
 _MARGIN = Aoi("margin", 1400.0, 150.0, 300.0, 450.0)  # where gaze rests when it leaves the puzzle
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One puzzle, from time 0. From `change_at_s`, if there is one, the solver used the other strategy."""
+    """One puzzle, from time 0. From `change_at_s`, if there is one, the solver used the other strategy.
+
+    From `heeded_s`, if there is one, they did as a hint said, and worked the answer out from the matrix.
+    """
 
     name: str
     stimulus: str
@@ -33,6 +38,7 @@ class Trial:
     change_at_s: float | None
     noise_deg: float
     seed: int
+    heeded_s: float | None = None
 
     @property
     def duration_s(self) -> float:
@@ -46,12 +52,17 @@ class Trial:
 
 
 class Solver:
-    """One simulated person. Skill shifts several traits, each of which also varies widely between people."""
+    """One simulated person. Skill shifts several traits, each of which also varies widely between people.
 
-    def __init__(self, seed: int, strategy: str = "constructive", skill: str = "expert") -> None:
+    `heeds` is the probability that a hint turns them from elimination to constructive matching.
+    """
+
+    def __init__(self, seed: int, strategy: str = "constructive", skill: str = "expert", heeds: float = 0.0) -> None:
         if strategy not in STRATEGIES or skill not in SKILLS:
             raise InputError(f"A solver's strategy is one of {STRATEGIES}, and its skill one of {SKILLS}.")
-        self.seed, self.strategy, self.skill = seed, strategy, skill
+        if not 0 <= heeds <= 1:
+            raise InputError(f"A solver can't heed hints with a probability of {heeds}. Choose one from 0 to 1.")
+        self.seed, self.strategy, self.skill, self.heeds = seed, strategy, skill, heeds
         rng = Random(f"solver {seed}")
         mean = _SKILL_GAP / 2 if skill == "novice" else -_SKILL_GAP / 2
         self._median_s = 0.235 * math.exp(0.12 * rng.gauss(mean, 1))
@@ -78,9 +89,26 @@ class Solver:
                 self._visit(next(first), fixations, rng)
         for aoi in plans[0](rng, self._effort * math.exp(rng.gauss(0, 0.2))):
             self._visit(aoi, fixations, rng)
+        self._answer(choice, fixations, rng)
+        return Trial(str(number), STIMULUS, fixations, correct, change_at_s, self._noise_deg, rng.getrandbits(63))
+
+    def hinted(self, trial: Trial, hint_s: float) -> Trial:
+        """The trial as it goes with a hint at `hint_s`. That is `trial` itself unless the hint is needed and heeded."""
+        rng, turn_s = Random(f"solver {self.seed} trial {trial.name} hint {hint_s:.3f}"), hint_s + REACTION_S
+        has_changed = trial.change_at_s is not None and turn_s >= trial.change_at_s
+        eliminates = (self.strategy == "elimination") != has_changed and trial.heeded_s is None
+        if not (eliminates and 0 < turn_s < trial.duration_s and rng.random() < self.heeds):
+            return trial
+        fixations = [fixation for fixation in trial.fixations if fixation.onset_s < turn_s]
+        correct = rng.random() < RESCUED or trial.correct
+        for aoi in self._construct(rng, 0.8 * self._effort * math.exp(rng.gauss(0, 0.2))):
+            self._visit(aoi, fixations, rng)
+        self._answer(ANSWER if correct else rng.choice([o for o in OPTIONS if o != ANSWER]), fixations, rng)
+        return replace(trial, fixations=fixations, correct=correct, heeded_s=turn_s)
+
+    def _answer(self, choice: Aoi, fixations: list[TrueFixation], rng: Random) -> None:
         for aoi in rng.choice(OPTIONS), choice, MATRIX[2][2], choice:
             self._visit(aoi, fixations, rng)
-        return Trial(str(number), STIMULUS, fixations, correct, change_at_s, self._noise_deg, rng.getrandbits(63))
 
     def _construct(self, rng: Random, effort: float) -> Iterator[Aoi]:
         """Compare the cells of each row in turn, now and then of a column, then look the answer up."""

@@ -189,6 +189,10 @@ export class Session {
 function logEntry(event) {
   const entry = (kind, title, text) => ({ kind, title, text });
   switch (event.type) {
+    case "TriggerWithheld":
+      return entry("plain", `${event.name}, withheld`, `It fired, and its ${event.reason} kept it from the task.`);
+    case "TriggerShown":
+      return entry("plain", `${event.name}, shown`, "The task confirmed it.");
     case "Trigger": {
       const shown = (value) => (typeof value === "number" ? Number(value.toFixed(3)) : value);
       const values = Object.entries(event.values).filter(([, value]) => value !== null);

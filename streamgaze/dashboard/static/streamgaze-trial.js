@@ -94,6 +94,7 @@ export class TrialState {
 export class Memory {
   #client;
   participant = null;
+  #variables = null; // those that this client gave the participant
   #start = null;
   #aois = null;
   #latestAois = null;
@@ -108,6 +109,7 @@ export class Memory {
   commands() {
     this.#hasEnded = false;
     const named = this.participant && { type: "SetParticipant", participant: this.participant };
+    if (named && this.#variables) named.variables = this.#variables;
     return [named, this.#start && { ...this.#start, resumed: true }, this.#aois].filter(Boolean);
   }
 
@@ -116,6 +118,7 @@ export class Memory {
     if (error) return;
     if (command.type === "SetParticipant") {
       this.#become(command.participant);
+      if (command.variables) this.#variables = { ...this.#variables, ...command.variables };
     } else if (command.type === "StartTrial") {
       if (this.#start) this.#aois = timeS - this.#latestAoisS < JUST_BEFORE_S ? this.#latestAois : null;
       [this.#start, this.#startS, this.#hasEnded, this.#latestAois] = [command, timeS, false, null];
@@ -145,7 +148,7 @@ export class Memory {
 
   #become(participant) {
     if (this.#start && ![null, participant].includes(this.participant)) this.#forgetTrial();
-    this.participant = participant;
+    if (participant !== this.participant) [this.participant, this.#variables] = [participant, null];
   }
 
   #forgetTrial() {

@@ -46,7 +46,8 @@ export class Client {
         if (message.type === "Welcome" && !message.restarted) this.#memory.followHealth(message.health);
         this.#call(message.type, message, ageS);
       },
-      events: (events, clockS) => {
+      events: (all, clockS) => {
+        const events = all.filter(({ type }) => type !== "TriggerWithheld" || this.#options.experimenter);
         for (const event of events) this.#memory.follow(event);
         for (const event of trial.take(events, clockS)) this.#emit(event, this.#link.ageMs(clockS) / 1000);
       },
@@ -184,8 +185,16 @@ export class Client {
     return this.#outcome({ type: "EndTrial", variables: plain(variables) }, "TrialResult", atMs);
   }
 
-  setParticipant(participant) {
-    return this.command({ type: "SetParticipant", participant: text(participant) });
+  /** Each of their trials starts with the option `variables`, such as `{ arm: "tutor" }`. */
+  setParticipant(participant, options) {
+    const { variables } = asOptions(options, "variables");
+    const own = variables && { variables: plain(variables) };
+    return this.command({ type: "SetParticipant", participant: text(participant), ...own });
+  }
+
+  /** Say that the participant has been shown what this trigger's latest firing asked for. */
+  confirm(name, atMs) {
+    return this.command({ type: "Confirm", name: String(name) }, atMs);
   }
 
   /** Add or move AOIs by name until the trial ends; between trials, for the next. `replace` drops the others. */

@@ -84,6 +84,10 @@ class GazeTrial:
         """Whether the trigger has fired in this trial; after its end, in the last one."""
         return self.window.fired(trigger)
 
+    def confirm(self, trigger: str) -> None:
+        """Say that the next flip shows what the trigger asked for."""
+        self.window.confirm(trigger)
+
     def label(self, model: str) -> str | None:
         """The model's present label; None while it is undecided."""
         _check_name("model", model, list(self.window.study.models))

@@ -58,6 +58,7 @@ class WindowGaze:
         self._sent: dict[str, Aoi] = {}
         self._flip_s: float | None = None  # on PsychoPy's clock
         self._awaits_flip = False
+        self._to_confirm: set[str] = set()
         client.on(TrialStarted, self._trial_started)
         client.on(TrialResult, self._trial_finished)
         # A flip's callback can't ask for the next flip: PsychoPy 2024 would call it again at once, for ever.
@@ -113,6 +114,11 @@ class WindowGaze:
         trigger = self.client.triggered(name)
         return trigger if self._wanted is self._running else None
 
+    def confirm(self, name: str) -> None:
+        """Say that the next flip shows what this trigger asked for."""
+        self._to_confirm.add(name)
+        self._await_flip()
+
     @property
     def position(self) -> tuple[float, float] | None:
         """Where gaze is now, in the window's units; None while it is lost."""
@@ -140,6 +146,8 @@ class WindowGaze:
         # Other callbacks may have run since the flip itself.
         since_s = float(logging.defaultClock.getTime()) - (self._flip_s or 0.0)
         at_s = perf_counter() - max(since_s, 0.0)
+        while self._to_confirm:
+            self.client.confirm(self._to_confirm.pop(), at_s=at_s)
         if self._wanted is not self._running:
             if trial := self._running:
                 variables = self._final_variables(trial)

@@ -1,0 +1,82 @@
+"""The part of an analysis's page that compares delivered with withheld firings."""
+
+from typing import Any
+
+import polars as pl
+
+from streamgaze.report.effect_text import figure, interval, measure_name
+from streamgaze.report.figures import FAINT, PALETTE, SOFT, Picture, drawing, short
+from streamgaze.report.page import Block, Table
+
+_MOST_DRAWN = 9
+_METHOD = (
+    "The difference is delivered less withheld, or the arm with the trigger less the arm without. Its interval "
+    "takes participants as the independent units. An effect is claimed only if it was randomised and its p is below "
+    "0.05 after Holm's adjustment for all the rows, so an interval may exclude 0 without a claim. A firing that the "
+    "task did not confirm still counts as delivered."
+)
+
+
+def effect_blocks(effects: pl.DataFrame, triggers: pl.DataFrame) -> list[Block]:
+    if effects.is_empty():
+        return []
+    rows = [
+        [
+            row["trigger"],
+            row["arms"] or "by chance",
+            measure_name(row),
+            row["participants"],
+            f"{figure(row['delivered'])} ({row['n_delivered']:,})",
+            f"{figure(row['withheld'])} ({row['n_withheld']:,})",
+            figure(row["difference"], "+"),
+            interval(row),
+            _verdict(row),
+        ]
+        for row in effects.rows(named=True)
+    ]
+    header = ["Trigger", "Compared", "Measure", "Participants", "Delivered (n)", "Withheld (n)"]
+    return [
+        _intervals(effects.drop_nulls("low").sort("claimed", descending=True, maintain_order=True).head(_MOST_DRAWN)),
+        Table([*header, "Difference", "95% interval", "Effect"], rows, _METHOD),
+        _deliveries(triggers),
+    ]
+
+
+def _intervals(effects: pl.DataFrame) -> Picture | None:
+    """A panel for each measure, since their units differ."""
+    if effects.is_empty():
+        return None
+    caption = "The difference that delivery made, with its 95% interval."
+    legend = {"an effect": PALETTE[0], "no claim": SOFT}
+    with drawing(caption, panels=len(effects), height_in=1.3, legend=legend) as picture:
+        for axes, row in zip(picture.axes, effects.rows(named=True), strict=True):
+            colour, reach = PALETTE[0] if row["claimed"] else SOFT, 1.15 * max(abs(row["low"]), abs(row["high"]))
+            axes.axvline(0, color=FAINT, linewidth=1)
+            axes.plot([row["low"], row["high"]], [0, 0], color=colour)
+            axes.plot(row["difference"], 0, "o", color=colour, markersize=7)
+            measure = short(row["measure"]) if row["label"] is None else f"{short(row['label'])} afterwards"
+            axes.set(xlim=(-reach, reach), yticks=[], title=f"{short(row['trigger'], 14)}: {measure}")
+            axes.set_xlabel(short(row["arms"] or "delivered against withheld", 40))
+            axes.spines["left"].set_visible(False)
+    return picture
+
+
+def _deliveries(triggers: pl.DataFrame) -> Table:
+    counts = triggers.group_by("trigger", maintain_order=True).agg(
+        pl.len(),
+        (pl.col("withheld_by") == "chance").sum().alias("chance"),
+        (pl.col("withheld_by") == "arm").sum().alias("arm"),
+        (~pl.col("withheld")).sum(),
+        pl.when(pl.col("shown").any()).then(pl.col("shown").sum()),
+    )
+    header = ["Trigger", "Firings", "Withheld by chance", "Withheld by arm", "Delivered", "Confirmed as shown"]
+    return Table(header, counts.rows())
+
+
+def _verdict(row: dict[str, Any]) -> str:
+    if not row["randomised"]:
+        return "not randomised"
+    if row["p_holm"] is None:
+        return "too little data"
+    p = "p < 0.001" if row["p_holm"] < 0.001 else f"p = {row['p_holm']:.3f}"
+    return f"{'yes' if row['claimed'] else 'not shown'}, {p}"
