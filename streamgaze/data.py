@@ -53,6 +53,31 @@ class Fixations:
     aoi: list[str | None] | None = None
 
 
+class MeasuredAoi(NamedTuple):
+    """What a table says of one AOI over a whole trial. The measures are those of `events.AoiMeasures`, or None."""
+
+    aoi: str
+    role: str
+    fixations: int | None = None
+    visits: int | None = None
+    dwell_s: float | None = None
+    mean_duration_s: float | None = None
+    first_duration_s: float | None = None
+    time_to_first_s: float | None = None
+
+    @property
+    def was_seen(self) -> bool:
+        counts = self.fixations, self.visits, self.dwell_s, self.mean_duration_s, self.first_duration_s
+        return any(counts) or (self.time_to_first_s is not None and all(count is None for count in counts))
+
+
+@dataclass(frozen=True, slots=True)
+class Measures:
+    """All that a table gives of the running trial, in place of its fixations."""
+
+    aois: list[MeasuredAoi]
+
+
 class TrialFixation(Struct, gc=False):
     """The part of a fixation that lies within a trial, or with `pursuit` that of a pursuit in one AOI.
 
@@ -123,6 +148,7 @@ class TrialData(Struct):
     """A trial's record and its fixations, `looks`, including those outside all AOIs.
 
     `detector` is None if something else found the fixations. `geometry` says whether the positions are degrees.
+    A trial from a table of AOI measures has `measures`, and no fixations.
     """
 
     info: TrialInfo
@@ -132,6 +158,12 @@ class TrialData(Struct):
     quality: GazeQuality | None = None
     size: DisplaySize | None = None
     shown: Shown | None = None
+    measures: list[MeasuredAoi] = []
+
+    @property
+    def has_looks(self) -> bool:
+        """Whether it has a fixation, or measures of an AOI that was seen."""
+        return bool(self.looks) or any(aoi.was_seen for aoi in self.measures)
 
     @property
     def participant(self) -> str:

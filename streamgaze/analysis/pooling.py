@@ -14,8 +14,7 @@ def pooled_again(person: str, own: Records, trials: list[TrialData]) -> EventTab
     for trial in trials if study.models else ():
         if not why_left_out(trial.info):
             scores = scoring.begin_trial(trial.info.trial, trial.stimulus)
-            scores.take_size(trial.size)
-            scores.take_variables(trial.info.variables)
+            scores.take_all_but_fixations(trial)
             for fixation in trial.looks:
                 scores.take(fixation)
             scores.end()

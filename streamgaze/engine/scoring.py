@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from streamgaze.commands import Respond
-from streamgaze.data import DisplaySize, TrialFixation, TrialInfo
+from streamgaze.data import DisplaySize, MeasuredAoi, TrialData, TrialFixation, TrialInfo
 from streamgaze.errors import StudyError
 from streamgaze.events import (
     Event,
@@ -44,6 +44,7 @@ class TrialScoring:
         self.n_fixations = 0
         self._in_use: dict[str, int] = {}
         self._wrong_size: dict[str, str] = {}
+        self._reads_measures: dict[str, bool] = {}  # for each model, if a table gave measures in place of fixations
 
     def take_size(self, shown: DisplaySize | None) -> None:
         """A model that reads degrees decides nothing on a display of another size than it was trained on."""
@@ -81,6 +82,16 @@ class TrialScoring:
         for _, scorer in self.followers:
             scorer.add(fixation)
 
+    def take_measures(self, aois: list[MeasuredAoi]) -> None:
+        if aois:
+            self._reads_measures = {rule.name: scorer.take_measures(aois) for rule, scorer in self.followers}
+
+    def take_all_but_fixations(self, trial: TrialData) -> None:
+        """Prepare to score a finished trial again."""
+        self.take_size(trial.size)
+        self.take_variables(trial.info.variables)
+        self.take_measures(trial.measures)
+
     def end(self) -> None:
         """The trial is complete."""
         for _, scorer in self.followers:
@@ -98,6 +109,8 @@ class TrialScoring:
     def missing_evidence(self, rule: DecisionRule | SkillRule, scorer: Scorer) -> str | None:
         if rule.name in self._wrong_size:
             return self._wrong_size[rule.name]
+        if (reads := self._reads_measures.get(rule.name)) is not None:
+            return scorer.missing_evidence() if reads else "the model needs fixations, and the table has only measures"
         return scorer.missing_evidence() if self.n_fixations else "there is no fixation yet"
 
     def _score(self, rule: DecisionRule, scorer: Scorer, time_s: float, detected_s: float, reason: str | None) -> Score:

@@ -51,14 +51,13 @@ GENERAL = (*OCULOMOTOR, *AOI_HABITS, *LENGTH)
 N_GENERAL = len(GENERAL)
 _GENERAL_KINDS = {
     Kind("fixation durations"): DURATIONS,
-    Kind("saccades"): SACCADES,
-    Kind("spread"): SPREAD,
+    Kind("saccades"): (*SACCADES, *SPREAD),
     Kind("position"): POSITION,
     Kind("AOI habits"): AOI_HABITS,
     Kind("trial length", least_sd=0.1): LENGTH,  # trials that a timer ends differ by next to nothing
 }
 # Transitions and position repeat much of what the shares say.
-_SHARES, _TRANSITIONS = Kind("AOI shares", per_aoi=True, prior=0.5), Kind("transitions", per_aoi=True)
+_SHARES, _TRANSITIONS = Kind("AOI shares", per_aoi=True, prior=0.25), Kind("transitions", per_aoi=True)
 LONG_FIXATION_S = 0.4
 LONGEST_GAP_S = 0.1
 SHORT_SACCADE_STEPS, LONG_SACCADE_STEPS = 0.5, 3.0

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from msgspec import Meta, Struct
 
-from streamgaze.data import TrialFixation
+from streamgaze.data import MeasuredAoi, TrialFixation
 from streamgaze.events import Reason
 from streamgaze.models.sizes import Sizes
 from streamgaze.models.strategy_now import StrategyNow
@@ -42,6 +42,10 @@ class Scorer:
     def add(self, fixation: TrialFixation) -> None:
         """Take the next fixation, which may lie outside all AOIs."""
         raise NotImplementedError
+
+    def take_measures(self, aois: list[MeasuredAoi]) -> bool:
+        """Take a table's measures of the whole trial in place of fixations. Return whether the model reads them."""
+        return False
 
     def end(self) -> None:
         """The trial is complete, so its length is known. This comes once, before its final score."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from streamgaze.data import TrialFixation
+from streamgaze.data import MeasuredAoi, TrialFixation
 from streamgaze.features.regions import Region, RegionMap, with_aoi
 from streamgaze.models.base import GazeModel, Scorer
 from streamgaze.record.stimuli import for_stimulus
@@ -63,6 +63,10 @@ class Evidence:
 
     def add(self, fixation: TrialFixation) -> None:
         raise NotImplementedError
+
+    def take_measures(self, aois: list[MeasuredAoi]) -> bool:
+        """As in `Scorer`."""
+        return False
 
     def end(self) -> None:
         """The trial is complete."""
@@ -139,6 +143,9 @@ class CalibratedScorer(Scorer):
         if self._has_regions:
             fixation = self._map.place(fixation) if self._map else with_aoi(fixation, None)
         self.evidence.add(fixation)
+
+    def take_measures(self, aois: list[MeasuredAoi]) -> bool:
+        return self.evidence.take_measures(aois)
 
     def end(self) -> None:
         self.evidence.end()

@@ -7,8 +7,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from streamgaze.data import Floats
-from streamgaze.features.trial import TrialFeatures, Vocabulary
+from streamgaze.data import Floats, MeasuredAoi
+from streamgaze.features.measures import WORDS, AoiMeasuring, MeasurePlan, measures_in
+from streamgaze.features.trial import TrialFeatures, Vocabulary, standardised
 from streamgaze.models.base import N_REASONS
 from streamgaze.models.calibrated import Evidence
 from streamgaze.record.stimuli import for_stimulus
@@ -44,28 +45,37 @@ class Weights(Struct, dict=True):
 
 
 class Linear(Struct, kw_only=True):
-    """A trial is read with the `running` weights and, once it is complete, with the `ended` ones."""
+    """A trial is read with the `running` weights and, once it is complete, with the `ended` ones.
 
-    vocabulary: Vocabulary
-    running: Weights
+    A model of AOI measures has only the second, and one from format 1 only the first.
+    """
+
+    vocabulary: Vocabulary | MeasurePlan
+    running: Weights | None
     ended: Weights | None
     positions: bool
 
     def check(self, n_outputs: int) -> None:
+        if not (self.ended if isinstance(self.vocabulary, MeasurePlan) else self.running):
+            raise ValueError("the weights are missing")
         for weights in filter(None, (self.running, self.ended)):
             weights.check(n_outputs, len(self.vocabulary.names))
 
     def evidence(self, stimulus: str | None) -> Evidence:
-        return _OfFixations(self, stimulus)
+        running, ended = (weights.table(stimulus) if weights else None for weights in (self.running, self.ended))
+        if isinstance(self.vocabulary, MeasurePlan):
+            assert ended is not None
+            return _OfMeasures(self.vocabulary, ended)
+        assert running is not None
+        return _OfFixations(self.vocabulary, running, ended, self.positions)
 
 
 class _OfFixations(TrialFeatures, Evidence):
-    def __init__(self, linear: Linear, stimulus: str | None) -> None:
-        super().__init__(linear.vocabulary)
-        self._names, self._table = linear.vocabulary.names, linear.running.table(stimulus)
-        self._ended = linear.ended.table(stimulus) if linear.ended else None
-        self._z, self._sums = np.empty(self._table.shape[1]), np.empty(len(self._table) - 2)
-        self._needs_aois, self._needs_positions = bool(linear.vocabulary.all_roles), linear.positions
+    def __init__(self, vocabulary: Vocabulary, running: Floats, ended: Floats | None, positions: bool) -> None:
+        super().__init__(vocabulary)
+        self._names, self._table, self._ended = vocabulary.names, running, ended
+        self._z, self._sums = np.empty(running.shape[1]), np.empty(len(running) - 2)
+        self._needs_aois, self._needs_positions = bool(vocabulary.all_roles), positions
 
     def end(self) -> None:
         if self._ended is not None:
@@ -85,6 +95,41 @@ class _OfFixations(TrialFeatures, Evidence):
     def parts(self) -> dict[str, list[float]]:
         self.values()
         return strongest_parts(self._names, self._z, (self._table[2:] * self._z).T)
+
+
+class _OfMeasures(AoiMeasuring, Evidence):
+    """It was trained on totals over whole trials, so it says nothing of a running one."""
+
+    def __init__(self, plan: MeasurePlan, table: Floats) -> None:
+        super().__init__()
+        self._plan, self._table = plan, table
+        self._z: Floats = np.zeros(table.shape[1])
+        self._given: list[MeasuredAoi] = []
+        self._missing: str | None = "the model scores only complete trials"
+
+    def take_measures(self, aois: list[MeasuredAoi]) -> bool:
+        self._given = aois
+        return True
+
+    def end(self) -> None:
+        plan = self._plan
+        aois = [aoi for aoi in self._given or self.measured() if aoi.was_seen and aoi.role in plan.roles]
+        present = measures_in(aois)
+        if not aois:
+            self._missing = "no fixation has been in one of the model's AOIs"
+        elif lacking := [measure for measure in plan.measures if measure not in present]:
+            self._missing = f"the model needs each AOI's {WORDS[lacking[0]]}"
+        else:
+            self._missing, self._z = None, standardised(plan.vector(aois), self._table[0], self._table[1])
+
+    def missing_evidence(self) -> str | None:
+        return self._missing
+
+    def values(self) -> list[float]:
+        return (self._table[2:] @ self._z).tolist()
+
+    def parts(self) -> dict[str, list[float]]:
+        return strongest_parts(self._plan.names, self._z, (self._table[2:] * self._z).T)
 
 
 def scales_for_new_stimuli(scales: Floats, stimulus_centres: Floats) -> Floats:

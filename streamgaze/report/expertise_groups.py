@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 from scipy.special import fdtrc
 
+from streamgaze.data import Floats, TrialData
+from streamgaze.features.measures import SUMS, WORDS, MeasurePlan, measured_aois
 from streamgaze.features.region_use import RegionPlan
 from streamgaze.features.regions import stimulus_key
 from streamgaze.models.scanpath import ScanpathModel
@@ -14,6 +16,7 @@ from streamgaze.report.page import Section, Table
 from streamgaze.report.stimulus import Scene
 from streamgaze.study import Study
 from streamgaze.training.expertise.estimator import common_roles
+from streamgaze.training.expertise.linear import measure_plan_of
 from streamgaze.training.expertise.region_use import followed
 from streamgaze.training.expertise.regions import in_regions
 from streamgaze.training.expertise.selection import separations
@@ -101,30 +104,52 @@ def _map(model: ScanpathModel) -> Picture:
 
 def _differences(trained: Trained) -> Table | None:
     """Like Table 10 of Kołodziej et al. (2018), over the most viewed stimuli."""
-    model, rows = trained.model, []
+    model, rows, from_table = trained.model, [], any(trial.measures for trial in trained.trials)
     stimuli, n_labels = np.array([stimulus_key(v.stimulus) for v in trained.trials]), len(model.labels)
     for stimulus, _ in Counter(stimuli.tolist()).most_common(20):
         own = np.flatnonzero(stimuli == stimulus)
         trials, y, people = [trained.trials[row] for row in own], trained.y[own], trained.people[own]
         trials = in_regions(trials, model.regions) if model.regions else trials
-        plan = RegionPlan(common_roles(trials), model.calibration.timed, "z0", [])
-        if not plan.roles or len(set(y)) < n_labels or (spare := len(set(people)) - n_labels) < 2:
+        if len(set(y)) < n_labels or (spare := len(set(people)) - n_labels) < 2:
             continue
-        X, weights = np.array([followed(trial, plan).vector() for trial in trials]), balanced_weights(y, people)
+        columns, X = _table_measures(trials) if from_table else _region_use(trials, model.calibration.timed)
+        if not columns:
+            continue
+        weights = balanced_weights(y, people)
         means = np.array([np.average(X[y == label], 0, weights[y == label]) for label in range(n_labels)])
-        rate = "fixations per second" if plan.timed else "share of looks"
-        for column, ratio in enumerate(separations(X, y, people)[: None if plan.timed else len(plan.roles)]):
-            is_duration, role = divmod(column, len(plan.roles))
-            measure, factor = ("mean duration, ms", 1000) if is_duration else (rate, 1)
-            cells = stimulus or "–", plan.roles[role].removeprefix(f"{stimulus}_"), measure, *factor * means[:, column]
+        for (role, measure), of_groups, ratio in zip(columns, means.T, separations(X, y, people), strict=True):
+            cells = stimulus or "–", role.removeprefix(f"{stimulus}_"), measure, *of_groups
             rows.append((float(fdtrc(n_labels - 1, spare, ratio)), cells))
     caption = (
         f"The {min(MOST_ROWS, len(rows))} largest of {len(rows)} differences, by a t or F test over participants."
         " No p is corrected, so chance alone puts one in twenty under 0.05."
-        " A trial that skipped an AOI counts there with its mean duration elsewhere."
     )
+    if not from_table:
+        caption += " A trial that skipped an AOI counts there with its mean duration elsewhere."
     if not model.validation.reliable:
         caption += " Groups can differ on average, and still overlap too much for a model to place one person."
     rows.sort(key=lambda row: row[0])
     table = [(*cells, "< 0.001" if p < 0.001 else f"{p:.3f}") for p, cells in rows[:MOST_ROWS]]
     return Table(["Stimulus", "AOI", "Measure", *model.labels, "p"], table, caption) if rows else None
+
+
+def _region_use(trials: list[TrialData], timed: bool) -> tuple[list[tuple[str, str]], Floats]:
+    """Each column's role and measure, and a row for each trial."""
+    plan = RegionPlan(common_roles(trials), timed, "z0", [])
+    factors = {"fixations per second": 1, "mean duration, ms": 1000} if timed else {"share of looks": 1}
+    columns = [(role, measure) for measure in factors for role in plan.roles]
+    X = np.array([followed(trial, plan).vector()[: len(columns)] for trial in trials])
+    return columns, X * [factors[measure] for _, measure in columns]
+
+
+def _table_measures(trials: list[TrialData]) -> tuple[list[tuple[str, str]], Floats]:
+    """The same for the measures that every AOI has, whether it was seen or not."""
+    whole = measure_plan_of(trials)
+    plan = MeasurePlan([measure for measure in whole.measures if measure in SUMS], whole.roles)
+    in_ms = [measure == "dwell_s" for measure in plan.measures for _ in plan.roles]
+    columns = [
+        (role, WORDS[measure] + ", ms" * (measure == "dwell_s")) for measure in plan.measures for role in plan.roles
+    ]
+    return columns, np.array([plan.by_role(measured_aois(trial)).ravel() for trial in trials]) * np.where(
+        in_ms, 1000, 1
+    )

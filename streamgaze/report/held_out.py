@@ -61,6 +61,7 @@ def seen_unit(held_out: HeldOut) -> str:
 
 def final_reasons(model: GazeModel, trial: TrialData) -> list[Reason]:
     scorer = model.scorer(trial.stimulus)
+    scorer.take_measures(trial.measures)
     for fixation in trial.looks:
         scorer.add(fixation)
     scorer.end()

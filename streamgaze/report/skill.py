@@ -61,7 +61,7 @@ def skill_page(trained: TrainedSkill, notes: list[str]) -> Page:
     chance = chance_picture(held_out, "concordance", "skills")
     sections = [
         Section("On people it had not seen", [how, _results(trained), _people(trained), chance]),
-        Section("How soon", [_order_by_seen(trained), _error_by_seen(trained)]),
+        Section("How soon", [_order_by_seen(trained), _error_by_seen(trained)] if validation.by_seen else []),
         Section("What moves the estimate", [_reasons(trained) if validation.reliable else None]),
     ]
     facts: dict[str, object] = {

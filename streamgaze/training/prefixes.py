@@ -26,7 +26,9 @@ class Cuts:
 
     @classmethod
     def of(cls, trials: Sequence[TrialData]) -> "Cuts":
-        """The standard cuts, up to the first that nine trials in ten end before."""
+        """The standard cuts, up to the first that nine trials in ten end before. AOI measures can't be cut."""
+        if any(trial.measures for trial in trials):
+            return cls(False, ())
         timed = all(fixation.end_s is not None for trial in trials for fixation in trial.looks)
         lengths = np.array([trial.looks[-1].end_s if timed else len(trial.looks) for trial in trials if trial.looks])
         steps = _SECONDS if timed else _FIXATIONS

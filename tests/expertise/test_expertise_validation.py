@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from joblib import parallel_config
 from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
-from support.cohorts import cohort
+from support.cohorts import cohort, scored
 
 from streamgaze.errors import TrainingError
 from streamgaze.training.calibration_bins import calibration_bins
 from streamgaze.training.expertise.calibration import error_correlation, fit_scale
+from streamgaze.training.expertise.estimator import AT_THE_END
 from streamgaze.training.expertise.labels import labelled
 from streamgaze.training.expertise.logistic import LogisticEstimator
 from streamgaze.training.expertise.metrics import (
@@ -133,6 +134,54 @@ def test_nothing_is_fitted_on_the_participants_under_test():
     with parallel_config("sequential"):
         assert train(Watched(), *cohort(4), n_folds=99).model.validation.n_folds == 8
     assert Watched.tested == [False] * 16
+
+
+def test_the_quick_repeats_give_what_the_live_scorer_gives():
+    trials, y = cohort(6, effect=0.3)
+    is_tested = np.array([trial.participant[-1] in "01" for trial in trials])
+    fold = known, test = np.flatnonzero(~is_tested), np.flatnonzero(is_tested)
+    followed = (
+        LogisticEstimator().fit([trials[n] for n in known], y[known]).follow([trials[n] for n in test], AT_THE_END)
+    )
+    ended, pooled = LogisticEstimator().fit(trials, y).retest(y, fold, np.ones(len(test), bool), 0)
+    # They differ only in the typical saccade, which is measured without the labels.
+    assert ended == pytest.approx(followed.scores[:, 0], abs=0.01)
+    assert pooled == pytest.approx(followed.pooled, abs=0.01)
+
+
+def test_folds_are_dealt_again_until_a_verdict_is_settled():
+    clear, close = (train(LogisticEstimator(), *cohort(8, 1, effect, seed=9)).held_out for effect in (1.0, 0.15))
+    assert clear.settled and len(clear.trials) == 10 < len(close.trials)
+
+
+def test_many_aois_that_say_nothing_do_not_drown_the_durations():
+    def among_idle_aois(people, seed):
+        trials, y = cohort(people, 1, effect=0.0, looks=60, seed=seed)
+        rng = np.random.default_rng(seed)
+        for trial, label in zip(trials, y, strict=True):
+            for fixation in trial.looks:
+                fixation.aoi = fixation.role = f"word{rng.integers(12)}"
+                fixation.duration_s *= 0.87 if label == "expert" else 1
+        return trials, y
+
+    new, y = among_idle_aois(50, seed=1)
+    by_duration = roc_auc_score(y, [np.mean([np.log(k.duration_s) for k in trial.looks]) for trial in new])
+    ours = roc_auc_score(y, LogisticEstimator().fit(*among_idle_aois(12, seed=0)).predict_proba(new)[:, 1])
+    assert ours > by_duration - 0.08
+
+
+def test_the_length_of_a_trial_counts_once_it_has_ended_unless_that_is_turned_off():
+    (short, first), (long, second) = (
+        cohort(8, 1, 0.0, (group,), looks, seed=looks) for group, looks in (("expert", 20), ("novice", 30))
+    )
+    trial = cohort(1, 1, 0.0, ("novice",), 30, seed=7)[0][0]
+    models = (LogisticEstimator(length=on).fit(short + long, [*first, *second]).model_ for on in (True, False))
+    features = [
+        {reason.feature for reason in scored(model, trial, ended).reasons()}
+        for model in models
+        for ended in (True, False)
+    ]
+    assert ["number of fixations (high)" in own for own in features] == [True, False, False, False]
 
 
 def test_the_exact_test_trains_again_on_each_shuffle():

@@ -34,6 +34,17 @@ def cohort(people=8, trials=2, effect=1.0, groups=("expert", "novice"), looks=24
     return viewings, np.array(labels)
 
 
+def skilled_cohort(people, trials=2, seed=0, years=None):
+    """Viewings and their viewers' years of practice, from 0 to 20. Practice shortens fixations."""
+    rng = np.random.default_rng(seed)
+    years = rng.uniform(0, 20, people).round(1) if years is None else np.array(years)
+    viewings, skills = cohort(people, trials, 0.0, groups=("expert",), seed=seed)[0], years.repeat(trials)
+    for viewing, skill in zip(viewings, skills, strict=True):
+        pace = float(np.exp(-0.03 * skill))
+        viewing.looks = [replace(k, onset_s=pace * k.onset_s, duration_s=pace * k.duration_s) for k in viewing.looks]
+    return viewings, skills
+
+
 def scored(model, viewing, ended=False):
     """The model's live scorer after the last fixation of a viewing, which may then have `ended`."""
     scorer = model.scorer(viewing.stimulus)

@@ -52,7 +52,7 @@ class TrialEstimator(BaseEstimator):
 
     #: Whether the method reads AOIs and roles at all.
     uses_aois: ClassVar[bool] = True
-    #: Whether it has `retest`.
+    #: Whether it rests on `learn_linear`. It then has `retest`, and also learns from a table of AOI measures.
     shares_work: ClassVar[bool] = False
 
     _: KW_ONLY
@@ -90,6 +90,8 @@ class TrialEstimator(BaseEstimator):
 
     def _fit(self, trials: list[TrialData], y: NDArray[Any]) -> None:
         people = codes([trial.participant for trial in trials])
+        if not self.shares_work and any(trial.measures for trial in trials):
+            raise TrainingError("This method needs fixations, and the table has only AOI measures. Use logistic.")
         self.cuts_ = Cuts.of(trials)
         self.regions_ = regions = self._learn_regions(trials)
         if regions:
@@ -107,6 +109,10 @@ class TrialEstimator(BaseEstimator):
         if self.regions not in ("auto", "learn", "none") and not (isinstance(self.regions, int) and self.regions > 0):
             raise TrainingError(f'regions is "auto", "learn", "none" or a number above 0, not {self.regions!r}.')
         if not self.uses_aois or self.regions == "none":
+            return {}
+        if any(trial.measures for trial in trials):
+            if self.regions != "auto":
+                raise TrainingError("Regions can't be learnt from a table of AOI measures, which has no positions.")
             return {}
         if self.regions == "auto" and any(fixation.role is not None for v in trials for fixation in v.looks):
             return {}
@@ -164,7 +170,7 @@ class ExpertiseEstimator(ClassifierMixin, TrialEstimator):
 
 def _followed(scoring: Scoring, trial: TrialData, cuts: Cuts) -> list[Any]:
     own = scoring.begin_trial(trial.info.trial, trial.stimulus)
-    own.take_size(trial.size)
+    own.take_all_but_fixations(trial)
 
     def read() -> Any:
         return (own.scores(0.0, 0.0, None) or own.skills(0.0, 0.0, None))[""]
@@ -210,7 +216,7 @@ def with_fixations(X: Sequence[TrialData], y: ArrayLike) -> tuple[list[TrialData
         raise TrainingError("X is a list of TrialData. For a feature matrix, use a class of expertise.classifiers.")
     if labels.shape != (len(X),):
         raise TrainingError(f"y needs one label for each of the {len(X)} viewings, but its shape is {labels.shape}.")
-    kept = [row for row, trial in enumerate(X) if trial.looks and not why_left_out(trial.info)]
+    kept = [row for row, trial in enumerate(X) if trial.has_looks and not why_left_out(trial.info)]
     if not kept:
         raise TrainingError("No trial has a fixation. Check the files with `streamgaze inspect`.")
     return [X[row] for row in kept], labels[kept]

@@ -18,7 +18,7 @@ def labelled(
 
     `left_out` are participants who had further trials, which don't count.
     """
-    trials = [trial for trial in trials if trial.looks and not why_left_out(trial.info)]
+    trials = [trial for trial in trials if trial.has_looks and not why_left_out(trial.info)]
     recorded = {trial.participant for trial in trials}
     if not recorded:
         what = (

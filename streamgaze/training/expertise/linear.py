@@ -9,7 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from streamgaze.data import Floats, Ints, TrialData
+from streamgaze.errors import TrainingError
 from streamgaze.features.kinds import Kind
+from streamgaze.features.measures import WORDS, MeasurePlan, measured_aois, measures_in
 from streamgaze.features.regions import stimulus_key
 from streamgaze.features.trial import LENGTH, POSITION, TrialFeatures, Vocabulary, standardised
 from streamgaze.models.linear import Linear, Weights, scales_for_new_stimuli
@@ -95,6 +97,8 @@ def learn_linear(
     trials: list[TrialData], cuts: Cuts, targets: Targets, folds: list[Fold], length: bool
 ) -> tuple[Linear, Floats, WholeTrials]:
     """The weights, the (n_trials, n_cuts + 1, n_outputs) held-out evidence with the ended trial last, and features."""
+    if any(trial.measures for trial in trials):
+        return _learn_from_measures(trials, targets, folds)
     vocabulary = vocabulary_of(trials, cuts.timed)
     features = [TrialFeatures(vocabulary) for _ in trials]
     prefixes = Prefixes.of(trials, cuts, features)
@@ -122,6 +126,29 @@ def learn_linear(
         positions=bool(np.isfinite(rows[:, vocabulary.names.index(POSITION[0])]).any()),
     )
     return linear, np.concatenate([prefixes.by_cut(at_cuts), at_end[:, None]], axis=1), whole
+
+
+def _learn_from_measures(
+    trials: list[TrialData], targets: Targets, folds: list[Fold]
+) -> tuple[Linear, Floats, WholeTrials]:
+    plan = measure_plan_of(trials)
+    if not (plan.measures and plan.roles):
+        raise TrainingError(
+            "The participants share no AOI, or the trials no measure. Give tables with the same AOIs and columns."
+        )
+    rows = np.array([plan.vector(measured_aois(trial)) for trial in trials])
+    whole = WholeTrials(trials, plan.kinds, rows, np.ones(len(trials)))
+    ended, at_end = whole.learn(np.arange(len(trials)), targets, folds)
+    linear = Linear(vocabulary=plan, running=None, ended=ended.weights(whole.stimuli), positions=False)
+    return linear, at_end[:, None], whole
+
+
+def measure_plan_of(trials: Sequence[TrialData]) -> MeasurePlan:
+    """The measures that every trial has, so that it can't matter which file a group came in."""
+    seen = [[aoi for aoi in measured_aois(trial) if aoi.was_seen] for trial in trials]
+    shared = set(WORDS).intersection(*(measures_in(aois) for aois in seen if aois))
+    roles = commonest(trials, [{aoi.role for aoi in aois} for aois in seen])
+    return MeasurePlan([measure for measure in WORDS if measure in shared], roles)
 
 
 def vocabulary_of(trials: Sequence[TrialData], timed: bool) -> Vocabulary:
