@@ -1,3 +1,4 @@
+from itertools import cycle
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +24,7 @@ from streamgaze.training.expertise.metrics import (
     metrics,
 )
 from streamgaze.training.expertise.region_use import KnnEstimator, SvmEstimator
+from streamgaze.training.expertise.repeats import LEAST_AUC, Folding, Judge, Ranking, hold_out
 from streamgaze.training.expertise.validation import train, train_best
 from streamgaze.training.folds import balanced_weights, participant_folds
 
@@ -149,9 +151,15 @@ def test_the_quick_repeats_give_what_the_live_scorer_gives():
     assert pooled == pytest.approx(followed.pooled, abs=0.01)
 
 
-def test_folds_are_dealt_again_until_a_verdict_is_settled():
-    clear, close = (train(LogisticEstimator(), *cohort(8, 1, effect, seed=9)).held_out for effect in (1.0, 0.15))
-    assert clear.settled and len(clear.trials) == 10 < len(close.trials)
+@pytest.mark.parametrize(
+    ("margin", "n_repeats", "settled"), [(0.2, 10, True), (-0.2, 10, True), (0.08, 20, True), (0.001, 160, False)]
+)
+def test_folds_are_dealt_again_until_a_verdict_is_three_standard_errors_from_the_bar(margin, n_repeats, settled):
+    wavering = cycle([0.6, 0.8])
+    ranking = Ranking(0.9, LEAST_AUC + margin, 1.0, np.array([0.5]))
+    judge = Judge(lambda *_: ranking, lambda *_: next(wavering))
+    _, held_out = hold_out(LogisticEstimator(), *cohort(4, 1), judge, Folding(n_folds=2))
+    assert (len(held_out.trials), held_out.settled) == (n_repeats, settled)
 
 
 def test_many_aois_that_say_nothing_do_not_drown_the_durations():
