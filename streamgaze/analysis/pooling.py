@@ -12,13 +12,7 @@ def pooled_again(person: str, own: Records, trials: list[TrialData]) -> EventTab
     study = list(own)[-1].study
     tables, scoring = EventTables(study, timed=True), Scoring(study.models, study.settings.decisions)
     for trial in trials if study.models else ():
-        if not why_left_out(trial.info):
-            scores = scoring.begin_trial(trial.info.trial, trial.stimulus)
-            scores.take_all_but_fixations(trial)
-            for fixation in trial.looks:
-                scores.take(fixation)
-            scores.end()
-            scoring.pool(scores)
+        pool_trial(scoring, trial)
         for score in scoring.pooled_scores(person, 0.0, 0.0):
             tables.add(score, trial.info)
     for file in own:
@@ -26,3 +20,14 @@ def pooled_again(person: str, own: Records, trials: list[TrialData]) -> EventTab
             for event in scoring.respond(response, info):
                 tables.add(event, info)
     return tables
+
+
+def pool_trial(scoring: Scoring, trial: TrialData) -> None:
+    """Score a finished trial again, and pool it if it counts."""
+    if not why_left_out(trial.info):
+        scores = scoring.begin_trial(trial.info.trial, trial.stimulus)
+        scores.take_all_but_fixations(trial)
+        for fixation in trial.looks:
+            scores.take(fixation)
+        scores.end()
+        scoring.pool(scores)

@@ -1,19 +1,24 @@
 """What every model is: plain data that a file can hold, and the live scorers that it makes."""
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple
 
-from msgspec import Meta, Struct
+import numpy as np
+from msgspec import Meta, Struct, json
 
-from streamgaze.data import MeasuredAoi, TrialFixation
+from streamgaze.data import Floats, MeasuredAoi, TrialFixation
 from streamgaze.events import Reason
+from streamgaze.features.changes import latest_change
 from streamgaze.models.sizes import Sizes
 from streamgaze.models.strategy_now import StrategyNow
 from streamgaze.record.variables import Value
 from streamgaze.settings.detector import DetectorSettings
 
 N_REASONS = 5
+MOST_POOLED = 200  # trials; older ones would add next to nothing, and the cost of a trial has to stay flat
 
 Label = Annotated[str, Meta(min_length=1)]
 
@@ -72,24 +77,54 @@ class Watcher:
 
 
 class Pool:
-    """One model's verdict over a participant's trials: by default, the mean of the trials' log probabilities."""
+    """One model's verdict over a participant's trials: by default, the mean of the trials' log probabilities.
+
+    If the participant has changed, as a learner should, only the trials since then count.
+    """
 
     #: What the participant's next trial starts from, for a method that reads the earlier ones.
     carried: Any = None
     takes_priors = True
 
-    def __init__(self, n_labels: int) -> None:
-        self.n_trials = 0
-        self.sums = [0.0] * n_labels
+    def __init__(self, n_numbers: int) -> None:
+        self.trials: list[list[float]] = []  # what each one adds to `sums`
+        self._zeros = [0.0] * n_numbers
+        self._counted: list[list[float]] | None = None  # found when it is first asked for
+
+    @property
+    def n_trials(self) -> int:
+        return len(self._since_change())
+
+    @property
+    def sums(self) -> list[float]:
+        return [sum(column) for column in zip(self._zeros, *self._since_change(), strict=True)]
 
     def add(self, scorer: Scorer) -> None:
         """Take a finished trial that had sound data and enough of it."""
-        self.n_trials += 1
-        self.sums = [sum_ + math.log(max(p, 1e-12)) for sum_, p in zip(self.sums, scorer.probabilities(), strict=True)]
+        self._keep([*self.trials, self.numbers_of(scorer)])
+
+    def add_earlier(self, trials: list[list[float]]) -> None:
+        """Take the `trials` of this model's pool in the participant's earlier sessions."""
+        self._keep([*trials, *self.trials])
+
+    def numbers_of(self, scorer: Scorer) -> list[float]:
+        return [math.log(max(p, 1e-12)) for p in scorer.probabilities()]
 
     def probabilities(self) -> list[float]:
         """Under equal priors, also before any trial."""
         return softmax([sum_ / max(self.n_trials, 1) for sum_ in self.sums])
+
+    def first_counted(self, trials: Floats) -> int:
+        """A change matters only if another label leads after it."""
+        return latest_change(trials, lambda before, after: before.sum(axis=0).argmax() != after.sum(axis=0).argmax())
+
+    def _keep(self, trials: list[list[float]]) -> None:
+        self.trials, self._counted = trials[-MOST_POOLED:], None
+
+    def _since_change(self) -> list[list[float]]:
+        if self._counted is None:
+            self._counted = self.trials[self.first_counted(np.array(self.trials)) :] if self.trials else []
+        return self._counted
 
 
 class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True, dict=True):
@@ -116,6 +151,11 @@ class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True
     def migrated(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """The fields of a file, which an earlier release may have written, as this class takes them."""
         return fields
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells this model from any other, and from the same one trained again."""
+        return hashlib.sha256(json.encode(self, order="deterministic")).hexdigest()[:16]
 
     @property
     def uses_positions(self) -> bool:

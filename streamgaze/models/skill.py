@@ -10,8 +10,10 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct, field
 
+from streamgaze.data import Floats
 from streamgaze.errors import StudyError
 from streamgaze.events import Reason
+from streamgaze.features.changes import latest_change
 from streamgaze.models.base import N_REASONS, Pool, Scorer, Validation
 from streamgaze.models.calibrated import CalibratedModel, CalibratedScorer, Evidence, repeated
 from streamgaze.models.decision import DEFAULT_THRESHOLD, UNRELIABLE
@@ -171,10 +173,13 @@ class SkillPool(Pool):
         super().__init__(len(Support._fields))
         self._correlation = correlation
 
-    def add(self, scorer: Scorer) -> None:
+    def numbers_of(self, scorer: Scorer) -> list[float]:
         assert isinstance(scorer, SkillScorer)
-        self.n_trials += 1
-        self.sums = [total + part for total, part in zip(self.sums, scorer.support(), strict=True)]
+        return list(scorer.support())
+
+    def first_counted(self, trials: Floats) -> int:
+        """Any change in the trials' own estimates matters."""
+        return latest_change(trials[:, :1] / (1 + trials[:, 1:]), lambda *_: True)
 
     def support(self) -> Support:
         return Support(*(total / repeated(self.n_trials, self._correlation) for total in self.sums))

@@ -251,9 +251,8 @@ class _Shares(Pool):
 
     takes_priors = False  # shares of trials are counted, and a prior has no part in that
 
-    def add(self, scorer: Scorer) -> None:
-        self.n_trials += 1
-        self.sums = list(map(add, self.sums, scorer.probabilities()))
+    def numbers_of(self, scorer: Scorer) -> list[float]:
+        return list(scorer.probabilities())
 
     def probabilities(self) -> list[float]:
         return [sum_ / self.n_trials if self.n_trials else 1 / len(self.sums) for sum_ in self.sums]
