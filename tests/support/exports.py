@@ -139,6 +139,13 @@ SBLINK R 1010
 END|1021 |SAMPLES|EVENTS|RES|  36.39|  36.07
 MSG|1050 TRIAL_RESULT 0
 """,
+    "EyeLink Data Viewer samples": """\
+RECORDING_SESSION_LABEL|TRIAL_INDEX|TIMESTAMP|LEFT_GAZE_X|LEFT_GAZE_Y|RIGHT_GAZE_X|RIGHT_GAZE_Y|RIGHT_PUPIL_SIZE|\
+SAMPLE_MESSAGE|condition
+Ann|1|1000|.|.|480.0|270.0|278.0|SYNCTIME|hard
+Ann|1|1010|.|.|.|.|.|.|hard
+Ann|1|1020|.|.|960.0|540.0|278.0|.|hard
+""",
     "EyeLink ASC of samples alone": """\
 1000  480.0  270.0  278.0  480.0  270.0  278.0 .....
 1010      .      .    0.0      .      .    0.0 .C...
@@ -163,6 +170,19 @@ Fixation point X [DACS px]|Fixation point Y [DACS px]
 1100|Fixation|200|1|480|270
 1200|Saccade|100|1||
 1300|Fixation|100|2|960|540
+""",
+    "EyeLink Data Viewer fixations": """\
+RECORDING_SESSION_LABEL|TRIAL_INDEX|EYE_USED|CURRENT_FIX_START|CURRENT_FIX_DURATION|CURRENT_FIX_X|CURRENT_FIX_Y|\
+CURRENT_FIX_INTEREST_AREA_LABEL|condition
+Ann|1|RIGHT|1000|200|480.0|270.0|.|hard
+Ann|1|RIGHT|1300|100|960.0|540.0|cat|hard
+""",
+    "Tobii Studio fixations": """\
+Participant:|Ann
+
+FixationIndex|Timestamp|FixationDuration|MappedFixationPointX|MappedFixationPointY|StimuliName|MediaPosX|MediaPosY
+1|1000|200|380|220|cat.png|100|50
+2|1300|100|860|490|cat.png|100|50
 """,
     "SMI events": """\
 [BeGaze]

@@ -67,7 +67,7 @@ def trials_of(gaze: Path) -> Trials:
             continue
         if trials.commands and isinstance(trials.commands[-1], EndTrial):
             trials.commands[-1].time_s = min(trials.commands[-1].time_s, start_s)
-        values = {name: (trial_columns.value_in(column[row], False) for row in own) for name, column in cells.items()}
+        values = {name: [trial_columns.value_in(column[row], False) for row in own] for name, column in cells.items()}
         variables = {name: next((v for v in given if v is not None), None) for name, given in values.items()}
         stimulus = next((stimuli[row] for row in own if stimuli[row]), None)
         known = {name: value for name, value in variables.items() if value is not None}
@@ -76,7 +76,7 @@ def trials_of(gaze: Path) -> Trials:
         trials.commands += [EndTrial(end_s)] if end_s > start_s else []
     if n_within:
         trials.notes.add(
-            f"{n_within:,} events of {table.path.name} start no trial. To choose those that do, give their "
+            f"Events of {table.path.name} that start no trial: {n_within:,}. To choose those that do, give their "
             "trial_type as [files] trial_start."
         )
     return trials

@@ -28,6 +28,7 @@ _MAIN = (
 _SAMPLE, _FIXATION, _MESSAGE, _RECORDING = 200, 8, 24, 30
 _EYES = {1: "LEFT", 2: "RIGHT", 3: "LEFT\tRIGHT"}
 _HALF_MS_LATER = 0x0002  # a flag of every other sample at 2000 Hz
+_CHECK_AND_FIX = 2  # without it, samples within a blink keep their wild positions
 _CONVERT = "convert it with SR Research's edf2asc"
 
 
@@ -60,7 +61,7 @@ def convert() -> None:
     from eyelinkio.edf import _edf2py as library
 
     error = ctypes.c_int()
-    file = library.edf_open_file(_EDF.encode(), 0, 1, 1, ctypes.byref(error))  # unchecked, with events and samples
+    file = library.edf_open_file(_EDF.encode(), _CHECK_AND_FIX, 1, 1, ctypes.byref(error))  # with events and samples
     if not file or error.value:
         sys.exit(1)
     preamble = ctypes.create_string_buffer(library.edf_get_preamble_text_length(file) + 1)
