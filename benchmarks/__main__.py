@@ -19,8 +19,8 @@ from streamgaze.live.private_lsl import private_lsl
 
 PARTS = {path.stem: path for path in sorted(Path(__file__).parent.glob("[!_]*.py"))}
 SPEED = (
-    *("startup", "engine", "scoring", "distances", "readers", "scaling", "reports", "commands"),
-    *("client", "latency", "samples", "stations", "dashboard", "drivers"),
+    *("startup", "engine", "scoring", "distances", "readers", "export", "scaling", "reports"),
+    *("commands", "client", "latency", "samples", "stations", "dashboard", "drivers"),
 )
 
 

@@ -1,5 +1,6 @@
 """Simulated gaze, written in each format that streamgaze reads. Each writer takes a path and a number of samples."""
 
+import json
 import re
 from functools import partial
 from pathlib import Path
@@ -7,10 +8,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 import polars as pl
+import xlsxwriter
 from support import exports, xdf_files
 
 from benchmarks._inputs import STUDY, solver_trials
-from streamgaze import Study
+from streamgaze import Study, export
 from streamgaze.commands import Finish, StartTrial
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.formats.streams.layout import Eye, Layout
@@ -66,6 +68,34 @@ def parquet(path: Path, count: int) -> None:
     pl.concat(_frames(count)).write_parquet(path)
 
 
+def utf_16(path: Path, count: int) -> None:
+    path.write_text(pl.concat(_frames(count)).write_csv(separator="\t", float_precision=3), "utf-16")
+
+
+def workbook(path: Path, count: int) -> None:
+    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+        sheet, rows = book.add_worksheet(), pl.concat(_frames(count)).with_columns(pl.col(pl.Float64).round(3))
+        for number, cells in enumerate([rows.columns, *rows.iter_rows()]):
+            sheet.write_row(number, 0, cells)
+
+
+def bids(path: Path, count: int) -> None:
+    """`path` is the file of gaze, and its folder becomes the data set."""
+    export(pl.concat(_frames(count)), STUDY, out=path.parents[2])
+
+
+def webgazer(path: Path, count: int) -> None:
+    records = [
+        {
+            "trial_type": "image",
+            "trial_index": n,
+            "webgazer_data": rows.select(t="time_ms", x="x_px", y="y_px").to_dicts(),
+        }
+        for n, rows in enumerate(frame.with_columns(pl.col(pl.Float64).round()) for frame in _frames(count))
+    ]
+    path.write_text(json.dumps(records))
+
+
 def asc(path: Path, count: int) -> None:
     with path.open("w") as file:
         file.write("** CONVERTED FROM simulated.edf\nMSG\t0 DISPLAY_COORDS 0 0 1919 1079\n")
@@ -107,9 +137,17 @@ def _export(name: str, path: Path, count: int) -> None:
             file.write(form.format(ms=ms, s=ms / 1000, x=x, y=y, share=x / 1920))
 
 
+def _fixation_export(name: str, path: Path, count: int) -> None:
+    """The tests' two fixations in this vendor's format, with the second coming again and again."""
+    *lines, last = exports.FIXATIONS[name].replace("|", "\t").splitlines(keepends=True)
+    form = re.sub(r"^2\b", "{number}", last).replace("1300", "{ms}")
+    path.write_text("".join([*lines, *(form.format(number=n + 2, ms=1300 + 300 * n) for n in range(count - 1))]))
+
+
 _VENDORS = (
     *("Tobii Pro Lab", "Tobii Studio 3", "Tobii SDK log with pairs", "SMI text", "SMI BeGaze", "Gazepoint"),
     *("Pupil Core, on a surface", "Pupil Cloud, on a surface", "EyeTribe log", "EyeTribe JSON log"),
+    "EyeLink Data Viewer samples",
 )
 WRITERS = {
     "Our XDF": our_xdf,
@@ -118,5 +156,10 @@ WRITERS = {
     "Parquet": parquet,
     "EyeLink ASC": asc,
     "ioHub": iohub,
+    "UTF-16": utf_16,
+    "Workbook": workbook,
+    "BIDS": bids,
+    "WebGazer": webgazer,
     **{name: partial(_export, name) for name in _VENDORS},
+    **{name: partial(_fixation_export, name) for name in ("EyeLink Data Viewer fixations", "Tobii Studio fixations")},
 }

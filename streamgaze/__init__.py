@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from streamgaze.study import Study
     from streamgaze.workflows.comparison import compare_groups
     from streamgaze.workflows.expertise import train_expertise
+    from streamgaze.workflows.exporting import export
     from streamgaze.workflows.learners import train_learners
     from streamgaze.workflows.skill import train_skill
     from streamgaze.workflows.strategy import train_strategy
@@ -27,6 +28,7 @@ _HOMES = {
     "Study": "study",
     "analyze": "analysis.tables",
     "compare_groups": "workflows.comparison",
+    "export": "workflows.exporting",
     "load_model": "models.file",
     "open_recording": "formats.recording",
     "train_expertise": "workflows.expertise",

@@ -12,13 +12,20 @@ from streamgaze.errors import OutputError
 def written_whole(path: Path) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place only if the block succeeds."""
     draft = path.with_name(f".{os.getpid()}-{path.name}")
-    try:
+    with output_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def output_errors(path: Path) -> Iterator[None]:
+    """Give a failure to write `path` its cause and the way out."""
+    try:
+        yield
     except OSError as error:
         # Windows refuses to replace a file that is open, as in Excel.
         advice = "Close it in any program that has it open," if isinstance(error, PermissionError) else "Free space"

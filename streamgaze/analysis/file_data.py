@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 from math import inf
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from streamgaze import events as ev
 from streamgaze.analysis.event_tables import EventTables
 from streamgaze.analysis.firings import FiringLog
 from streamgaze.analysis.running import Run
+from streamgaze.analysis.timeline import Timeline
 from streamgaze.commands import Finish, Respond, SetParticipant
 from streamgaze.data import Floats, GazeQuality, TrialData, TrialInfo
 from streamgaze.engine import Engine
@@ -38,6 +40,7 @@ class FileData:
     is_ours: bool
     started: datetime | None
     tables: EventTables | None = None
+    timeline: Timeline | None = None
     firings: FiringLog | None = None
     notes: list[str] = field(default_factory=list)
     trials: list[TrialData] = field(default_factory=list)
@@ -59,10 +62,16 @@ class FileData:
         self.records = {key: info for key, info in self.records.items() if key not in records}
 
 
-def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, Value]] | None = None) -> FileData:
+def read(
+    run: Run,
+    tabled: bool,
+    compared: bool,
+    variables: dict[int, dict[str, Value]] | None = None,
+    store: IO[bytes] | None = None,
+) -> FileData:
     """Only a file that is `tabled` is scored. One that is `compared` with others keeps its `gaze`.
 
-    `variables` are given to the trials as they start, by their `numbers`.
+    `variables` are given to the trials as they start, by their `numbers`. With a `store`, it gets a `timeline`.
     """
     recording = run.recording
     study = run.study if tabled else run.study.changed(models={}, triggers={}, decisions=Decisions())
@@ -71,6 +80,7 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
     tables = data.tables = EventTables(study, timed=data.kind in ("samples", "fixations")) if tabled else None
     firings = data.firings = FiringLog(study) if study.settings.triggers else None
     gaze: dict[int, list[tuple[float | None, ...]]] = defaultdict(list)
+    timeline = data.timeline = Timeline(store) if store else None
     sessions: list[tuple[str, str]] = []
     qualities: dict[int, GazeQuality] = {}
 
@@ -93,19 +103,26 @@ def read(run: Run, tabled: bool, compared: bool, variables: dict[int, dict[str, 
             data.response_records[info.participant or data.unnamed].append(info)
         if tables:
             tables.add(event, info)
+        if timeline:
+            timeline.follow(event, info)
         if firings:
             firings.add(event, info)
 
     engine = Engine(study, data.trials.append, follow, data.unnamed)
-    for item in run.items():
+    if timeline:
+        engine.keep_samples(timeline.waiting.append)
+    # A trial that is still running at the end was cut short with its file.
+    for item in chain(run.items(), [Finish(0.0)]):
         if isinstance(item, SetParticipant) and item.session:
             data.named_sessions.add(item.session)
         elif isinstance(item, Respond):
             data.responses[engine.info_at(inf).participant or data.unnamed].append(item)
-            if not tabled:
-                continue
-        engine.feed(item)
-    engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file
+        if tabled or not isinstance(item, Respond):
+            engine.feed(item)
+        if timeline:
+            timeline.after(item)
+    if timeline:
+        timeline.close(recording, engine.discarded)
     for trial in data.trials:
         trial.quality = qualities.get(id(trial.info))
     is_as_sent = run.as_recorded and recording.keeps_sent

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -48,10 +49,12 @@ def gather(
     others: Iterable[object] = (),
     models: Callable[[], dict[str, Model]] | None = None,
     check: Callable[[list[Source]], None] | None = None,
+    store: IO[bytes] | None = None,
 ) -> Gathered:
     """Read every file that can be read. `others` are the job's other inputs, which are no recordings.
 
     With `models`, the files are scored and get their tables. `check` sees the inputs before any is read.
+    With a temporary file as `store`, each file gets a `timeline` of its samples.
     """
     logs = outcome_sources(outcomes)
     sources = sources_of(data, study, [*others, *logs])
@@ -62,7 +65,7 @@ def gather(
     source_of: dict[FileData, Source] = {}
 
     def read_one(source: Source, variables: dict[int, dict[str, Value]] | None = None) -> FileData:
-        file = read(Run.open(source, study, loaded), models is not None, len(sources) > 1, variables)
+        file = read(Run.open(source, study, loaded), models is not None, len(sources) > 1, variables, store)
         _take_up_analysis(file)
         source_of[file] = source
         return file

@@ -12,6 +12,7 @@ from streamgaze.cli._options import files_argument, study_option
 
 if TYPE_CHECKING:
     from streamgaze.results import Result
+    from streamgaze.workflows.exporting import Export
 
 
 def options_of(function: Callable[..., Any]) -> Callable[[click.Command], click.Command]:
@@ -31,7 +32,7 @@ def options_of(function: Callable[..., Any]) -> Callable[[click.Command], click.
     return decorate
 
 
-def finish(result: "Result", *written: object) -> None:
+def finish(result: "Result | Export", *written: object) -> None:
     """Last of all: the result is saved, and the exit status says whether it lacks some of the files."""
     click.echo("\n".join([*result.findings, f"Wrote {' and '.join(str(path) for path in written if path)}."]))
     if result.failures:

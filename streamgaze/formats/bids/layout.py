@@ -10,6 +10,7 @@ from streamgaze.errors import FileFormatError
 from streamgaze.formats import text
 
 DESCRIPTION = "dataset_description.json"
+ORIGINAL_ID = "original_id"  # in participants.tsv, since a label may have only letters and digits
 MAX_SIDECAR_CHARS = 1 << 22
 _NAME = re.compile(r"((?:[a-z]+-[^_.]+_)*)([a-z]+)(\..*)")
 _GAZE = ("physio", "eyetrack")  # the second is from drafts of the standard
@@ -69,7 +70,10 @@ def eyes_of(path: Path) -> list[Path]:
 def recordings_in(folder: Path) -> list[Path]:
     """The physiological recordings under a data set's folder, or a participant's or a session's."""
     if (folder / DESCRIPTION).is_file():
-        return [path for path in sorted(folder.glob("sub-*/**/*.tsv*")) if is_gaze_file(path)]
+        # Our export puts the plain table of a recording without samples in a _beh.tsv.
+        is_ours = '"streamgaze"' in text.whole(folder / DESCRIPTION, MAX_SIDECAR_CHARS)
+        paths = sorted(folder.glob("sub-*/**/*.tsv*"))
+        return [path for path in paths if is_gaze_file(path) or (is_ours and path.name.endswith("_beh.tsv"))]
     is_within = folder.absolute().name.startswith(("sub-", "ses-"))
     return [path for path in sorted(folder.glob("*/**/*.tsv*")) if is_gaze_file(path)] if is_within else []
 

@@ -16,9 +16,11 @@ from streamgaze.data import Floats, Samples
 from streamgaze.errors import FileFormatError, NotARecordingError, StudyError
 from streamgaze.formats import text
 from streamgaze.formats.bids import events, layout
+from streamgaze.formats.bids.layout import ORIGINAL_ID
 from streamgaze.formats.divisions import recurring_message
 from streamgaze.formats.messages import trials_in
 from streamgaze.formats.ordering import Piece, Plan, are_apart, no_trials
+from streamgaze.formats.streams.description import AREA
 from streamgaze.formats.tables.blocks import Table
 from streamgaze.formats.tables.dialect import Dialect, Roles
 from streamgaze.formats.tables.dialect_table import DialectTable
@@ -28,7 +30,6 @@ from streamgaze.settings.reading import FileSettings, Origin, TimeUnit, Units
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
 
-ORIGINAL_ID = "original_id"  # in participants.tsv, since a label may have only letters and digits
 # Drafts of the standard had both eyes in one file.
 _COLUMNS: Roles = {
     "time": "(eye)? timestamp|time",
@@ -126,6 +127,12 @@ class BidsRecording(TableRecording):
                 names = dict(zip(people.names(rows, "label"), people.names(rows, "participant"), strict=True))
                 label = names.get(f"sub-{label}") or label
         return label
+
+    def _pupil_unit(self) -> str | None:
+        described = _part(self._eye.sidecar, "pupil_size")
+        measures = set(re.findall("area|diameter", str(described.get("Description")).lower()))
+        unit = _one_of({"mm|millimet.*": "mm", "px|pix.*": "px", "au|arbitrary.*": "arbitrary"}, described.get("Units"))
+        return unit + AREA * ("area" in measures) if unit and len(measures) == 1 else None
 
     def _read_screen(self, shown: layout.Sidecar) -> None:
         with suppress(msgspec.ValidationError):

@@ -1,15 +1,19 @@
 """Tables about participants and trials, and the tables that we write."""
 
 import gzip
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from streamgaze._util.output import written_whole
 from streamgaze.errors import FileFormatError
 from streamgaze.formats import text
 from streamgaze.formats.tables.blocks import Table
+
+GZIP_LEVEL = 3  # higher ones take several times as long on gaze, and save little
 
 
 def read_labels(source: Any) -> dict[str, str]:
@@ -48,17 +52,29 @@ def _read(source: text.Source, needed: tuple[str, ...]) -> tuple[Table, pl.DataF
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """Write CSV, or TSV or Parquet if the name ends so, gzipped if it ends in .gz; whole or not at all."""
-    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
-    with written_whole(path) as draft:
-        if suffixes[-1:] == [".parquet"]:
+    if path.suffix.lower() == ".parquet":
+        with written_whole(path) as draft:
             frame.write_parquet(draft)
-            return
-        frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
-        frame = frame.with_columns(pl.col(pl.String).str.replace(text.FORMULA, "'$0")).rename(text.as_text)
-        zipped = suffixes[-1:] == [".gz"]
-        # Named, since archivers on Windows and macOS would unpack it under the draft's hidden name.
-        with draft.open("wb") as raw, gzip.GzipFile(path.name, "wb", fileobj=raw) if zipped else raw as file:
-            for number, rows in enumerate(frame.iter_slices(100_000) if len(frame) else [frame]):
-                file.write(
-                    rows.write_csv(include_header=not number, separator="\t" if ".tsv" in suffixes else ",").encode()
-                )
+    else:
+        write_text_table(frame.iter_slices(100_000) if len(frame) else [frame], path)
+
+
+def write_text_table(blocks: Iterable[pl.DataFrame], path: Path) -> None:
+    """The same for CSV or TSV, from blocks of rows that needn't all be in memory."""
+    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
+    zipped, separator = suffixes[-1:] == [".gz"], "\t" if ".tsv" in suffixes else ","
+    # Named, since archivers on Windows and macOS would unpack it under the draft's hidden name.
+    with (
+        written_whole(path) as draft,
+        draft.open("wb") as raw,
+        gzip.GzipFile(path.name, "wb", GZIP_LEVEL, raw) if zipped else raw as file,
+    ):
+        for number, rows in enumerate(blocks):
+            file.write(as_text(rows).write_csv(include_header=not number, separator=separator).encode())
+
+
+def as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    """With an apostrophe before each name or cell that a spreadsheet would run."""
+    frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+    risky = [cells.name for cells in frame.select(pl.col(pl.String)) if cells.unique().str.contains(text.FORMULA).any()]
+    return frame.with_columns(cs.by_name(risky).str.replace(text.FORMULA, "'$0")).rename(text.as_text)

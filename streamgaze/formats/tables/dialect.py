@@ -125,9 +125,12 @@ _SAMPLES: Roles = {
     "right_pupil": "right pupil (mm)?",
     "distance": "distance mm",
 }
+# Beside a column for each eye, x_px and pupil are of both together.
+_BOTH_EYES = _SAMPLES | point("left # px") | {"pupil": ("left pupil (mm)?", "pupil", "pupil mm")}
 
 PLAIN = [
     Dialect("fixations table", _FIXATIONS, ("time", "duration", "x", "y"), "fixations", time_unit="ms", hand_made=True),
+    Dialect("samples table", _BOTH_EYES, ("time", "x", "y", "right_x"), time_unit="ms", hand_made=True),
     Dialect("samples table", _SAMPLES, ("time", "x", "y"), time_unit="ms", hand_made=True),
     Dialect(
         "fixations table", _FIXATIONS, ("time", "duration", "aoi"), "fixations", "[xy] (px)?", "ms", hand_made=True
