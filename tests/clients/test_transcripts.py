@@ -4,7 +4,8 @@ A step of a transcript is one of these:
 - `call`: the task calls this method, by its Python name, `with` any options. `raises`: a call that must.
 - `acknowledge`: the service stamps the oldest open command. `restart`: the service starts again.
 - `events`, `health`: the service sends them. `ME` stands for the client's own id.
-- `scores`, `triggered` (of "hint"): what the task must now see. `sent`: the commands that must now be open.
+- `scores`, `skills` (in this trial, and pooled), `triggered` (of "hint"): what the task must now see.
+- `sent`: the commands that must now be open.
 """
 
 import json
@@ -64,6 +65,7 @@ def python_client(tmp_path, monkeypatch):
             "call": call,
             "raises": raises,
             "scores": lambda: list(client.scores),
+            "skills": lambda: [list(client.skills), list(client.pooled_skills)],
             "triggered": lambda name: client.triggered(name) is not None,
             "sent": lambda: [json.loads(f) for f in iter(lambda: service.poll(0) and service.recv(), 0) if f],
         }
@@ -117,6 +119,8 @@ def test_a_client_follows_the_transcript(transcript, client, tmp_path, monkeypat
                         do("receive", each)
                 case {"scores": models}:
                     assert sorted(do("scores")) == models, step
+                case {"skills": models}:
+                    assert do("skills") == models, step
                 case {"triggered": fired}:
                     assert do("triggered", "hint") == fired, step
                 case {"sent": commands}:

@@ -26,6 +26,7 @@ const orders = {
     }
   },
   scores: () => [...client.scores.keys()],
+  skills: () => [[...client.skills.keys()], [...client.pooledSkills.keys()]],
   triggered: (name) => client.triggered(name) !== null,
   sent: () => sent.splice(0),
 };
