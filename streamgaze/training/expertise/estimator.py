@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from streamgaze.data import Floats, TrialData
 from streamgaze.engine.scoring import Scoring
 from streamgaze.errors import TrainingError
 from streamgaze.features.regions import Region
+from streamgaze.models.base import Pool
 from streamgaze.models.calibrated import CalibratedModel
 from streamgaze.models.decision import UNRELIABLE, UNSURE
 from streamgaze.models.expertise import ExpertiseModel
@@ -30,6 +31,9 @@ from streamgaze.training.provenance import with_provenance
 Regions = Literal["auto", "learn", "none"] | int
 AT_THE_END = Cuts(False, (math.inf,))
 MOST_FEATURES = 150  # of roles, and again of moves, so that thousands of word AOIs cost no more than that
+
+
+AnyPool = TypeVar("AnyPool", bound=Pool)
 
 
 class Followed(NamedTuple):
@@ -166,6 +170,14 @@ class ExpertiseEstimator(ClassifierMixin, TrialEstimator):
     def _calibrated(self, trials: list[TrialData], y: Ints, people: Ints, folds: list[Fold]) -> ExpertiseModel:
         model, held_out = self._learn_and_hold_out(trials, y, folds)
         return replace(model, calibration=calibrate(held_out, y, people, self.cuts_))
+
+
+def pools_of(numbers: Floats, people: Ints, usable: NDArray[np.bool_], new: Callable[[], AnyPool]) -> list[AnyPool]:
+    """The live pool of each participant, in order of name, from a row of `numbers` for each trial."""
+    pools = {person: new() for person in np.unique(people).tolist()}
+    for person, pool in pools.items():
+        pool.add_earlier(numbers[usable & (people == person)].tolist())
+    return list(pools.values())
 
 
 def _followed(scoring: Scoring, trial: TrialData, cuts: Cuts) -> list[Any]:

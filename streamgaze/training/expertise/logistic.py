@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 from streamgaze.data import Floats, Ints, TrialData
-from streamgaze.models.calibrated import repeated
+from streamgaze.models.expertise import ExpertisePool
 from streamgaze.models.logistic import LogisticModel
 from streamgaze.training.expertise.calibration import error_correlation, fit_scale
-from streamgaze.training.expertise.estimator import ExpertiseEstimator
+from streamgaze.training.expertise.estimator import ExpertiseEstimator, pools_of
 from streamgaze.training.expertise.linear import Targets, learn_linear
 from streamgaze.training.folds import INNER_FOLDS, Fold, codes, participant_folds
 
@@ -37,9 +37,9 @@ class LogisticEstimator(ExpertiseEstimator):
         fit, held_out = self.whole_.learn(known, _targets(y[known], people), folds)
         scale, offsets, _ = fit_scale(held_out, y[known], people)
         logs = log_softmax(scale * self.whole_.evidence(fit, test) + offsets, axis=1)
-        counted = np.eye(len(set(self.people_[test])))[codes(self.people_[test])].T * usable
-        divisors = repeated(counted.sum(axis=1, keepdims=True), error_correlation(held_out, y[known], people))
-        return np.exp(logs), softmax(counted @ logs / divisors, axis=1)
+        correlation = error_correlation(held_out, y[known], people)
+        pools = pools_of(logs, self.people_[test], usable, lambda: ExpertisePool(logs.shape[1], correlation))
+        return np.exp(logs), np.array([pool.probabilities() for pool in pools])
 
 
 def _targets(y: Ints, people: Ints) -> Targets:

@@ -13,11 +13,10 @@ from sklearn.base import RegressorMixin
 
 from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
-from streamgaze.models.calibrated import repeated
 from streamgaze.models.decision import DEFAULT_THRESHOLD
-from streamgaze.models.skill import Estimates, SkillModel, SkillScale, Support
+from streamgaze.models.skill import Estimates, SkillModel, SkillPool, SkillScale, Support
 from streamgaze.training.expertise.calibration import calibration_of, correlation_within
-from streamgaze.training.expertise.estimator import AT_THE_END, TrialEstimator, with_fixations
+from streamgaze.training.expertise.estimator import AT_THE_END, TrialEstimator, pools_of, with_fixations
 from streamgaze.training.expertise.linear import Targets, learn_linear
 from streamgaze.training.folds import INNER_FOLDS, Fold, codes, participant_folds
 
@@ -60,13 +59,12 @@ class SkillEstimator(RegressorMixin, TrialEstimator):
         fit, held_out = self.whole_.learn(known, targets, self.folds(y[known], people, INNER_FOLDS, seed))
         slope, (offset, information), errors = _line(held_out[:, 0], targets)
         pulls = slope * self.whole_.evidence(fit, test)[:, 0] + offset
-        tested, estimates = codes(self.people_[test]), Estimates(scale, _widening(people))
-        n_trials = np.bincount(tested, usable)
-        divisors = repeated(n_trials, correlation_within(errors, people))
-        pooled = np.c_[np.bincount(tested, pulls * usable), n_trials * information] / divisors[:, None]
+        supports, correlation = np.c_[pulls, np.full(len(pulls), information)], correlation_within(errors, people)
+        pools = pools_of(supports, self.people_[test], usable, lambda: SkillPool(correlation))
+        estimates = Estimates(scale, _widening(people))
         return (
             np.array([estimates.of(Support(pull, information)) for pull in pulls.tolist()]),
-            np.array([estimates.of(Support(*support)) for support in pooled.tolist()]),
+            np.array([estimates.of(pool.support()) for pool in pools]),
         )
 
     def _numbers(self, score: Any) -> list[float]:
