@@ -7,8 +7,12 @@ from typing import Any, Literal
 from msgspec import DecodeError, Struct, convert, json
 
 from streamgaze.record.status import Mark
+from streamgaze.record.validation import Eye, EyeMeasures, TargetMeasures
 from streamgaze.record.variables import Variables, trailing_variables, variable_in
 from streamgaze.settings.aois import Aoi
+from streamgaze.settings.base import Coordinate
+
+MAX_TARGETS = 200
 
 
 class _Command(Struct, tag=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -109,6 +113,37 @@ class Confirm(_Command):
     name: str
 
 
+class StartValidation(_Command):
+    """`targets` is a count, or their positions in pixels. `correct` corrects gaze afterwards, if that helps."""
+
+    targets: int | list[tuple[Coordinate, Coordinate]] = 9
+    correct: bool = False
+
+    def __post_init__(self) -> None:
+        targets = self.targets
+        if not (0 < len(targets) <= MAX_TARGETS if isinstance(targets, list) else targets in (1, 5, 9, 13)):
+            raise ValueError(f"targets is 1, 5, 9 or 13, or a list of 1 to {MAX_TARGETS} positions in pixels")
+
+
+class MeasureTarget(_Command):
+    """The running validation's target at this point was shown until `time_s`."""
+
+    x_px: Coordinate
+    y_px: Coordinate
+
+
+class EndValidation(_Command):
+    """Ends the running validation, if any. With targets left to show, it fails."""
+
+
+class ReportValidation(_Command):
+    """A validation that the tracker's own software made. `problem` says why it fails whatever its figures."""
+
+    eyes: dict[Eye, EyeMeasures]
+    targets: list[TargetMeasures] = []
+    problem: str | None = None
+
+
 class Note(_Command):
     text: str
 
@@ -154,7 +189,8 @@ class ReplaceAois(_Command):
 
 
 _OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois | AwaitFixation
-Marker = _OfTrial | SetParticipant | Confirm | Respond | CheckDrift | Note | Cut
+ValidationCommand = StartValidation | MeasureTarget | EndValidation | ReportValidation
+Marker = _OfTrial | ValidationCommand | SetParticipant | Confirm | Respond | CheckDrift | Note | Cut
 Command = Marker | Idle | Lag | ClockMoved | Finish | EndSession | SentTriggers | ReplaceAois
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from streamgaze.record.keys import numbered
 from streamgaze.record.status import TrialStatus
+from streamgaze.record.validation import Eye, EyeMeasures, TargetMeasures
 from streamgaze.record.variables import Value
 
 
@@ -137,6 +138,62 @@ class DriftChecked(Event):
     corrected: bool
     correction_px: tuple[float, float]
     problem: str | None = None
+
+
+class ValidationStarted(Event):
+    """These targets are to be shown in turn, each for `target_s`."""
+
+    targets_px: list[tuple[float, float]]
+    target_s: float
+    correct: bool
+
+
+class TargetMeasured(Event):
+    """What gaze did at one target of the running validation, for the eyes together and for each."""
+
+    measures: list[TargetMeasures]
+
+
+class Validated(Event):
+    """The result of the validation that began at `start_s`. If it has not `passed`, `problem` says why.
+
+    The measures are of gaze as it was. A new correction leaves `corrected_accuracy_deg` at targets left out of its fit,
+    and `correction` says what was done, or why nothing was.
+    """
+
+    start_s: float
+    passed: bool
+    problem: str | None
+    accuracy_deg: float | None
+    worst_accuracy_deg: float | None
+    eyes: dict[Eye, EyeMeasures]
+    targets: list[TargetMeasures]
+    source: Literal["streamgaze", "tracker"]
+    corrected: bool = False
+    corrected_accuracy_deg: float | None = None
+    correction: str | None = None
+
+
+# The pupil
+
+
+class PupilSize(Event):
+    """The pupil without blinks and their edges, as last seen at `time_s`. The changes are from the trial's baseline."""
+
+    size: float
+    change: float | None
+    relative_change: float | None
+    unit: str | None
+
+
+class PupilMeasures(Struct, gc=False):
+    """A trial's pupil. `mean`, its `change` from the baseline, and `loss` are over the time after the baseline."""
+
+    baseline: float | None
+    mean: float | None
+    change: float | None
+    loss: float | None
+    unit: str | None
 
 
 # Areas of interest
@@ -367,6 +424,7 @@ class TrialResult(TrialEvent, kw_only=True):
     scores: dict[str, Score]
     reasons: dict[str, list[Reason]]
     unseen: list[str] = []  # the trial's other AOIs; without gaze, nobody knows whether they were looked at
+    pupil: PupilMeasures | None = None
     skills: dict[str, SkillEstimate] = {}
 
     @property

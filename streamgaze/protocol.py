@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 from msgspec import Meta, Raw, Struct
 
-from streamgaze.events import Event, TrialEvent
+from streamgaze.events import Event, PupilSize, TrialEvent
 from streamgaze.settings.aois import Aoi
 
 VERSION = 1
@@ -130,6 +130,7 @@ class Gaze(_Message):
     y_px: float
     aoi: str | None
     fixation_s: float | None
+    pupil: PupilSize | None = None
 
 
 class Sample(Struct, array_like=True, gc=False):

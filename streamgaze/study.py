@@ -141,8 +141,7 @@ class Study:
     @property
     def tested_variables(self) -> set[str]:
         """The names of the trial's variables that the triggers test and the models depend on."""
-        tested = (trigger.when.variables for trigger in self.settings.triggers.values())
-        return set().union(*tested, *(model.variables for model in self.models.values()))
+        return self.settings.tested_variables.union(*(model.variables for model in self.models.values()))
 
     def missing_variables(self, given: Collection[str]) -> str | None:
         """A warning if a trigger or a model needs a variable that is not among these, and so can never decide."""

@@ -21,7 +21,8 @@ COLUMNS = {
     "followed": _TRIAL + "onset_ms duration_ms x_px y_px aoi",
     "blinks": _TRIAL + "onset_ms duration_ms",
     "trials": _TRIAL + "start_ms duration_ms fixations toggles toggle_rate_hz stationary_entropy_bits "
-    "transition_entropy_bits coefficient_k samples loss rate_hz rms_deg sd_deg off_screen problem",
+    "transition_entropy_bits coefficient_k samples loss rate_hz rms_deg sd_deg off_screen problem "
+    "pupil_baseline pupil_mean pupil_change pupil_loss pupil_unit",
     "aoi_measures": _TRIAL
     + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms pursuit_ms",
     "transitions": _TRIAL + "from_aoi to_aoi count",
@@ -36,10 +37,16 @@ COLUMNS = {
     "learners": "participant n_responses measure value session",
     "triggers": _TRIAL + "trigger time_ms values withheld withheld_by chance shown shown_ms",
     "drift_checks": _TRIAL + "time_ms accuracy_deg corrected problem",
+    "validations": _TRIAL + "time_ms source eye passed problem targets accuracy_deg worst_accuracy_deg rms_deg "
+    "worst_rms_deg sd_deg worst_sd_deg loss worst_loss grade corrected corrected_accuracy_deg correction",
+    "validation_targets": _TRIAL
+    + "time_ms eye target x_px y_px error_x_px error_y_px accuracy_deg rms_deg sd_deg loss problem",
     "notes": _TRIAL + "time_ms text",
 }
 _TEXT = _TRIAL + "aoi from_aoi to_aoi problem model label from_label to_label undecided reasons pattern measure "
 _TYPES: dict[str, Any] = {
+    **dict.fromkeys(["pupil_unit", "source", "eye", "grade", "correction"], pl.String),
+    **{"targets": pl.Int64, "target": pl.Int64, "passed": pl.Boolean},
     **dict.fromkeys((_TEXT + "trigger withheld_by values text").split(), pl.String),
     **dict.fromkeys(["fixations", "toggles", "samples", "visits", "revisits", "count"], pl.Int64),
     **dict.fromkeys(["n_fixations", "n_trials", "n_responses", "record"], pl.Int64),
@@ -110,6 +117,8 @@ class EventTables:
         elif isinstance(event, ev.TriggerShown):
             sent = (row for row in reversed(self._rows["triggers"]) if not row["withheld"])
             next(row for row in sent if row["trigger"] == event.name).update(shown=True, shown_s=event.time_s)
+        elif isinstance(event, ev.Validated):
+            yield from _validation(event)
         elif table := _TABLE_OF.get(type(event)):
             row = asdict(event)
             row["onset_s"] = event.time_s
@@ -131,7 +140,8 @@ class EventTables:
     def _result(self, result: ev.TrialResult) -> Iterator[tuple[str, Row]]:
         span = {"start_s": result.start_s, "duration_s": result.time_s - result.start_s} if self._timed else {}
         scan = asdict(result.scan) if result.has_gaze else {"fixations": 0}
-        yield "trials", scan | (asdict(result.quality) if result.quality else {}) | span
+        pupil = {f"pupil_{name}": value for name, value in asdict(result.pupil).items()} if result.pupil else {}
+        yield "trials", pupil | scan | (asdict(result.quality) if result.quality else {}) | span
         unseen = asdict(ev.AoiMeasures(dwell_s=0.0 if self._timed else None)) if result.has_gaze else {}
         rows = dict.fromkeys(result.unseen, unseen) | {aoi: asdict(measured) for aoi, measured in result.aois.items()}
         in_order = [aoi.name for aoi in self._study.aois_of(result.stimulus) if aoi.name in rows]
@@ -198,6 +208,15 @@ def _cells(info: TrialInfo) -> tuple[str | None, ...]:
 
 def _schema(columns: str) -> dict[str, Any]:
     return {name: _TYPES.get(name, pl.Float64) for name in columns.split()}
+
+
+def _validation(result: ev.Validated) -> Iterator[tuple[str, Row]]:
+    """A row for each eye, or one if it measured none, and a row for each eye at each target."""
+    whole = asdict(result) | {"targets": len({target.target for target in result.targets})}
+    for row in [asdict(measures) | {"eye": eye} for eye, measures in result.eyes.items()] or [{}]:
+        yield "validations", whole | row
+    for target in result.targets:
+        yield "validation_targets", asdict(target) | {"time_s": result.time_s}
 
 
 def _by_label(score: Row) -> Iterator[Row]:

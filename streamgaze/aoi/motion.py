@@ -1,6 +1,8 @@
 """An AOI that changes during a trial."""
 
 from bisect import bisect_left, bisect_right
+from itertools import chain
+from math import inf
 
 from msgspec.structs import replace
 
@@ -34,6 +36,17 @@ class Track:
         share = (time_s - from_s) / (to_s - from_s)
         return [_between(*pair, share) for pair in zip(shapes, self._states[after], strict=True)]
 
+    def motion_at(self, time_s: float) -> tuple[float, float]:
+        """The time of the next key frame, and the top speed along an axis until then, in pixels a second."""
+        after = bisect_right(self._times_s, time_s)
+        if after == len(self._times_s):
+            return inf, 0.0
+        to_s = self._times_s[after]
+        if not (self._glides and after):
+            return to_s, 0.0
+        pairs = zip(*(chain(*map(_extremes_px, state)) for state in self._states[after - 1 : after + 1]), strict=False)
+        return to_s, max((abs(b - a) for a, b in pairs), default=0.0) / (to_s - self._times_s[after - 1])
+
     def remove(self, time_s: float) -> None:
         span = slice(bisect_left(self._times_s, time_s), bisect_right(self._times_s, time_s))
         del self._times_s[span], self._states[span]
@@ -41,6 +54,10 @@ class Track:
     def forget_before(self, time_s: float) -> None:
         outdated = max(0, bisect_right(self._times_s, time_s) - 1)
         del self._times_s[:outdated], self._states[:outdated]
+
+
+def _extremes_px(aoi: Aoi) -> tuple[float, ...]:
+    return tuple(chain(*aoi.points_px)) or (aoi.x_px, aoi.y_px, aoi.x_px + aoi.width_px, aoi.y_px + aoi.height_px)
 
 
 def _between(first: Aoi, second: Aoi, share: float) -> Aoi:

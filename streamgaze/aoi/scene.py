@@ -37,6 +37,7 @@ class StimulusAois:
         self.aoi_names = list(self._places)
         self.own_names = set(self._places)
         self._cells: dict[tuple[float, float], list[Shape]] = {}
+        self._named: dict[frozenset[str], list[Shape]] = {}
         self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
         self.moving: dict[str, Track] = {}
         frames: dict[tuple[str, float], list[Aoi]] = {}
@@ -51,6 +52,12 @@ class StimulusAois:
         if name not in self._places:
             self._places[name] = Place(name, role_of(name, self.settings), group_of(name, self.settings))
         return self._places[name]
+
+    def still_of(self, names: frozenset[str]) -> list[Shape]:
+        """The unmoving shapes that have one of these names, roles or groups."""
+        if names not in self._named:
+            self._named[names] = [shape for shape in self._still if not names.isdisjoint(shape.place)]
+        return self._named[names]
 
     def still_near(self, x_px: float, y_px: float) -> list[Shape]:
         """The unmoving shapes that could claim this point, smallest first."""
@@ -134,6 +141,20 @@ class Scene:
             a for a in self.stimulus.aois if a.time_s is None and a.name not in changed and time_s < self._replaced_s
         ]
         return [aoi for aoi in chain(still, *changed.values()) if aoi.visible]
+
+    def shapes_of(self, names: frozenset[str], time_s: float) -> list[Shape]:
+        """The shapes that have one of these names, roles or groups."""
+        changed, stimulus = self._changed_at(time_s), self.stimulus
+        still = stimulus.still_of(names) if time_s < self._replaced_s else []
+        moved = (stimulus.shape(a) for a in chain(*changed.values()) if a.visible and not names.isdisjoint(_place(a)))
+        return [*(shape for shape in still if shape.place.name not in changed), *moved]
+
+    def motion_of(self, names: frozenset[str], time_s: float) -> tuple[float, float]:
+        """When those shapes next change course, and how fast they glide until then at most, in pixels a second."""
+        stimulus = self.stimulus
+        tracks = [track for name, track in stimulus.moving.items() if not names.isdisjoint(stimulus.place(name))]
+        motions = [track.motion_at(time_s) for track in (*tracks, *self._set.values())]
+        return min((until_s for until_s, _ in motions), default=inf), max((speed for _, speed in motions), default=0.0)
 
     def locate(self, x_px: float, y_px: float, time_s: float) -> Place | None:
         """The smallest AOI that holds the point; failing that, the nearest within reach."""

@@ -1,10 +1,12 @@
 """The geometry of one AOI at one moment."""
 
 from functools import cached_property
-from math import cos, hypot, pi, sin
+from math import cos, hypot, inf, pi, sin, sqrt
 from typing import Any, NamedTuple
 
 from streamgaze.settings.aois import Aoi
+
+Box = tuple[float, float, float, float]  # left, top, right and bottom, in pixels
 
 _ELLIPSE_CORNERS = 128
 
@@ -51,12 +53,43 @@ class Shape:
 
         return float(shapely.distance(self._outline_deg, shapely.points(x_px / per_x, y_px / per_y)))
 
+    def box_on_side(self, x_px: float, y_px: float) -> Box:
+        """A box around the point, of which the inside lies on the same side of the outline as the point does."""
+        beyond_px, box = max(
+            (self.left - x_px, (-inf, -inf, self.left, inf)),
+            (x_px - self.right, (self.right, -inf, inf, inf)),
+            (self.top - y_px, (-inf, -inf, inf, self.top)),
+            (y_px - self.bottom, (-inf, self.bottom, inf, inf)),
+        )
+        if beyond_px > 0:
+            return box
+        if self._kind == "rectangle":
+            return self.left, self.top, self.right, self.bottom
+        # On these scales the outline is `clear` away, which leaves room for a square in a circle of that radius.
+        if self._kind == "ellipse":
+            per_x, per_y = (self.right - self.left) / 2, (self.bottom - self.top) / 2
+            clear = abs(hypot((x_px - self.left) / per_x - 1, (y_px - self.top) / per_y - 1) - 1)
+        else:
+            import shapely
+
+            per_x, per_y = self._px_per_deg
+            clear = float(shapely.distance(self._edges_deg, shapely.points(x_px / per_x, y_px / per_y)))
+        across_px, down_px = per_x * clear / sqrt(2), per_y * clear / sqrt(2)
+        return x_px - across_px, y_px - down_px, x_px + across_px, y_px + down_px
+
     def encloses(self, other: "Shape") -> bool:
         return (
             other.area_px2 < self.area_px2
             and self.left <= other.left < other.right <= self.right
             and self.top <= other.top < other.bottom <= self.bottom
         )
+
+    @cached_property
+    def _edges_deg(self) -> Any:
+        import shapely
+
+        per_x, per_y = self._px_per_deg
+        return shapely.LineString([(x / per_x, y / per_y) for x, y in (*self._points_px, self._points_px[0])])
 
     @cached_property
     def _outline_deg(self) -> Any:

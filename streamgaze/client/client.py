@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from time import perf_counter
 from typing import Any, TypeVar
@@ -19,11 +19,14 @@ from streamgaze.events import (
     Event,
     ParticipantSkill,
     Progress,
+    PupilSize,
     Quality,
     Score,
     SkillEstimate,
     TrialResult,
     Trigger,
+    Validated,
+    ValidationStarted,
 )
 from streamgaze.protocol import Do, Gaze, Health, Reply, Sample, StudySummary
 from streamgaze.record.variables import as_variables
@@ -32,7 +35,10 @@ from streamgaze.settings.parsing import choices
 
 E = TypeVar("E", bound=Event)
 
+Targets = int | Iterable[Sequence[float]]
+
 _GAZE_LASTS_S = 0.25
+_PUPIL_LASTS_S = 0.75  # through a blink
 _BOUNDARIES = ("StartTrial", "EndTrial")
 
 
@@ -170,6 +176,14 @@ class Client:
         return position.aoi if position else None
 
     @property
+    def pupil(self) -> PupilSize | None:
+        """The pupil's size and its change from the trial's baseline. It holds its last value through a blink."""
+        link = self._link
+        link.receive()
+        is_fresh = link.gaze and perf_counter() - link.local_s(link.gaze.clock_s) < _PUPIL_LASTS_S
+        return link.gaze.pupil if link.gaze and is_fresh else None
+
+    @property
     def scores(self) -> dict[str, Score]:
         """Each model's latest score in this trial."""
         self._link.receive()
@@ -294,6 +308,42 @@ class Client:
         """Say that this point was looked at for the last `duration_s`. `correct` also removes a small drift."""
         request = self._do("CheckDrift", None, x_px=x_px, y_px=y_px, duration_s=duration_s, correct=bool(correct))
         return self._outcome(request, DriftChecked) if wait else None
+
+    # Validation
+
+    def validate(
+        self, show: Callable[[float, float], object], targets: Targets = 9, *, correct: bool = False
+    ) -> Validated:
+        """Measure accuracy, precision and loss at some targets, between trials.
+
+        Args:
+            show: Gets each target's `x_px` and `y_px`, and puts it on the screen. False from it stops the validation.
+            targets: 1, 5, 9 or 13, or their positions in pixels.
+            correct: Correct gain and offset from now on, if that helps at targets left out of the fit.
+        """
+        return self.show_targets(self.start_validation(targets, correct=correct), show)
+
+    def start_validation(self, targets: Targets = 9, *, correct: bool = False) -> ValidationStarted:
+        """Start a validation whose targets any client may show."""
+        given = [[float(px) for px in target] for target in targets] if isinstance(targets, Iterable) else int(targets)
+        return self._outcome(self._do("StartValidation", None, targets=given, correct=bool(correct)), ValidationStarted)
+
+    def show_targets(self, started: ValidationStarted, show: Callable[[float, float], object]) -> Validated:
+        """Take a validation through its targets, as `validate` does. Another client may stop it."""
+        link, result = self._link, lambda: self._inbox.result_of(started)
+        try:
+            for x_px, y_px in started.targets_px:
+                until_s = perf_counter() + started.target_s
+                if show(x_px, y_px) is False or link.wait_until(result, max(until_s - perf_counter(), 0.0)):
+                    break
+                self._do("MeasureTarget", None, x_px=x_px, y_px=y_px)
+        finally:
+            if not result():
+                self._do("EndValidation", None)
+        link.wait_until(result, self._timeout_s)
+        if (validated := result()) is None:
+            raise ServiceError(f"No Validated came within {self._timeout_s:g} s. It may still come as an event.")
+        return validated
 
     # Calls that wait
 

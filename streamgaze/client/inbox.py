@@ -19,6 +19,8 @@ from streamgaze.events import (
     Trigger,
     TriggerExpired,
     TriggerWithheld,
+    Validated,
+    ValidationStarted,
 )
 
 MAX_UNREAD_EVENTS = 200_000
@@ -31,7 +33,8 @@ class Inbox:
         self.skills: dict[str, SkillEstimate] = {}
         self.pooled_skills: dict[str, ParticipantSkill] = {}
         self.quality: Quality | None = None
-        self.outcomes: deque[TrialResult | DriftChecked] = deque(maxlen=16)  # a call may be waiting for one
+        self.outcomes: deque[Event] = deque(maxlen=16)  # a call may be waiting for one
+        self.validations: deque[Validated] = deque(maxlen=16)
         self._trigger_lasts_s, self._is_experimenter = trigger_lasts_s, experimenter
         self._unpolled: dict[int, tuple[Trigger, float]] = {}  # by id(), with when each fired
         self._unclaimed: dict[str, tuple[Trigger, float]] = {}
@@ -55,7 +58,9 @@ class Inbox:
             elif isinstance(event, TrialStarted):
                 self._pass_boundary(event.time_s)
                 self.forget_gaze_scores()
-            elif isinstance(event, TrialResult | DriftChecked):
+            elif isinstance(event, Validated):
+                self.validations.append(event)
+            elif isinstance(event, TrialResult | DriftChecked | ValidationStarted):
                 self.outcomes.append(event)
                 if isinstance(event, TrialResult) and event.time_s >= self._boundary_s:
                     self._boundary_s = event.time_s
@@ -80,6 +85,9 @@ class Inbox:
     def take_trigger(self, name: str) -> Trigger | None:
         held = self._unclaimed.pop(name, None)
         return held[0] if held and self._is_fresh(*held) else None
+
+    def result_of(self, started: ValidationStarted) -> Validated | None:
+        return next((result for result in reversed(self.validations) if result.start_s == started.time_s), None)
 
     def expect_boundary(self, starts: bool) -> None:
         """The task has started or ended a trial, and the service hasn't said with which stamp."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamgaze.engine.trial import Trial
 from streamgaze.errors import StudyError
@@ -12,6 +12,7 @@ from streamgaze.events import (
     LearnerMeasured,
     ParticipantSkill,
     PatternMatched,
+    PupilSize,
     Quality,
     Score,
     SkillEstimate,
@@ -31,7 +32,8 @@ _HYSTERESIS_SHARE = 0.1
 _LEAST_SPAN_S = 2.0  # a rate or an entropy over less is mostly chance
 _LEAST_FIXATIONS = 5
 _REMEASURE_S = 0.095
-_NEED_NO_GAZE = ("quality", "stimulus", "variable")
+_PUPIL_LASTS_S = 0.15  # a little longer than from one `PupilSize` to the next
+_NEED_NO_GAZE = ("quality", "sample_in", "stimulus", "variable")
 _MODEL_KINDS = {
     "score": ("strategy", "expertise", "learners"),
     "current": ("strategy",),
@@ -39,6 +41,14 @@ _MODEL_KINDS = {
     "changed": ("strategy",),
     "pattern": ("patterns",),
 }
+
+
+class Crossing(NamedTuple):
+    """The names, roles and groups that hold the latest sample, and the position at which these last changed."""
+
+    inside: set[str | None]
+    x_px: float
+    y_px: float
 
 
 @dataclass(slots=True)
@@ -54,6 +64,8 @@ class Situation:
     blind_until_s: float = -inf  # nobody knows what was seen while tracking was lost
     quality: Quality | None = None
     learner: LearnerMeasured | None = None
+    pupil: PupilSize | None = None
+    sample: Crossing | None = None  # None while gaze is lost
     scores: dict[str, Score] = field(default_factory=dict)
     skills: dict[str, SkillEstimate] = field(default_factory=dict)
     pooled_skills: dict[str, ParticipantSkill] = field(default_factory=dict)
@@ -171,6 +183,18 @@ class Test:
             return False
         return elapsed_s >= self._after_s
 
+    def _sample_in(self, at: Situation, values: Values) -> bool | None:
+        """It rests on one sample, so poor data in the seconds before is no reason to leave a display unchanged."""
+        if at.trial is None or at.trial.info.status != "running" or at.sample is None or at.stale:
+            return None
+        values["x_px"], values["y_px"] = at.sample.x_px, at.sample.y_px
+        return self._subject in at.sample.inside if at.trial.scene.has(self._subject) else None
+
+    def _pupil(self, at: Situation, values: Values) -> bool | None:
+        is_fresh = at.pupil is not None and at.now_s - at.pupil.detected_s < _PUPIL_LASTS_S
+        value = values[f"pupil {self._subject}"] = getattr(at.pupil, self._subject) if is_fresh else None
+        return None if value is None else self._within(value)
+
     def _measure(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None or at.now_s - at.trial.start_s < _LEAST_SPAN_S:
             return None
@@ -228,7 +252,7 @@ class Test:
             fitting = [name for name, model in study.models.items() if model.kind in kinds]
             known(f"{' or '.join(kinds)} model", self._subject, fitting)
             known("label", self._rule.label, study.models[self._subject].labels)
-        elif self._kind in ("dwell", "unseen"):
+        elif self._kind in ("dwell", "unseen", "sample_in"):
             advice = " List the AOIs that a task sets in aois.from_task."
             known("AOI, role or group", self._subject, study.aoi_names, advice)
         elif self._kind == "learner":

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from streamgaze import commands
 from streamgaze.commands import Command, Marker
 from streamgaze.data import Fixations, Samples, TrialData, TrialInfo
+from streamgaze.detection.detector import Woken
+from streamgaze.engine.boundaries import Boundaries
 from streamgaze.engine.delivery import Delivery
 from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.inputs import as_samples, fixation_rows
@@ -19,8 +21,9 @@ from streamgaze.engine.sent_triggers import RecordedTriggers
 from streamgaze.engine.trial import Trial
 from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
+from streamgaze.engine.validation import Validations
 from streamgaze.errors import InputError
-from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Progress
+from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Progress, PupilSize
 from streamgaze.protocol import Sample
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
@@ -63,6 +66,10 @@ class Engine:
         self._trials = Trials(study, self._outbox.emit, on_trial)
         self._delivery = Delivery(study, unnamed)
         self._gaze = GazeState(study.settings)
+        self._boundaries = None
+        if rules and rules.boundaries:
+            self._boundaries = Boundaries(rules, self._gaze, self._outbox, self._delivery)
+        self._validations = Validations(study.settings, self._gaze, lambda e: self._outbox.emit(e, self.info))
         self._schedule = Schedule()
         self._alarm_s = -inf  # a sample stamped earlier needs nothing but the detector
         self._now_s = -inf  # how far time has come, samples aside
@@ -154,6 +161,14 @@ class Engine:
         """The stamp in seconds and the position in pixels of the last usable sample."""
         return self._gaze.latest()
 
+    def pupil(self) -> PupilSize | None:
+        """The pupil now. It holds its last clean size through a blink."""
+        return self._gaze.pupil.now(self._trials.running, self._reached_s())
+
+    def set_pupil_unit(self, unit: str | None) -> None:
+        """Say what the source measures the pupil in. The study's own `[pupil] unit` wins."""
+        self._gaze.pupil.source_unit = unit
+
     @property
     def discarded(self) -> int:
         """How many samples were refused for their stamps, over all participants."""
@@ -192,6 +207,7 @@ class Engine:
         dwell_s = trial.dwell_s(aoi, current, now_s, total=False) if aoi else 0.0
         quality = self._gaze.quality_of(trial, now_s, now_s)
         so_far = trial.result(now_s, now_s, quality, self._gaze.undecided_reason(now_s))
+        so_far.pupil = self._gaze.pupil.measures(trial, now_s)
         return Progress(so_far, trial.scan(now_s, whole=False), aoi, dwell_s)
 
     # Gaze
@@ -225,7 +241,11 @@ class Engine:
 
     def _absorb(self, events: list[Any]) -> None:
         """Take the detector's events."""
-        absorb(events, self._gaze, self._trials, self._outbox, self._follow_jump)
+        if self._boundaries and events and type(events[-1]) is Woken:
+            self._boundaries.wake(events, self._absorb, self._trials)
+            self._set_alarm()
+        else:
+            absorb(events, self._gaze, self._trials, self._outbox, self._follow_jump)
 
     def _follow_jump(self, jump: ClockJumped) -> None:
         self._apply_until(inf)  # they were stamped on the old clock
@@ -236,6 +256,9 @@ class Engine:
     def _forget_times(self) -> None:
         self._trials.forget_fixations()
         self._now_s = -inf
+        self._gaze.pupil.forget_times()
+        if self._boundaries:
+            self._boundaries.look_again()
         if self._triggers:
             self._triggers.restart()
         self._set_alarm()
@@ -250,12 +273,15 @@ class Engine:
         return max(self._reached_s() - trial.start_s, 0.0) if trial else 0.0
 
     def _set_alarm(self) -> None:
-        due_s = self._triggers.due_s if self._triggers else inf
-        self._alarm_s = min(self._schedule.next_s, self._trials.earliest_end_s() + SETTLE_S, due_s)
+        due_s, pupil_s = self._triggers.due_s if self._triggers else inf, self._gaze.pupil.due_s
+        self._alarm_s = min(self._schedule.next_s, self._trials.earliest_end_s() + SETTLE_S, due_s, pupil_s)
 
     def _reach(self, now_s: float) -> None:
         """Do what is due before the sample stamped `now_s`."""
         self._apply_until(now_s)
+        pupil, trials = self._gaze.pupil, self._trials
+        if pupil.due_s <= now_s and (size := pupil.reach(now_s, trials.open, trials.running)):
+            self._outbox.emit(size, trials.running_info)
         while self._trials.earliest_end_s() + SETTLE_S <= now_s:
             self._close(self._trials.open[0], now_s)
         if self._triggers and self._triggers.due_s <= now_s:
@@ -265,6 +291,8 @@ class Engine:
     def _apply_until(self, time_s: float) -> None:
         for command in self._schedule.take_until(time_s):
             self._apply(command)
+            if self._boundaries:
+                self._boundaries.look_again()
 
     def _close_until(self, time_s: float, detected_s: float) -> None:
         while self._trials.open and self._trials.earliest_end_s() <= time_s:
@@ -287,7 +315,8 @@ class Engine:
                 self._forget_times()
             case commands.SentTriggers():
                 if not isinstance(self._triggers, RecordedTriggers):
-                    self._triggers = RecordedTriggers()
+                    self._triggers, self._boundaries = RecordedTriggers(), None
+                    self._gaze.watch(None)
                 self._triggers.add(command)
             case commands.EndSession():
                 self._apply_until(command.time_s)
@@ -334,6 +363,8 @@ class Engine:
                 self._outbox.emit(Noted(time_s, time_s, command.text), trials.info)
             case commands.Cut():
                 self._restart()
+            case _ if isinstance(command, commands.ValidationCommand):
+                self._validations.apply(command)
 
     def _start(self, command: commands.StartTrial) -> None:
         last, time_s = self._trials.running, command.time_s
@@ -344,6 +375,8 @@ class Engine:
             self._trials.set_variables(commands.SetVariables(last.start_s, command.variables))
             last.set_aois(commands.SetAois(last.start_s, command.aois))
             return
+        self._validations.end(time_s)
+        self._gaze.pupil.due_s = -inf
         trial = self._trials.start(command, self._gaze.totals_at(time_s), self._gaze.undecided_reason(time_s))
         self._delivery.start_trial(trial.info)
         if current := self.fixating():
@@ -368,6 +401,7 @@ class Engine:
         self._outbox.emit(ParticipantSet(time_s, time_s, *whose), trials.info)
 
     def _end_session(self, time_s: float) -> None:
+        self._validations.end(time_s)
         self._trials.interrupt()
         self._trials.end(time_s)
         self._restart()
@@ -388,6 +422,9 @@ class Engine:
         qualities = [
             self._gaze.quality_of(t, end_s, max(now_s, end_s)) for t, end_s in zip(trials.open, ends_s, strict=True)
         ]
+        for trial, end_s in zip(trials.open, ends_s, strict=True):
+            trial.pupil = self._gaze.pupil.measures(trial, end_s)
+        self._validations.end(now_s)
         self._absorb(self._gaze.finish())
         trials.end(max(now_s, trials.fixated_until_s))
         for trial, quality in zip(list(trials.open), qualities, strict=True):
@@ -398,6 +435,7 @@ class Engine:
     def _close(self, trial: Trial, detected_s: float) -> None:
         if (current := self._gaze.current()) and trial.overlaps(current):
             trial.count(trial.part_of(current), detected_s, self._gaze.undecided_reason(detected_s))
+        trial.pupil = self._gaze.pupil.measures(trial, trial.end_s)
         self._trials.close(trial, detected_s, self._gaze.quality_of(trial, trial.end_s, detected_s))
 
     def _check_triggers(self, now_s: float, blind: bool) -> None:

@@ -6,8 +6,9 @@ from typing import NoReturn
 
 from streamgaze.commands import CheckDrift, Lag
 from streamgaze.data import Samples
-from streamgaze.detection.detector import Detector
+from streamgaze.detection.detector import Detector, Watch
 from streamgaze.detection.quality import Totals
+from streamgaze.engine.pupil import PupilState
 from streamgaze.engine.trial import Trial
 from streamgaze.errors import StudyError
 from streamgaze.events import ClockJumped, Event, Fixation, Quality, TrackingLost, TrackingResumed
@@ -27,18 +28,39 @@ class GazeState:
         self._lag: Lag | None = None
         self._problem: str | None = None  # that of the latest Quality
         self._tracking_lost = False
-        self._keep: Callable[[Sample], None] | None = None
+        self._keepers: dict[object, Callable[[Sample], None]] = {}
+        self.pupil = PupilState(settings)
         self.new_participant()
 
     def new_participant(self) -> None:
         settings, self._discarded = self._settings, self.discarded
         self._detector = Detector(settings.screen, settings.detector, settings.quality) if settings.screen else None
-        self.keep_samples(self._keep)
+        self.pupil.steps = self._detector.pupil if self._detector else None
+        self._bind()
 
-    def keep_samples(self, keep: Callable[[Sample], None] | None) -> None:
-        self._keep = keep
+    @property
+    def detector(self) -> Detector | None:
+        return self._detector
+
+    def keep_samples(self, keep: Callable[[Sample], None] | None, owner: object = None) -> None:
+        """Start or stop handing over each sample, for one of several owners."""
+        self._keepers.pop(owner, None)
+        if keep:
+            self._keepers[owner] = keep
+        self._bind()
+
+    def watch(self, watch: Watch | None) -> None:
         if self._detector:
-            self._detector.keep_samples(keep)
+            self._detector.watch(watch)
+
+    def _keep_for_all(self, sample: Sample) -> None:
+        for keep in self._keepers.values():
+            keep(sample)
+
+    def _bind(self) -> None:
+        if self._detector:
+            only = next(iter(self._keepers.values()), None)
+            self._detector.keep_samples(self._keep_for_all if len(self._keepers) > 1 else only)
         # Bound directly, since it is called for every sample.
         self.take_one: Callable[..., int] = self._detector.take_one if self._detector else self._refuse_samples
 

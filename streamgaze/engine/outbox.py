@@ -20,6 +20,12 @@ class Outbox:
         for listener in self._listeners:
             listener(event, info)
 
+    def __len__(self) -> int:
+        return len(self._events)
+
+    def move_last_to(self, place: int) -> None:
+        self._events.insert(place, self._events.pop())
+
     @property
     def has_listeners(self) -> bool:
         return bool(self._listeners)

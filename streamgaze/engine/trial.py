@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import chain
 from math import inf
+from typing import NamedTuple
 
 from msgspec.structs import asdict
 
@@ -26,6 +27,7 @@ from streamgaze.events import (
     AoiExited,
     Fixation,
     Followed,
+    PupilMeasures,
     Pursuit,
     Quality,
     ScanMeasures,
@@ -53,6 +55,14 @@ class Participant:
     repeats: Repeats = field(default_factory=Repeats)
 
 
+class Baseline(NamedTuple):
+    """A trial's pupil baseline, and the detector's totals as it ends."""
+
+    size: float | None
+    seen_s: float
+    total: float
+
+
 @dataclass(slots=True)
 class _Account:
     tally: Tally
@@ -69,6 +79,8 @@ class Trial:
         self.start_s, self.end_s = start_s, inf
         self.kept: list[TrialFixation] | None = [] if keep else None
         self.start_totals: Totals | None = None  # of the detector, if there is one
+        self.baseline: Baseline | None = None
+        self.pupil: PupilMeasures | None = None  # for its result
         self.fixations_given = False  # whether they came from a table, and not from the detector
         self.undecided_for_s = 0.0  # how long after its start nothing is decided, if that was not seen
         self.senders = {info.started_by}  # a task may send one start both as a marker and through a client
@@ -212,6 +224,7 @@ class Trial:
             unseen=[name for name in self.scene.names() if name not in aois],
             scan=self.scan(time_s, whole=True),
             quality=quality,
+            pupil=self.pupil,
             scores=scoring.scores(time_s, detected_s, reason),
             skills=scoring.skills(time_s, detected_s, reason),
             reasons=scoring.reasons(),

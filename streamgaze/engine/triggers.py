@@ -3,7 +3,8 @@
 from math import inf
 
 from streamgaze.data import TrialInfo
-from streamgaze.engine.conditions import Situation, Test, Values
+from streamgaze.detection.detector import Watch
+from streamgaze.engine.conditions import Crossing, Situation, Test, Values
 from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.trial import Trial
 from streamgaze.events import (
@@ -11,6 +12,7 @@ from streamgaze.events import (
     LearnerMeasured,
     ParticipantSkill,
     PatternMatched,
+    PupilSize,
     Quality,
     Score,
     SkillEstimate,
@@ -26,6 +28,7 @@ _CHECK_DWELL_EVERY_S, _CHECK_EVERY_S = 0.01, 0.05
 _DEFAULT_HOLD_S = 0.5
 _ROUNDING_S = 1e-6
 _OBSERVED = {
+    PupilSize,
     Score,
     SkillEstimate,
     ParticipantSkill,
@@ -44,9 +47,10 @@ class _Rule:
     def __init__(self, name: str, settings: TriggerSettings, study: Study) -> None:
         self.name, self._settings = name, settings
         self._test = Test(settings.when, study, f"triggers.{name}")
-        flickers = not self._test.kinds.isdisjoint(("score", "current", "skill", "measure", "quality"))
+        flickers = not self._test.kinds.isdisjoint(("score", "current", "skill", "measure", "quality", "pupil"))
         self._hold_s = _DEFAULT_HOLD_S * flickers if settings.hold_s is None else settings.hold_s
         self.every_s = _CHECK_DWELL_EVERY_S if self._test.kinds & {"dwell", "unseen"} else _CHECK_EVERY_S
+        self.reads_samples = "sample_in" in self._test.kinds
         self.reset()
 
     def reset(self) -> None:
@@ -57,6 +61,11 @@ class _Rule:
     def forget_times(self) -> None:
         self._true_since_s, self._fired_s = inf, -inf
 
+    @property
+    def due_s(self) -> float:
+        """When it fires if its condition goes on holding."""
+        return max(self._true_since_s + self._hold_s, self._fired_s + self._settings.cooldown_s) if self._armed else inf
+
     def check(self, at: Situation) -> Trigger | None:
         values: Values = {}
         holds, now_s = self._test(at, values), at.now_s
@@ -65,8 +74,7 @@ class _Rule:
             self._armed |= holds is False
             return None
         self._true_since_s = min(self._true_since_s, now_s)
-        due_s = max(self._true_since_s + self._hold_s, self._fired_s + self._settings.cooldown_s)
-        if not self._armed or now_s < due_s - _ROUNDING_S:
+        if now_s < self.due_s - _ROUNDING_S:
             return None
         self.left, self._armed, self._fired_s = self.left - 1, False, now_s
         return Trigger(now_s, now_s, self.name, at.trial.info.trial if at.trial else None, values)
@@ -78,6 +86,8 @@ class Triggers:
     def __init__(self, study: Study) -> None:
         self._rules = [_Rule(name, settings, study) for name, settings in study.settings.triggers.items()]
         self._max_lag_s = study.settings.quality.max_lag_s
+        self.boundaries = frozenset(study.settings.tested("sample_in"))
+        self._sample_rules = [rule for rule in self._rules if rule.reads_samples]
         self._at = Situation()
         self._trial: TrialInfo | None = None
         self.due_s = -inf
@@ -91,6 +101,7 @@ class Triggers:
         """The clock starts again."""
         self.due_s = self._at.blind_until_s = -inf
         self._at.quality, self._at.patterns = None, []
+        self._at.pupil = self._at.sample = None
         for rule in self._rules:
             rule.forget_times()
 
@@ -114,6 +125,8 @@ class Triggers:
             at.patterns = [*at.recent_patterns(), event]
         elif isinstance(event, LearnerMeasured):
             at.learner = event
+        elif isinstance(event, PupilSize):
+            at.pupil = event
         elif isinstance(event, TrackingResumed):
             at.blind_until_s = event.time_s
         elif isinstance(event, TrialStarted):
@@ -124,12 +137,32 @@ class Triggers:
 
     def check(self, now_s: float, trial: Trial | None, gaze: GazeState, blind: bool) -> list[Trigger]:
         """The rules that fire now. While the engine is `blind`, no gaze is arriving."""
+        self.due_s = inf
+        return self._check(self._rules, now_s, trial, gaze, blind)
+
+    @property
+    def awaits_samples(self) -> bool:
+        return any(rule.left for rule in self._sample_rules)
+
+    def check_sample(self, now_s: float, trial: Trial, gaze: GazeState, sample: Crossing | None) -> list[Trigger]:
+        """The rules that fire with the sample stamped `now_s`, which is None if it has no gaze."""
+        before = self._at.sample
+        if (before and sample and before.inside == sample.inside) or before is sample:
+            return []
+        self._at.sample = sample
+        return self._check(self._sample_rules, now_s, trial, gaze, blind=False)
+
+    def _check(
+        self, rules: list[_Rule], now_s: float, trial: Trial | None, gaze: GazeState, blind: bool
+    ) -> list[Trigger]:
         if trial is None and self._trial is not None:
             self._enter(None)
         at = self._at
         at.now_s, at.trial, at.current = now_s, trial, gaze.current
         if blind:
-            at.blind_until_s = now_s
+            at.blind_until_s, at.sample = now_s, None
+            if self._sample_rules:
+                gaze.watch(Watch(-inf))
         reason = "no gaze is arriving" if blind else gaze.undecided_reason(now_s)
         at.undecided_reason = reason or (trial.undecided_reason(now_s) if trial else None)
         lag_s = gaze.lag_s(now_s)
@@ -137,16 +170,19 @@ class Triggers:
         at.stale = at.lag_s > self._max_lag_s
         events = []
         every_s = inf
-        for rule in self._rules:
+        for rule in rules:
             if rule.left and (fired := rule.check(at)):
                 events.append(fired)
             if rule.left and rule.every_s < every_s:
                 every_s = rule.every_s
-        self.due_s = now_s + every_s - _ROUNDING_S
+            if rule.reads_samples and rule.left:  # a boundary's hold is a few milliseconds
+                every_s = min(every_s, rule.due_s - now_s)
+        self.due_s = min(self.due_s, now_s + every_s - _ROUNDING_S)
         return events
 
     def _enter(self, trial: TrialInfo | None) -> None:
         """What gaze said of the last trial says nothing of what follows it."""
         at, self._trial = self._at, trial
+        at.pupil = at.sample = None
         at.scores = {name: score for name, score in at.scores.items() if score.basis == "responses"}
         at.skills, at.changes, at.patterns = {}, {}, []

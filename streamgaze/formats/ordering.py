@@ -15,6 +15,7 @@ from streamgaze.errors import StudyError
 from streamgaze.formats.divisions import recurring_message
 from streamgaze.formats.messages import Message, trials_in
 from streamgaze.formats.recording import Item, Recording
+from streamgaze.formats.vendors.eyelink_validations import validations_in
 from streamgaze.record.status import TrialStatus
 from streamgaze.record.variables import Value
 
@@ -53,16 +54,19 @@ def plan_trials(
     recording: Recording, pieces: Iterable[Piece], own_start: str | None = None, own_end: str | None = None
 ) -> Plan:
     """Each run's trials, from its messages. A pass of its own, as a trial's stimulus may be named after its gaze."""
-    files, plan = recording.settings.files, {}
+    files, plan, validations = recording.settings.files, {}, {}
     for run, group in _runs(pieces, recording.restart_s):
         messages = [piece.data for piece in group if isinstance(piece.data, Message)]
         if trials := trials_in(messages, files, own_start, own_end):
             plan[run.number] = trials
+        validations[run.number] = validations_in((message.time_s, message.text) for message in messages)
         recording.names_trials |= any(isinstance(c, StartTrial) and bool(c.trial or files.trial_start) for c in trials)
         recording.recurring = recording.recurring or recurring_message(messages)
     if files.trial_start and not plan:
         raise no_trials(recording)
-    return plan
+    if not plan and any(validations.values()):
+        recording.notes.add("Its validations are left out, since no message marks a trial or a recording.")
+    return {number: [*validations[number], *trials] for number, trials in plan.items()}
 
 
 def no_trials(recording: Recording) -> StudyError:

@@ -252,6 +252,7 @@ class Intake:
         self._checked_values = None
         self.search.retired.append(earlier)
         self.losses.follow(found.layout)
+        station.engine.set_pupil_unit(description.pupil_unit(found.layout.pupil))
         self.markers.use_own(found.own_markers)
         if station.writer:
             station.writer.begin_stream(description, found.layout)

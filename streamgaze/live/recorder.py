@@ -47,6 +47,7 @@ _SENT = (
     ev.PatternMatched,
     ev.LearnerMeasured,
     ev.DriftChecked,
+    ev.Validated,
 )
 _SYNC_EVERY_S = 1.0
 

@@ -168,8 +168,8 @@ class Station:
             return
         self._gaze_sent_s, fixation = latest[0], self.engine.fixating()
         taken_s = clock_s - max(self.clock.age_s(latest[0], local_clock()), 0.0)
-        fixating = (fixation.aoi, fixation.duration_s) if fixation else (None, None)
-        self.channel.send(Gaze(self.name, taken_s, *latest, *fixating), due)
+        aoi, fixation_s = (fixation.aoi, fixation.duration_s) if fixation else (None, None)
+        self.channel.send(Gaze(self.name, taken_s, *latest, aoi, fixation_s, self.engine.pupil()), due)
         for subscriber in due:
             subscriber.gaze_due_s = max(subscriber.gaze_due_s + subscriber.gaze_every_s, clock_s)
 

@@ -89,6 +89,8 @@ class Tasks:
                 raise ServiceError("No trial is running to take the variables. Send them with its start or its end.")
             case commands.ReplaceAois() if running.trial is not None:
                 raise ServiceError("A trial is running. Change the study's AOIs once it has ended.")
+            case commands.StartValidation() if running.trial is not None:
+                raise ServiceError("A trial is running. End it before a validation.")
             case commands.AwaitFixation():
                 self._check_aoi(command.aoi)
         self._station.command(command)

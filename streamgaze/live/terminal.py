@@ -69,6 +69,10 @@ def _line(event: ev.Event) -> str | None:
             return f"The trigger {event.name!r} fired."
         case ev.TriggerWithheld():
             return f"The trigger {event.name!r} was withheld, by its {event.reason}."
+        case ev.Validated():
+            if event.passed:
+                return f"The validation passed, with a mean error of {event.accuracy_deg or 0:.2f}°."
+            return f"The validation failed: {event.problem}."
         case ev.TrialResult():
             verdicts = [
                 f"{model} {score.label or 'undecided'} ({max(score.probabilities.values()):.2f})"

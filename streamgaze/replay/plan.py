@@ -37,6 +37,7 @@ class Plan:
 
     def events(self, recording: Recording, study: Study) -> Iterator[Event]:
         engine = Engine(study)
+        engine.set_pupil_unit(recording.pupil_unit)
         for item in self.timeline(recording):
             yield from engine.feed(self.faults.jumped(item))
         yield from engine.finish()

@@ -34,4 +34,8 @@ class StudySettings(Section, frozen=True):
     @property
     def tested_variables(self) -> set[str]:
         """The names of the trial's variables that the triggers test."""
-        return set().union(*(trigger.when.variables for trigger in self.triggers.values()))
+        return self.tested("variable")
+
+    def tested(self, kind: str) -> set[str]:
+        """What the triggers' conditions of one kind name, such as their variables."""
+        return set().union(*(trigger.when.subjects(kind) for trigger in self.triggers.values()))

@@ -9,6 +9,7 @@ from streamgaze.settings.base import Coordinate, NonNegative, Positive, Section,
 
 ScanMeasure = Literal["toggle_rate_hz", "stationary_entropy_bits", "transition_entropy_bits", "coefficient_k"]
 QualityMeasure = Literal["loss", "rate_hz", "rms_deg", "sd_deg", "off_screen", "lag_s"]
+PupilMeasure = Literal["size", "change", "relative_change"]
 
 # The key that names a condition's kind, and the keys that may go with it.
 _BOUNDS = ("above", "below", "hysteresis")
@@ -20,6 +21,8 @@ _KINDS = {
     "pattern": ("label", "name"),
     "dwell": ("after_s", "total"),
     "unseen": ("after_s",),
+    "sample_in": (),
+    "pupil": _BOUNDS,
     "measure": (*_BOUNDS, "total"),
     "learner": _BOUNDS,
     "quality": _BOUNDS,
@@ -57,6 +60,8 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
     hysteresis: NonNegative | None = None
     equals: Value | Annotated[list[Value], Meta(min_length=1)] = None
     current: str | None = None
+    sample_in: str | None = None
+    pupil: PupilMeasure | None = None
 
     def __post_init__(self) -> None:
         given = [key for key in self.__struct_fields__ if getattr(self, key) is not None]
@@ -81,10 +86,10 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
     def parts(self) -> "list[Condition]":
         return self.all or self.any or ([self.not_] if self.not_ else [])
 
-    @property
-    def variables(self) -> set[str]:
-        """The names of the trial's variables that it tests."""
-        return {self.variable} if self.variable else set().union(*(part.variables for part in self.parts))
+    def subjects(self, kind: str) -> set[str]:
+        """What its conditions of one kind name."""
+        own = getattr(self, kind)
+        return {own} if own else set().union(*(part.subjects(kind) for part in self.parts))
 
 
 class TriggerSettings(Section, frozen=True):

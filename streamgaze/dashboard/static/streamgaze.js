@@ -4,8 +4,12 @@
 import { Link } from "./streamgaze-link.js";
 import { UnreadSamples } from "./streamgaze-samples.js";
 import { Memory, TrialState } from "./streamgaze-trial.js";
+import { requireFullScreen, showTargets } from "./streamgaze-validation.js";
+
+export { showTargets };
 
 const GAZE_LASTS_MS = 250;
+const PUPIL_LASTS_MS = 750; // through a blink
 
 const text = (name) => (name === undefined || name === null ? null : String(name));
 /** `atMs` may stand by itself in place of the options. */
@@ -32,6 +36,7 @@ export class Client {
   #memory;
   #unread = new UnreadSamples((message) => this.#emitOwn("Status", { state: "warning", message }));
   #listeners = new Map();
+  #validations = []; // the latest results
 
   constructor(url = "ws://127.0.0.1:5591/ws", options = {}) {
     const defaults = { station: null, history: false, gazeHz: 60, triggerLastsS: 1, timeoutS: 5, restore: true };
@@ -66,6 +71,7 @@ export class Client {
       },
     });
     this.#memory = new Memory(this.#link.id);
+    this.on("Validated", (result) => (this.#validations = [result, ...this.#validations.slice(0, 15)]));
   }
 
   /** A client that the service has welcomed, or an error that says why there is none. */
@@ -150,6 +156,12 @@ export class Client {
     return gaze && this.#link.ageMs(gaze.clock_s) < GAZE_LASTS_MS ? gaze : null;
   }
 
+  /** The pupil's `size`, and its `change` from the trial's baseline. It holds its last value through a blink. */
+  get pupil() {
+    const { gaze } = this.#link;
+    return gaze && this.#link.ageMs(gaze.clock_s) < PUPIL_LASTS_MS ? gaze.pupil : null;
+  }
+
   /**
    * Resolves with the gaze once a fixation in `aoi` has lasted `durationS`, or with null after `timeoutS`.
    * An unknown name rejects. If a trial starts next, a fixation cross that was awaited here takes none of its dwell.
@@ -213,6 +225,36 @@ export class Client {
   /** Say that this point was looked at for the last `durationS`. Resolves with the `DriftChecked`. */
   checkDrift(xPx, yPx, { durationS = 0.5, correct = false } = {}) {
     return this.#outcome({ type: "CheckDrift", x_px: xPx, y_px: yPx, duration_s: durationS, correct }, "DriftChecked");
+  }
+
+  /**
+   * Show targets on this page, which must be full screen, and resolve with the `Validated`.
+   * `targets` is 1, 5, 9 or 13, or a list of [xPx, yPx]. `correct` corrects gain and offset, if that helps.
+   */
+  async validate(options) {
+    const { targets, correct, ...look } = asOptions(options, "targets", "correct", "background", "sizePx");
+    if (typeof options === "number") throw new Error(`Give the number of targets as { targets: ${options} }.`);
+    requireFullScreen("showing targets");
+    return showTargets(this, await this.startValidation({ targets, correct }), look);
+  }
+
+  /** Start a validation whose targets any client may show. Resolves with the `ValidationStarted`. */
+  startValidation({ targets = 9, correct = false } = {}) {
+    return this.#outcome({ type: "StartValidation", targets, correct }, "ValidationStarted");
+  }
+
+  /** Say that the target at this point has been shown until now. */
+  measureTarget(xPx, yPx, atMs) {
+    return this.command({ type: "MeasureTarget", x_px: xPx, y_px: yPx }, atMs);
+  }
+
+  /** End the validation `started`, unless it is over. Resolves with its `Validated`. */
+  async endValidation(started) {
+    const isOurs = (result) => result.start_s === started.time_s;
+    if (!this.#validations.some(isOurs)) await this.command({ type: "EndValidation" });
+    const result = this.#validations.find(isOurs) ?? (await this.#next(["Validated"], isOurs, this.#options.timeoutS));
+    if (!result) throw new Error(`No Validated came within ${this.#options.timeoutS} s. It may still come as an event.`);
+    return result;
   }
 
   async command(command, atMs = performance.now()) {
@@ -288,9 +330,7 @@ export class Client {
 
 /** An element's box as an AOI. `sizePx` is the study's screen, which the page must fill. */
 export function aoiOf(element, name, sizePx) {
-  if (!document.fullscreenElement && !matchMedia("(display-mode: fullscreen)").matches) {
-    throw new Error("A page can't know where its window is on the screen. Go full screen before placing AOIs.");
-  }
+  requireFullScreen("placing AOIs");
   const { x, y, width, height } = element.getBoundingClientRect();
   const [across, down] = [sizePx[0] / innerWidth, sizePx[1] / innerHeight];
   return { name, x_px: x * across, y_px: y * down, width_px: width * across, height_px: height * down };

@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from psychopy import layout, logging
 
 from streamgaze.client import Aoi, Client
+from streamgaze.client.client import Targets
 from streamgaze.errors import InputError, ServiceError
-from streamgaze.events import TrialResult, TrialStarted, Trigger
+from streamgaze.events import TrialResult, TrialStarted, Trigger, Validated
 from streamgaze.plugins.psychopy.outlines import Placement, outline_pix
+from streamgaze.plugins.psychopy.targets import target_shower
 from streamgaze.record.variables import Value, as_variables
 
 Stimuli = Iterable[Any] | Mapping[str, Any]
@@ -35,7 +37,7 @@ class Trial:
 class WindowGaze:
     """Whatever is asked for here happens at the window's next flip, and bears that flip's time.
 
-    Only making one and `result` wait for the service. For everything else, use `client`.
+    Only making one, `result` and `validate` wait for the service. For everything else, use `client`.
     """
 
     def __init__(self, win: Any, client: Client) -> None:
@@ -122,10 +124,27 @@ class WindowGaze:
     @property
     def position(self) -> tuple[float, float] | None:
         """Where gaze is now, in the window's units; None while it is lost."""
-        if (gaze := self.client.position) is None:
-            return None
-        x, y = getattr(layout.Position(self._placement.to_pix(gaze.x_px, gaze.y_px), "pix", self.win), self.win.units)
+        gaze = self.client.position
+        return self.in_units(gaze.x_px, gaze.y_px) if gaze else None
+
+    def in_units(self, x_px: float, y_px: float) -> tuple[float, float]:
+        """A position on the study's screen, such as a sample's, in the window's units."""
+        x, y = getattr(layout.Position(self._placement.to_pix(x_px, y_px), "pix", self.win), self.win.units)
         return float(x), float(y)
+
+    def validate(self, targets: Targets = 9, *, correct: bool = False) -> Validated:
+        """Show targets between trials, with nothing else on the screen, and return the result. Escape stops it.
+
+        The arguments are those of `Client.validate`.
+        """
+        self._placement = Placement(self.win, self._size_px)
+        self.win.stashAutoDraw()
+        try:
+            self.win.flip()  # a trial may be waiting to end
+            started = self.client.start_validation(targets, correct=correct)
+            return self.client.show_targets(started, target_shower(self.win, self._placement, started.target_s))
+        finally:
+            self.win.retrieveAutoDraw()
 
     def _flip(self, *arguments: Any, **options: Any) -> Any:
         self._before_flip()
