@@ -1,6 +1,6 @@
 """Files to tables. Times are milliseconds on the input's own clock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,10 +16,16 @@ from streamgaze.analysis.pooling import pooled_again
 from streamgaze.analysis.sources import as_study, files_among, warn
 from streamgaze.arguments import Data, Out, StudyLike
 from streamgaze.data import TrialData
+from streamgaze.errors import InputError
+from streamgaze.formats.tables import read_labels
 from streamgaze.formats.text import Source
 from streamgaze.models.base import Model
 from streamgaze.models.file import load_model
+from streamgaze.record.status import why_left_out
+from streamgaze.record.stimuli import Stimuli
+from streamgaze.report.split import Split, split_trials
 from streamgaze.results import Result, check_folder
+from streamgaze.settings.parsing import choices
 from streamgaze.study import Study
 
 if TYPE_CHECKING:
@@ -31,10 +37,19 @@ class Analysis(Result):
     """`study` is the one that applied to the first file.
 
     `sequences` has the AOI of each fixation in the files that give no times, and so have no rows in `fixations`.
+    The report shows the groups of `split` side by side, and draws only the `stimuli`, if there are any.
     """
 
     study: Study
     sequences: pl.DataFrame
+    trial_data: Sequence[TrialData] = ()
+    split: Split = Split()  # noqa: RUF009 (a tuple)
+    stimuli: Sequence[str] = ()
+
+    @property
+    def shown_trials(self) -> Sequence[TrialData]:
+        """Those that count, or all if none does."""
+        return [trial for trial in self.trial_data if not why_left_out(trial.info)] or self.trial_data
 
 
 def analyze(
@@ -43,6 +58,9 @@ def analyze(
     models: Mapping[str, Model | Path | str] | None = None,
     *,
     outcomes: Data = None,
+    labels: Data = None,
+    by: str | None = None,
+    stimuli: Sequence[str] = (),
     out: Out = None,
 ) -> Analysis:
     """Run recordings through the same engine as the live service, and give their tables and a report.
@@ -54,6 +72,9 @@ def analyze(
         study: A study, or its file. A recording of streamgaze's own brings one along.
         models: Further models to score with, or their files, by name.
         outcomes: Tables with a row for each trial, such as PsychoPy's logs. Their columns become variables.
+        labels: A table of participant and label. The report shows these groups side by side.
+        by: Split the report by this trial variable, by a model's labels, or by `participant` or `session`.
+        stimuli: Draw only these in the report, and so in full where there are many.
         out: A folder to save the result to.
 
     Example:
@@ -69,16 +90,20 @@ def analyze(
 
     def check(inputs: list[Source]) -> None:
         if out:
-            check_folder(Path(out), [*COLUMNS, "effects"], files_among(inputs))
+            check_folder(Path(out), [*COLUMNS, "effects"], files_among([*inputs, labels]))
 
     def draw() -> "Page":
         from streamgaze.report.analysis import analysis_page
 
         return analysis_page(result)
 
-    whole = gather(paths, as_study(study), outcomes, models=loaded, check=check)
+    label_of = None if labels is None else read_labels(labels)
+    whole = gather(paths, as_study(study), outcomes, [labels], models=loaded, check=check)
     result = Analysis(tables=_tables(whole), draw=draw, study=whole.files[0].study, sequences=_sequences(whole))
-    result.warnings, result.failures, result.inputs = whole.warnings, whole.failures, files_among(whole.inputs)
+    result.warnings, result.failures = whole.warnings, whole.failures
+    result.inputs, result.trial_data = files_among([*whole.inputs, labels]), whole.trials
+    result.split = split_trials(result.shown_trials, label_of, by, result["trial_scores"])
+    result.stimuli = _as_spelt([stimuli] if isinstance(stimuli, str) else stimuli, result.shown_trials)
     _add_effects(result, whole)
     warn([*result.warnings, *whole.failures])
     if out:
@@ -107,6 +132,14 @@ def _add_effects(result: Analysis, whole: Gathered) -> None:
     result.tables["effects"] = effects_table(experiments)
     result.findings = [*result.findings, *findings_on(experiments, result["effects"])]
     result.warnings = [*result.warnings, *warnings_on(experiments)]
+
+
+def _as_spelt(stimuli: Sequence[str], trials: Sequence[TrialData]) -> list[str]:
+    shown = sorted({trial.stimulus for trial in trials if trial.stimulus})
+    found = dict(zip(stimuli, map(Stimuli(shown).find, stimuli), strict=True))
+    if unknown := [name for name, known in found.items() if known is None]:
+        raise InputError(f"No trial that counts showed the stimulus {unknown[0]!r}. {choices(unknown[0], shown)}")
+    return list(dict.fromkeys(filter(None, found.values())))
 
 
 def _has_returned(person: str, own: Records) -> bool:

@@ -18,12 +18,18 @@ from streamgaze.cli._signature import finish
 @study_option
 @click.option("--model", "model_paths", multiple=True, type=EXISTING_FILE, help="A model to score with; repeatable.")
 @outcomes_option
+@click.option("--labels", type=EXISTING_FILE, help="A table of participant and label, to split the report by group.")
+@click.option("--by", help="Split the report by this trial variable, a model's labels, participant or session.")
+@click.option("--stimulus", "stimuli", multiple=True, help="Draw only this stimulus in the report; repeatable.")
 @out_folder_option
 def analyze(
     files: tuple[Path, ...],
     study_path: Path | None,
     model_paths: tuple[Path, ...],
     outcomes: tuple[Path, ...],
+    labels: Path | None,
+    by: str | None,
+    stimuli: tuple[str, ...],
     out: Path,
 ) -> None:
     """Turn recordings, or folders of them, into tables and a report."""
@@ -33,6 +39,8 @@ def analyze(
     models = {path.stem: path for path in model_paths}
     if len(models) < len(model_paths):
         raise click.UsageError("Models are named after their files, and two of these have one name. Rename one.")
-    result = tables.analyze(files, study_path, models, outcomes=outcomes, out=out)
+    result = tables.analyze(
+        files, study_path, models, outcomes=outcomes, labels=labels, by=by, stimuli=stimuli, out=out
+    )
     count = len(result["trials"])
     finish(result, out / "report.html", f"the tables, for {count:,} trial{'' if count == 1 else 's'}")

@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from streamgaze.record.status import why_left_out
 from streamgaze.report import analysis_figures as figures
+from streamgaze.report.analysis_quality import quality_blocks
 from streamgaze.report.analysis_skills import skill_findings, skill_sections
+from streamgaze.report.analysis_steps import next_steps
+from streamgaze.report.by_stimulus import stimulus_blocks
 from streamgaze.report.effects import effect_blocks
+from streamgaze.report.gaze_table import GazeTable
 from streamgaze.report.left_out import first_notes
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
@@ -58,9 +63,12 @@ def analysis_page(tables: "Analysis") -> Page:
         headline, details = "These files hold responses, and no gaze.", findings
     elif not (facts["fixations"] or pursuits):
         headline, details = "No fixations were found.", ["`streamgaze inspect FILE` shows how a file is read."]
+    gaze = GazeTable.of(tables.shown_trials, tables.split)
+    outside = {} if gaze.share_outside is None else {"of fixations outside all AOIs": percent(gaze.share_outside)}
     sections = [
         Section("Did it help?", effect_blocks(tables["effects"], tables["triggers"])),
-        Section("Data quality", _quality(trials)),
+        Section("Data quality", quality_blocks(trials, gaze.outside("participant"), study.settings.quality)),
+        Section("By stimulus", _stimuli(tables, gaze)),
         *(
             Section(f"Scores: {name}", _scores(tables, name, verdicts.filter(model=name), examples))
             for name in models[:_MOST_MODELS]
@@ -68,10 +76,11 @@ def analysis_page(tables: "Analysis") -> Page:
         *skill_sections(tables, examples)[:_MOST_MODELS],
         Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables, study)]),
         Section("Triggers and changes", _firings(tables)),
-        Section("Areas of interest", _areas(tables, verdicts)),
+        Section("Transitions", [figures.transition_maps(tables, verdicts)]),
         Section("Trials", [figures.sequences(examples), figures.scanpaths(examples, study)]),
     ]
-    page = Page("Analysis", headline, "neutral", [*details, *problems], dict(facts), sections)
+    page = Page("Analysis", headline, "neutral", [*details, *problems], {**facts, **outside}, sections)
+    page.next_steps = next_steps(tables, gaze)
     if problems or not (facts["fixations"] or pursuits or len(tables["learners"])):
         page.tone = "warning"
     return page
@@ -112,26 +121,6 @@ def _problems(tables: "Analysis") -> list[str]:
     if poor := tables["trials"]["problem"].count():
         notes.append(f"The data was poor in {counted(poor, 'trial')}; see Data quality.")
     return notes
-
-
-def _quality(trials: pl.DataFrame) -> list[Block]:
-    measured = trials.drop_nulls("loss")
-    if measured.is_empty():
-        return []
-    people = measured.group_by("participant", maintain_order=True).agg(
-        pl.len(), pl.count("problem"), pl.mean("loss"), pl.median("rate_hz", "rms_deg"), pl.mean("off_screen")
-    )
-    rows = [
-        [name, count, poor, percent(loss), rate_hz, rms_deg, percent(off_screen)]
-        for name, count, poor, loss, rate_hz, rms_deg, off_screen in people.sort("loss", descending=True).rows()
-    ]
-    header = ["Participant", "Trials", "Poor trials", "Gaze lost", "Rate (Hz)", "Noise (° RMS)", "Off screen"]
-    poor_trials = measured.drop_nulls("problem").select("participant", "trial", "problem").rows()
-    return [
-        figures.quality(measured) if len(measured) >= 10 else None,
-        Table(header, rows, "Those who lost the most gaze come first." if len(rows) > 1 else "", most_rows=8),
-        Table(["Participant", "Trial", "Problem"], poor_trials, most_rows=6) if poor_trials else None,
-    ]
 
 
 def _scores(tables: "Analysis", model: str, verdicts: pl.DataFrame, examples: list[figures.Example]) -> list[Block]:
@@ -201,30 +190,12 @@ def _firings(tables: "Analysis") -> list[Block]:
     ]
 
 
-def _areas(tables: "Analysis", verdicts: pl.DataFrame) -> list[Block]:
-    """Over the trials that count, if there are any."""
-    counts = pl.col("status") == "complete"
-    some_do_not = 0 < len(tables["trials"].filter(counts)) < len(tables["trials"])
-    if some_do_not:
-        kept = {name: tables[name].filter(counts) for name in ("aoi_measures", "transitions")}
-        tables = replace(tables, tables=tables.tables | kept)
-    blocks: list[Block] = [_aois(tables["aoi_measures"]), figures.transition_maps(tables, verdicts)]
-    return ["Only the complete trials are summed here." if some_do_not and any(blocks) else None, *blocks]
-
-
-def _aois(measures: pl.DataFrame) -> Table | None:
-    if not measures["visits"].sum():
-        return None
-    aois = measures.group_by("aoi", maintain_order=True).agg(
-        (pl.col("visits") > 0).sum().alias("seen"),
-        pl.sum("fixations"),
-        pl.mean("dwell_ms"),
-        pl.median("time_to_first_ms"),
-    )
-    rows = aois.sort("fixations", descending=True, maintain_order=True).rows()
-    header = ["AOI", "Trials that saw it", "Fixations", "Mean dwell (ms)", "Median time to first (ms)"]
-    width = 5 if measures["dwell_ms"].count() else 3
-    return Table(header[:width], [row[:width] for row in rows], "The most fixated come first.", most_rows=12)
+def _stimuli(tables: "Analysis", gaze: GazeTable) -> list[Block]:
+    blocks = stimulus_blocks(gaze, tables.study, tables.stimuli)
+    if len(gaze.data) < len(tables.trial_data):
+        return ["Only the complete trials are summed here.", *blocks]
+    is_poor = any(why_left_out(trial.info) for trial in gaze.data)
+    return ["No trial counts, so the bad ones are shown." * is_poor, *blocks]
 
 
 def _n_trials(table: pl.DataFrame) -> int:

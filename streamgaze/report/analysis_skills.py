@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
-from streamgaze.report.analysis_figures import Example, in_trial_time
-from streamgaze.report.figures import PALETTE, SOFT, Picture, drawing
+from streamgaze.report.analysis_figures import Example, in_trial_time, over_trial
+from streamgaze.report.figures import PALETTE
 from streamgaze.report.page import Section, Table, counted, shown
+from streamgaze.report.plots import Panels
 
 if TYPE_CHECKING:
     from streamgaze.analysis.tables import Analysis
@@ -35,25 +37,20 @@ def skill_sections(tables: "Analysis", examples: list[Example]) -> list[Section]
     ]
 
 
-def _over_time(tables: "Analysis", model: str, examples: list[Example]) -> Picture | None:
+def _over_time(tables: "Analysis", model: str, examples: list[Example]) -> Panels | None:
     estimates = tables["estimates"].filter(model=model)
-    if estimates.is_empty() or not examples:
+    ends = estimates.select("low", "high").to_numpy()
+    if not np.isfinite(ends).any():
         return None
-    timed = estimates["time_ms"].count() > 0
-    with drawing(
-        "The estimate and its interval as a trial ran.", panels=len(examples), height_in=2.0, sharey=True
-    ) as picture:
-        for axes, example in zip(picture.axes, examples, strict=True):
-            own = in_trial_time(
-                estimates.filter(participant=example.participant, trial=example.trial), tables["trials"]
-            )
-            own = own.gather_every(len(own) // _MOST_POINTS + 1)
-            along = own["time_s" if timed else "n_fixations"]
-            axes.fill_between(along, own["low"], own["high"], step="post", color=PALETTE[0], alpha=0.15, lw=0)
-            axes.step(along, own["value"], where="post", color=PALETTE[0], lw=1.4)
-            axes.set(xlim=(0, None), xlabel="seconds" if timed else "fixations")
-            axes.set_title(example.title, size=8, color=SOFT)
-    return picture
+    panels = []
+    for example in examples:
+        own = estimates.filter(pl.col("trial").eq_missing(example.trial), participant=example.participant)
+        own = in_trial_time(own.gather_every(len(own) // _MOST_POINTS + 1), tables["trials"])
+        plot, along = over_trial(own, (np.nanmin(ends), np.nanmax(ends)))
+        plot.area(own[along], own["low"], own["high"], PALETTE[0], 0.15)
+        plot.steps(own[along], own["value"])
+        panels.append(plot.panel(example.title))
+    return Panels("The estimate and its interval as a trial ran.", panels)
 
 
 def _people(tables: "Analysis", model: str) -> Table:

@@ -6,14 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from streamgaze.data import TrialData
+from streamgaze.report.by_stimulus import OUTSIDE, stimulus_blocks
 from streamgaze.report.comparison_figures import (
     LEVEL,
     chance_picture,
     distances_picture,
+    learnt_outlines,
     maps_picture,
+    pair_name,
     patterns_picture,
 )
-from streamgaze.report.page import Page, Section, Table, counted, percent
+from streamgaze.report.gaze_table import MUCH_OUTSIDE, GazeTable
+from streamgaze.report.page import Block, Page, Section, Table, counted, percent
+from streamgaze.report.split import Split
 from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
 
@@ -51,7 +57,7 @@ def finding(fitted: GroupComparison) -> list[str]:
     if fitted.confound_:
         headline = "The groups differ in the quality of their data, so no difference in gaze can be trusted."
         lines = [headline, f"{fitted.confound_} No pattern is watched for live.", *lines]
-    return [*lines, *_on_patterns(fitted, n_patterns), *fitted.notes_]
+    return [*lines, *_on_patterns(fitted, n_patterns), *_on_length(fitted), *fitted.notes_]
 
 
 def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str]) -> Page:
@@ -62,14 +68,21 @@ def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str])
         "trials": len(fitted.trials_),
         "patterns beyond chance": n_clear,
     }
+    gaze = _gaze_of(fitted)
+    differences = _differences(gaze)
+    if gaze.share_outside is not None and not fitted.regions_:
+        facts["of fixations outside all AOIs"] = percent(gaze.share_outside)
+    if len(differences) and len(_overall(fitted).filter(pl.col("p_adjusted") <= LEVEL, distance="spatial")):
+        details.insert(1, _on_where(differences.row(0, named=True)))
     reading = (
         f"A pattern lists AOIs in order; *3 means three bins of {1000 * fitted.mining.bin_s:g} ms. It matches within "
         f"{counted(fitted.mining.edits, 'edit')}, and its support is the share of a group's trials that have it."
     )
     contrasts = [reading, chance_picture(fitted), _contrasts(fitted), patterns_picture(fitted, study)]
     sections = [
+        Section("Where they looked", [_where(gaze, differences), *_stimuli(fitted, gaze, study)]),
         Section("Distances", [_tests(fitted), distances_picture(fitted), maps_picture(fitted)]),
-        Section("By stimulus", [_by_stimulus(fitted)]),
+        Section("Tests by stimulus", [_by_stimulus(fitted)]),
         Section("Contrast patterns", contrasts if fitted.mined_ else []),
         Section("Common patterns", [_common(fitted)]),
         Section("Pattern statistics", [_statistics(fitted)]),
@@ -78,7 +91,88 @@ def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str])
     differ = n_clear or (_overall(fitted)["p_adjusted"] <= LEVEL).any()
     page = Page("Group comparison", headline, "good" if differ else "neutral", [*details, *notes], facts, sections)
     page.tone = "warning" if fitted.confound_ else page.tone
+    page.next_steps = _next_steps(fitted, gaze, bool(differ))
     return page
+
+
+def _gaze_of(fitted: GroupComparison) -> GazeTable:
+    trials = fitted.trials_ if fitted.regions_ else fitted.given_
+    label_of = {person: fitted.labels_[n] for person, n in zip(fitted.participants_, fitted.groups_, strict=True)}
+    return GazeTable.of(trials, Split("group", fitted.labels_, {t.info.key: label_of[t.participant] for t in trials}))
+
+
+def _stimuli(fitted: GroupComparison, gaze: GazeTable, study: Study) -> list[Block]:
+    """Those that tell the groups apart most clearly come first."""
+    tested = fitted.tests_.drop_nulls("stimulus").sort("p_value", maintain_order=True)["stimulus"]
+    one_of_each = {trial.stimulus or "": trial for trial in gaze.data}
+    regions = {name: learnt_outlines(fitted, trial) for name, trial in one_of_each.items()}
+    return stimulus_blocks(gaze, study, list(dict.fromkeys([*tested, *sorted(one_of_each)])), regions)
+
+
+def _differences(gaze: GazeTable) -> pl.DataFrame:
+    """For each stimulus and AOI, the groups with its `most` and `least` share of gaze, the widest gap first."""
+    viewers = (
+        gaze.trials.group_by("stimulus", "group").agg(pl.n_unique("participant")).filter(pl.col("participant") > 1)
+    )
+    every = gaze.aois.select("stimulus", "aoi").unique().join(viewers, "stimulus")
+    shares = every.join(gaze.aois, ["stimulus", "group", "aoi"], "left", nulls_equal=True)
+    share, group = pl.col("share"), pl.col("group")
+    return (
+        shares.with_columns(share.fill_null(0))
+        .sort("share", "group")
+        .group_by("stimulus", "aoi")
+        .agg(most=group.last(), high=share.last(), least=group.first(), low=share.first())
+        .filter(pl.col("high") > pl.col("low"))
+        .sort(pl.col("low") - pl.col("high"), "stimulus", "aoi")
+    )
+
+
+def _on_where(widest: dict) -> str:
+    place = f"on {widest['aoi']}" if widest["aoi"] else "outside all AOIs"
+    place += f" of {widest['stimulus']}" if widest["stimulus"] else ""
+    return (
+        f"The widest gap is {place}, which takes {widest['high']:.1%} of the gaze of {widest['most']} and "
+        f"{widest['low']:.1%} of that of {widest['least']}."
+    )
+
+
+def _where(gaze: GazeTable, differences: pl.DataFrame) -> Table | None:
+    rows = [
+        [stimulus, aoi or OUTSIDE, most, f"{high:.1%}", least, f"{low:.1%}"]
+        for stimulus, aoi, most, high, least, low in differences.head(8).rows()
+    ]
+    header = ["Stimulus", "AOI", "Looks at it most", "Share of their gaze", "Looks at it least", "Share of theirs"]
+    caption = "The widest gaps between groups. They are not tested one by one, and chance alone leaves some."
+    first = int(gaze.trials["stimulus"].n_unique() == 1)
+    return Table(header[first:], [row[first:] for row in rows], caption) if rows else None
+
+
+def _next_steps(fitted: GroupComparison, gaze: GazeTable, differ: bool) -> list[str]:
+    if fitted.confound_:
+        return [
+            "See whose data is worse, with `streamgaze analyze` on the same files.",
+            "Record the groups under the same conditions, or keep only participants of like data quality, and compare "
+            "again.",
+        ]
+    steps = []
+    if differ and _on_length(fitted):
+        steps.append("Rule out the trials' length as the cause: give every group the same time, and compare again.")
+    if not fitted.regions_ and (gaze.share_outside or 0) > MUCH_OUTSIDE:
+        steps.append("Look at the heat maps for gaze that the AOIs miss. Spatial and temporal distances leave it out.")
+    if fitted.regions_:
+        steps.append("Draw AOIs for what the stimuli show, so that patterns name things and not learnt regions.")
+    if not differ:
+        if not fitted.pool_stimuli and gaze.trials["stimulus"].n_unique() > 1:
+            steps.append("If the stimuli share a layout or roles, try `--pool-stimuli`.")
+        fewest = np.bincount(fitted.groups_).min()
+        return [*steps, f"Finding no difference doesn't show that there is none. Record more than {fewest} in a group."]
+    steps.append(
+        "To tell a new person's group during a trial, run `streamgaze train expertise` on the same files and labels. "
+        "It measures how often it is right on people it has not seen."
+    )
+    if fitted.model_.patterns:
+        steps.append("To act on a pattern live, list patterns.json under `[models]` and name the pattern in a trigger.")
+    return steps
 
 
 def _overall(fitted: GroupComparison) -> pl.DataFrame:
@@ -108,16 +202,34 @@ def _on_patterns(fitted: GroupComparison, n_clear: int) -> list[str]:
         found += f" Beyond what shuffled labels give: {n_clear:,}."
     elif n_found:
         found += " None is stronger than those that shuffled labels give, so take them as chance."
-    lines = [f"{found} The patterns model watches for {n_watched or 'none'}."]
+    return [f"{found} The patterns model watches for {n_watched or 'none'}."]
+
+
+def _on_length(fitted: GroupComparison) -> list[str]:
+    """Patterns are made of bins of time, so either more time or more fixations give more of them."""
     group_of = dict(zip(fitted.participants_, fitted.groups_, strict=True))
     groups = [group_of[trial.participant] for trial in fitted.trials_]
-    lengths = np.bincount(groups, [len(trial.looks) for trial in fitted.trials_]) / np.bincount(groups)
-    if n_clear and (ratio := lengths.max() / lengths.min()) >= _LONGER:
-        lines.append(
-            f"The trials of {fitted.labels_[lengths.argmax()]} have {ratio:.1f} times as many fixations as those of "
-            f"{fitted.labels_[lengths.argmin()]}, and a longer trial holds more patterns of any kind."
-        )
-    return lines
+    found = []
+    for measure, words in (
+        (_time_s, "last {:.1f} times as long"),
+        (_n_fixations, "have {:.1f} times as many fixations"),
+    ):
+        means = np.bincount(groups, list(map(measure, fitted.trials_))) / np.bincount(groups)
+        if means.min() and (ratio := means.max() / means.min()) >= _LONGER:
+            found.append((ratio, fitted.labels_[means.argmax()], words.format(ratio), fitted.labels_[means.argmin()]))
+    return [
+        f"The trials of {longer} {words} as those of {shorter}. A longer trial holds more patterns of any kind and "
+        "visits more AOIs, so length alone may set the groups apart."
+        for _, longer, words, shorter in sorted(found)[-1:]
+    ]
+
+
+def _time_s(trial: TrialData) -> float:
+    return max(trial.shown.duration_s if trial.shown else 0, trial.looks[-1].end_s or 0)
+
+
+def _n_fixations(trial: TrialData) -> float:
+    return len(trial.looks)
 
 
 def _tests(fitted: GroupComparison) -> Table:
@@ -196,8 +308,11 @@ def _statistics(fitted: GroupComparison) -> Table | None:
 def _ranks(fitted: GroupComparison) -> Table:
     overall = fitted.mann_whitney_.filter(pl.col("stimulus").is_null()).drop("stimulus", "u")
     return Table(
-        ["Distance", "From", "To", "Or to", "Median", "Other median", "p"],
-        [[*row, _p(p_value)] for *row, p_value in overall.rows()],
+        ["Distance", "These pairs of people", "Their median", "Against these pairs", "Their median", "p"],
+        [
+            [distance, pair_name(group, one), median, pair_name(group, other), other_median, _p(p_value)]
+            for distance, group, one, other, median, other_median, p_value in overall.rows()
+        ],
         "The radiographer study's test, for comparison with it. It takes distances that share a participant as "
         "independent, so its p can be far too small: rely on the permutation tests above.",
         18,

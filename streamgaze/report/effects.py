@@ -5,8 +5,9 @@ from typing import Any
 import polars as pl
 
 from streamgaze.report.effect_text import figure, interval, measure_name
-from streamgaze.report.figures import FAINT, PALETTE, SOFT, Picture, drawing, short
+from streamgaze.report.figures import FAINT, PALETTE, SOFT, short
 from streamgaze.report.page import Block, Table
+from streamgaze.report.plots import Panels, Plot
 
 _MOST_DRAWN = 9
 _METHOD = (
@@ -42,23 +43,20 @@ def effect_blocks(effects: pl.DataFrame, triggers: pl.DataFrame) -> list[Block]:
     ]
 
 
-def _intervals(effects: pl.DataFrame) -> Picture | None:
+def _intervals(effects: pl.DataFrame) -> Panels:
     """A panel for each measure, since their units differ."""
-    if effects.is_empty():
-        return None
-    caption = "The difference that delivery made, with its 95% interval."
+    panels = []
+    for row in effects.rows(named=True):
+        colour, reach = PALETTE[0] if row["claimed"] else SOFT, 1.15 * max(abs(row["low"]), abs(row["high"])) or 1
+        plot = Plot((-reach, reach), (-1, 1), 40)
+        plot.upright(0, FAINT)
+        plot.line([row["low"], row["high"]], [0, 0], colour)
+        plot.dots([row["difference"]], [0], colour, 10)
+        plot.x_axis(short(row["arms"] or "delivered against withheld", 40))
+        measure = row["measure"] if row["label"] is None else f"{row['label']} afterwards"
+        panels.append(plot.panel(f"{row['trigger']}: {measure}"))
     legend = {"an effect": PALETTE[0], "no claim": SOFT}
-    with drawing(caption, panels=len(effects), height_in=1.3, legend=legend) as picture:
-        for axes, row in zip(picture.axes, effects.rows(named=True), strict=True):
-            colour, reach = PALETTE[0] if row["claimed"] else SOFT, 1.15 * max(abs(row["low"]), abs(row["high"]))
-            axes.axvline(0, color=FAINT, linewidth=1)
-            axes.plot([row["low"], row["high"]], [0, 0], color=colour)
-            axes.plot(row["difference"], 0, "o", color=colour, markersize=7)
-            measure = short(row["measure"]) if row["label"] is None else f"{short(row['label'])} afterwards"
-            axes.set(xlim=(-reach, reach), yticks=[], title=f"{short(row['trigger'], 14)}: {measure}")
-            axes.set_xlabel(short(row["arms"] or "delivered against withheld", 40))
-            axes.spines["left"].set_visible(False)
-    return picture
+    return Panels("The difference that delivery made, with its 95% interval.", panels, legend)
 
 
 def _deliveries(triggers: pl.DataFrame) -> Table:

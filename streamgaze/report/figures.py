@@ -1,23 +1,20 @@
 """Pictures for reports: matplotlib without pyplot, in one style, as inline SVG."""
 
-import base64
 import io
 import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
 from msgspec import Struct
 from numpy.typing import ArrayLike
+
+# Matplotlib takes as long to load as a small file takes to analyse, so only the functions that draw import it.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 INK, SOFT, FAINT = "#1c2430", "#5b6675", "#c9cfd8"
 # Okabe and Ito's colours come first: readers with colour blindness can tell them apart.
@@ -28,7 +25,7 @@ _STAND_IN = re.compile(r'xlink:href="data:image/png[^"]*" id="(data:image/svg[^"
 _STYLE = {
     "axes.edgecolor": FAINT,
     "axes.labelcolor": SOFT,
-    "axes.prop_cycle": cycler("color", PALETTE),
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -75,6 +72,10 @@ def drawing(
 
     `height_in` is that of a row of panels. Two `half` pictures sit side by side. `shared` is `sharex` or `sharey`.
     """
+    from matplotlib import style
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.figure import Figure
+
     columns = min(columns, panels)
     rows = -(-panels // columns)
     with style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -92,11 +93,11 @@ def drawing(
     picture.svg, picture.axes = svg[svg.index("<svg") :], []
 
 
-def vector_image(axes: Axes, svg: bytes, width: float, height: float) -> None:
-    """Matplotlib can't read SVG, so a blank holds its place until `drawing` ends. As an image, it runs no script."""
-    blank = np.zeros((round(100 * height / width) + 1, 100, 4))
-    address = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-    axes.imshow(blank, extent=(0, width, height, 0), interpolation="none", gid=address)
+def vector_image(axes: "Axes", address: str, extent: tuple[float, float, float, float]) -> None:
+    """Matplotlib can't read SVG, so a blank holds its place until `drawing` ends."""
+    left, right, bottom, top = extent
+    blank = np.zeros((min(round(100 * (bottom - top) / (right - left)) + 1, 1000), 100, 4))
+    axes.imshow(blank, extent=extent, interpolation="none", gid=address)
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
@@ -116,7 +117,7 @@ def most_used(counts: Counter[str | None], most: int | None = None) -> list[str]
 
 
 def heat_map(
-    axes: Axes,
+    axes: "Axes",
     values: ArrayLike,
     rows: Sequence[str],
     columns: Sequence[str],
@@ -124,6 +125,8 @@ def heat_map(
     top: float | None = None,
 ) -> None:
     """A matrix from white at 0 to `colour` at `top`. A small one shows its numbers."""
+    from matplotlib.colors import LinearSegmentedColormap
+
     matrix = np.asarray(values)
     top = top or float(np.nanmax(matrix, initial=0)) or 1.0
     shades = LinearSegmentedColormap.from_list("", ["#f7f9fb", colour])
@@ -143,7 +146,7 @@ def heat_map(
                 axes.text(column, row, text, ha="center", va="center", size=7, color=shade, in_layout=False)
 
 
-def sequence_line(axes: Axes, sequence: Sequence[str | None], names: Sequence[str], colour: str) -> None:
+def sequence_line(axes: "Axes", sequence: Sequence[str | None], names: Sequence[str], colour: str) -> None:
     """The AOI of each of the first MOST_DRAWN fixations, with `names` from the top down. Others leave no dot."""
     row_of = {name: row for row, name in enumerate(names)}
     points = [(n, row_of[name]) for n, name in enumerate(sequence[:MOST_DRAWN], 1) if name in row_of]
@@ -151,7 +154,7 @@ def sequence_line(axes: Axes, sequence: Sequence[str | None], names: Sequence[st
         axes.plot(*zip(*points, strict=True), "o-", color=colour, lw=0.8, ms=3 if len(points) < 80 else 1.5)
 
 
-def sequence_plot(axes: Axes, sequence: Sequence[str | None], names: Sequence[str], colour: str = PALETTE[0]) -> None:
+def sequence_plot(axes: "Axes", sequence: Sequence[str | None], names: Sequence[str], colour: str = PALETTE[0]) -> None:
     """The line, with its rows named."""
     sequence_line(axes, sequence, names, colour)
     named = range(0, len(names), len(names) // 21 + 1)
@@ -161,7 +164,7 @@ def sequence_plot(axes: Axes, sequence: Sequence[str | None], names: Sequence[st
     axes.locator_params(axis="x", integer=True, nbins=5)
 
 
-def _name_rows(axes: Axes, names: dict[int, str], size: float) -> None:
+def _name_rows(axes: "Axes", names: dict[int, str], size: float) -> None:
     """Unless the panel shares another's. As ticks, names would take much of a report's time."""
     axes.set_yticks([])
     for row, name in names.items() if axes.yaxis.get_tick_params().get("labelleft", True) else ():

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from streamgaze.report.page import Page, Section, Table
 
 _MOST_NOTES = 5
-_MOST_TRIALS = 2000
 
 
 def first_notes(notes: list[str]) -> list[str]:
@@ -16,6 +15,6 @@ def first_notes(notes: list[str]) -> list[str]:
 
 def with_left_out(page: Page, notes: list[str], trials: pl.DataFrame) -> Page:
     rows = trials.select("participant", "session", "trial", "reason").rows()
-    table = Table(["Participant", "Session", "Trial", "Why"], rows, most_rows=_MOST_TRIALS) if rows else None
+    table = Table(["Participant", "Session", "Trial", "Why"], rows, most_rows=None) if rows else None
     sections = [*page.sections, Section("Trials that were left out", [table])]
     return replace(page, details=[*page.details, *first_notes(notes)], sections=sections)

@@ -4,7 +4,7 @@ import base64
 import math
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from numbers import Integral, Real
 from pathlib import Path
@@ -16,24 +16,39 @@ from msgspec.structs import replace
 
 from streamgaze._util.output import written_whole
 from streamgaze.report.figures import Picture
+from streamgaze.report.plots import Panels
 
+_WORD = re.compile(r"[^\W\d_]{3}|^[^\W\d_]|^[\U000f0000-\U000f00ff]$")
+_CODE = re.compile(r"`([^`]+)`")
 _SOURCE = '<template data-page="'
 
 
 class Table(Struct, tag=True):
-    """Numbers are formatted and set to the right. Rows past `most_rows` are counted, and not shown."""
+    """Numbers are formatted and set to the right. Rows past `most_rows` are counted, and not shown.
+
+    With None, all rows are there, and a long table scrolls.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     caption: str = ""
-    most_rows: int = 40
+    most_rows: int | None = 40
 
 
-Block = str | Table | Picture | None
+class Fold(Struct, tag=True):
+    """Blocks that open at a click on their title, which has the `summary` beside it."""
+
+    title: str
+    summary: str
+    blocks: Sequence["Block"]
+    is_open: bool = False
+
+
+Block = str | Table | Picture | Panels | Fold | None
 
 
 class Section(Struct):
-    """A block is a paragraph, a table or a picture. None is skipped, and so is a section with nothing in it."""
+    """A block is a paragraph, a table, a picture or a fold. None is skipped, and so is a section with nothing in it."""
 
     title: str
     blocks: Sequence[Block]
@@ -41,6 +56,8 @@ class Section(Struct):
 
 class Page(Struct):
     """`finding` is the headline: one plain sentence. `details` follow it, then `facts` as large figures.
+
+    The page ends with the `next_steps`. In those, as in any paragraph, text between backticks is set as code.
 
     Clusters can be renamed later, so a page's text has their `name_slots`, and `names` fills those in.
     """
@@ -52,6 +69,7 @@ class Page(Struct):
     facts: dict[str, Any] = {}
     sections: Sequence[Section] = ()
     names: Sequence[str] = ()
+    next_steps: Sequence[str] = ()
 
 
 def name_slots(count: int) -> list[str]:
@@ -71,11 +89,12 @@ def render(page: Page) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["shown"] = shown
-    templates.tests |= {"table": lambda block: isinstance(block, Table), "figures": _is_figures}
+    templates.filters |= {"shown": shown, "kind": lambda block: type(block).__name__, "cells": _cells}
+    templates.filters["around_code"] = _CODE.split
     sections = [section for section in page.sections if any(section.blocks)]
+    shared = _shared(block for section in sections for block in section.blocks)
     template = templates.get_template("page.html")
-    return template.render(page=page, sections=sections, source=source, version=version("streamgaze"))
+    return template.render(page=page, sections=sections, shared=shared, source=source, version=version("streamgaze"))
 
 
 def write_page(page: Page, path: Path) -> None:
@@ -117,8 +136,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _is_figures(value: object) -> bool:
-    """Whether a cell has no words in it, other than a unit or the "to" of an interval."""
-    return (
-        not re.search(r"[^\W\d_]{3}", shown(value)) and not shown(value)[:1].isalpha() and value not in name_slots(10)
-    )
+def _cells(table: Table) -> tuple[list[list[str]], list[bool]]:
+    """The rows as text, and whether each column has no words in it, other than a unit or the "to" of an interval."""
+    rows = [[cell if type(cell) is str else shown(cell) for cell in row] for row in table.rows[: table.most_rows]]
+    return rows, [not any(_WORD.search(row[n]) for row in rows if n < len(row)) for n in range(len(table.header))]
+
+
+def _shared(blocks: Iterable[Block]) -> dict[str, str]:
+    drawings: dict[str, str] = {}
+    for block in blocks:
+        if isinstance(block, Fold | Panels):
+            drawings |= _shared(block.blocks) if isinstance(block, Fold) else block.shared
+    return drawings

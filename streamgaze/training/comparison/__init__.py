@@ -95,6 +95,7 @@ class GroupComparison(BaseEstimator):
             self.notes_.append(
                 f"{len(kept):,} of the {len(label_of):,} participants were drawn, evenly over the groups."
             )
+        self.given_ = [trial for trial, _ in pairs]  # with their own stimuli and AOIs
         trials = [replace(t, info=replace(t.info, stimulus=None)) if self.pool_stimuli else t for t, _ in pairs]
         self.labels_ = sorted({label for _, label in pairs})
         self.participants_ = sorted({trial.participant for trial in trials})
