@@ -26,6 +26,7 @@ with Client(*sys.argv[1:]) as client:
         while choice is None:
             if gaze.triggered("hint"):
                 hint.autoDraw = True
+                gaze.confirm("hint")
             puzzle.draw()
             win.flip()
             choice = next((option for option in puzzle.options if mouse.isPressedIn(option)), None)

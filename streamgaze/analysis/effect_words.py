@@ -33,6 +33,11 @@ def warnings_on(experiments: list[Experiment]) -> Iterator[str]:
             continue
         if lacking := sorted({*(experiment.rule.outcomes or ())}.difference(experiment.outcomes)):
             yield f"triggers.{name}.outcomes names {lacking[0]!r}, but the trials have no such number or truth value."
+        for logged in experiment.records_of_delivery:
+            yield (
+                f"The variable {logged!r} seems only to log that “{name}” was delivered, so it is not judged. "
+                "If it is an outcome, list it in the trigger's outcomes, and analyse with that study file."
+            )
         if experiment.left_out:
             withheld = sum(bool(firing.withheld_by) for firing in experiment.left_out)
             yield (

@@ -1,8 +1,9 @@
-"""Did a trigger help? Its delivered firings against its withheld ones. docs/randomised-hints.md gives the method."""
+"""Did a trigger help? Its delivered firings against its withheld ones. The manual gives the method."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
@@ -17,6 +18,7 @@ from streamgaze.record.variables import ARM, Value, comparable
 from streamgaze.settings.triggers import TriggerSettings
 
 LEVEL = 0.05
+_MOST = 0.8
 SCHEMA: dict[str, Any] = {
     **dict.fromkeys(["trigger", "design", "arms", "measure", "label"], pl.String),
     "randomised": pl.Boolean,
@@ -40,12 +42,24 @@ class Experiment:
     random_arm: dict[int, Value] = field(default_factory=dict)
     changing: dict[str, None] = field(default_factory=dict)  # the variables that came or changed after a start
 
-    @property
+    @cached_property
+    def records_of_delivery(self) -> list[str]:
+        """The variables in which the task only logs the hint: true in most trials that got it, and in no other."""
+        served = {id(firing.trial) for firing in self.firings if not firing.withheld_by}
+        if self.rule.outcomes is not None or not 0 < len(served) < len(self.trials):
+            return []
+        true_in = {name: {id(t) for t in self.trials if comparable(t.variables.get(name))} for name in self.changing}
+        return [name for name, own in true_in.items() if own <= served and len(own) >= _MOST * len(served)]
+
+    @cached_property
     def outcomes(self) -> list[str]:
         """The variables that hold numbers or truth values only, of those named, or else of those that change."""
         names = self.changing if self.rule.outcomes is None else dict.fromkeys(self.rule.outcomes)
+        left_out = {ARM, *self.records_of_delivery}
         kinds = {name: {type(comparable(info.variables.get(name))) for info in self.trials} for name in names}
-        return [name for name in names if name != ARM and str not in kinds[name] and kinds[name] - {type(None)}]
+        return [
+            name for name in names if name not in left_out and str not in kinds[name] and kinds[name] - {type(None)}
+        ]
 
     @property
     def strategies(self) -> list[Strategy]:

@@ -48,7 +48,7 @@ class Run:
         return (item for item in self.recording.items() if not isinstance(item, ReplaceAois))
 
     def events(self) -> Iterator[Event]:
-        engine = Engine(self.study)
+        engine = Engine(self.study, unnamed=self.recording.participant)
         for item in self.items():
             yield from engine.feed(item)
         yield from engine.feed(Finish(0.0))  # a trial that is still running was cut short with its file

@@ -157,7 +157,8 @@ def _anonymous(items: Iterable[Timed], variables: Collection[str]) -> Iterator[T
     for item in items:
         if isinstance(item, SetParticipant):
             alias = aliases.setdefault(item.participant, f"replay-{len(aliases) + 1}") if item.participant else None
-            yield SetParticipant(item.time_s, alias, new_session=item.new_session)
+            tested = {name: value for name, value in item.variables.items() if name in variables}
+            yield SetParticipant(item.time_s, alias, new_session=item.new_session, variables=tested, seed=item.seed)
         elif isinstance(item, StartTrial | EndTrial | SetVariables):
             yield msgspec.structs.replace(item, variables={k: v for k, v in item.variables.items() if k in variables})
         elif not isinstance(item, Note):

@@ -14,6 +14,8 @@ from typing import Any
 from streamgaze.engine import Engine
 from streamgaze.engine.warm_up import warm_up
 from streamgaze.errors import StreamError, StreamgazeError, StudyError
+from streamgaze.live.access import client_key, from_this_machine, needs_key
+from streamgaze.live.arms import Arms
 from streamgaze.live.finder import Finder, Search
 from streamgaze.live.intake import Intake
 from streamgaze.live.lsl_out import LslOut
@@ -24,8 +26,9 @@ from streamgaze.live.requests import Requests, health_of
 from streamgaze.live.sessions import SessionNames
 from streamgaze.live.station import Station
 from streamgaze.live.supervisor import DriverProcess
-from streamgaze.protocol import HEALTH_EVERY_S
+from streamgaze.protocol import HEALTH_EVERY_S, KEY_VARIABLE
 from streamgaze.study import Study
+from streamgaze_drivers import SERVICE, STATION
 
 _BATCH_EVERY_S = 0.005
 _CHORES_EVERY_S = 1 / 120
@@ -55,13 +58,17 @@ class Service:
 
     def __enter__(self) -> "Service":
         Engine(self._study)  # a study that the engine refuses leaves no socket and no file behind
+        arms = self._study.settings.arms
+        self._arms = Arms(arms, self._study.folder / arms.file) if arms else None
         with ExitStack() as stack:
             self._publisher = Publisher(self._address)
             stack.callback(self._publisher.close)
             searches = [Search(source, self._study.settings.screen, name) for name, source in self._sources.items()]
+            key = client_key() if needs_key(self._address) else ""
             for search in searches:
+                env = {SERVICE: from_this_machine(self._address), STATION: search.station, KEY_VARIABLE: key}
                 report = partial(self._note_from_driver, search.station)
-                stack.enter_context(DriverProcess(search.source, report, self._study.folder, search.owner))
+                stack.enter_context(DriverProcess(search.source, report, self._study.folder, search.owner, env))
             warm_up(self._study)
             for search in searches:
                 station = self._open_station(search.station, stack)
@@ -179,7 +186,7 @@ class Service:
         def log(text: str) -> None:
             self._log(f"{name}: {text}" if suffix else text)
 
-        return Station(engine, channel, writer, session, names, lsl_out, log)
+        return Station(engine, channel, writer, session, names, lsl_out, log, self._arms)
 
     def _discard_if_empty(self, name: str, writer: Recorder, failure: object, *_: object) -> None:
         """A start that came to nothing leaves no file, unless it was asked for by name and all went well."""

@@ -36,7 +36,7 @@ class Plan:
         return self.faults.damaged(timeline.repeated(self._round(recording) for _ in rounds))
 
     def events(self, recording: Recording, study: Study) -> Iterator[Event]:
-        engine = Engine(study)
+        engine = Engine(study, unnamed=recording.participant)
         engine.set_pupil_unit(recording.pupil_unit)
         for item in self.timeline(recording):
             yield from engine.feed(self.faults.jumped(item))

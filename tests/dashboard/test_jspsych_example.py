@@ -14,7 +14,7 @@ from support.lsl_rig import Rig
 from streamgaze._util.subprocesses import stop
 from streamgaze.analysis.running import events_of
 from streamgaze.client import Client
-from streamgaze.events import Fixation, Noted, TrialResult, TrialStarted, Trigger
+from streamgaze.events import Fixation, Noted, TrialResult, TrialStarted, Trigger, TriggerShown
 from streamgaze.fixtures import MATRICES
 
 EXAMPLE = Path(__file__).parents[2] / "examples/jspsych"
@@ -74,7 +74,7 @@ def test_it_hints_at_the_weak_strategy_only(page, origin, study, gaze_replay, st
     assert (first["fixations"], first["strategy"]) == measures
     assert (second["status"], second["fixations"]) == ("no_gaze", None)
     assert first["hinted"] == any(isinstance(event, Trigger) for event in recorded) == hinted
-    assert any(isinstance(event, Noted) for event in recorded) == hinted
+    assert any(isinstance(event, TriggerShown) for event in recorded) == hinted
 
 
 class Lab(Rig):

@@ -170,3 +170,20 @@ def test_responses_and_drift_checks_work_and_learners_and_patterns_get_cards(pag
         rig.client.start_trial("2")
         expect(page.locator("[data-model=tells]")).to_contain_text("No pattern")
         expect(page.locator("[data-model=profile] .decision")).to_have_text("good")
+
+
+def test_a_withheld_firing_shows_on_the_dashboard_and_never_in_a_web_task(page, origin, study, gaze_replay):
+    for name, arm in (("cue", "tutor"), ("sham", "control")):
+        append(study, f'[triggers.{name}]\nwhen = {{ stimulus = "matrix" }}\narm = "{arm}"')
+    with gaze_replay.service(study) as live, dashboard("--address", live.address, "--study", study) as site:
+        connect(page, site)
+        live.play(MATRICES / "constructive.xdf", "--no-markers", "--loop")
+        page.wait_for_function("gaze.position")
+        page.evaluate("gaze.setParticipant('p', { variables: { arm: 'control' } }); gaze.startTrial(1, 'matrix')")
+        page.wait_for_function("events.some(({ type }) => type === 'Trigger')")
+        page.evaluate("gaze.confirm('sham')")
+        assert page.evaluate("gaze.endTrial()")["variables"] == {"arm": "control"}
+        assert page.evaluate("events.flatMap(({ name }) => name ?? [])") == ["sham", "sham"]
+        page.goto(site.url)
+        expect(page.locator("#log")).to_contain_text("cue, withheld")
+        expect(page.locator("#log")).to_contain_text("sham, shown")

@@ -9,7 +9,7 @@ from streamgaze._util.subprocesses import child
 from streamgaze.client import Client, serve
 from streamgaze.client.launch import free_address
 from streamgaze.errors import InputError
-from streamgaze.events import Noted, Trigger
+from streamgaze.events import Noted, Trigger, TriggerShown
 from streamgaze.live.private_lsl import private_lsl
 
 STUDY = """
@@ -86,7 +86,10 @@ def test_gaze_on_a_stimulus_fires_its_trigger_in_that_trial_only(gaze, visual):
     first = gaze.start_trial("same", aois=[target])
     gaze.win.flip()
     next_event(gaze.client, Trigger)
-    assert gaze.triggered("looked").trial == "same"
+    assert (fired := gaze.triggered("looked")).trial == "same"
+    gaze.confirm("looked")
+    gaze.win.flip()
+    assert next_event(gaze.client, TriggerShown).fired_s == fired.time_s
     gaze.end_trial()
     second = gaze.start_trial("same", aois=[target])
     gaze.win.flip()

@@ -84,7 +84,7 @@ gaze.on("Trigger", ({ name }) => {
   if (name !== "hint" || !hint) return;
   hint.hidden = false;
   hinted = true;
-  gaze.note("hint shown");
+  requestAnimationFrame(() => gaze.confirm("hint"));
 });
 
 /** A step that ends once the service is there and has gaze. */

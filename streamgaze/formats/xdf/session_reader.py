@@ -17,7 +17,7 @@ import msgspec
 from streamgaze.commands import Command, Finish, Idle, SentTriggers
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError
-from streamgaze.events import Event, Trigger
+from streamgaze.events import Event, Trigger, TriggerWithheld
 from streamgaze.formats.recording import Item, Recording
 from streamgaze.formats.streams.layout import Layout, layout_for
 from streamgaze.formats.xdf import container as xdf
@@ -119,8 +119,8 @@ class SessionRecording(Recording):
                     waiting.append((before, msgspec.convert(fields, Command)))
             elif tag == Tag.SAMPLES and number == SENT and with_triggers:
                 for before, fields in _entries(streams[number], content):
-                    if fields["type"] == "Trigger":
-                        msgspec.convert(fields, Trigger)  # so that damage is reported as this file's
+                    if fields["type"] in ("Trigger", "TriggerWithheld"):
+                        msgspec.convert(fields, Trigger | TriggerWithheld)  # so that damage is reported as this file's
                         _add_trigger(waiting, before, fields)
             elif tag == Tag.SAMPLES and gaze and streams[number] is gaze[0]:
                 gaze[0].hold(content)
