@@ -1,4 +1,4 @@
-"""The pupil against each trial's baseline. The baseline is subtracted, as Mathôt and others (2018) recommend."""
+"""The pupil against each trial's baseline."""
 
 from math import inf
 

@@ -93,7 +93,7 @@ class Reader:
         if _is_not_run(text):
             return check_python(text, {*self._names, *_PSYCHOPY_NAMES})
         with ExitStack() as running:
-            if "Client()" in text:
+            if re.search(r"Client\((samples=True)?\)", text):
                 running.enter_context(self._running("run", "--study", "study.toml"))
                 if not Study.load("study.toml").settings.source.driver:
                     running.enter_context(child("drive", "simulated", "--no-markers", env=self._env))

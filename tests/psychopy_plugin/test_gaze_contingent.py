@@ -1,4 +1,4 @@
-"""Targets in a window, and the gaze-contingent examples as a simulated participant sees them."""
+"""Targets in a window, and examples/moving_window and examples/boundary_change with simulated eyes."""
 
 from pathlib import Path
 
