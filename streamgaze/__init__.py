@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from streamgaze.workflows.expertise import train_expertise
     from streamgaze.workflows.exporting import export
     from streamgaze.workflows.learners import train_learners
+    from streamgaze.workflows.reference import train_reference
     from streamgaze.workflows.skill import train_skill
     from streamgaze.workflows.strategy import train_strategy
 
@@ -33,6 +34,7 @@ _HOMES = {
     "open_recording": "formats.recording",
     "train_expertise": "workflows.expertise",
     "train_learners": "workflows.learners",
+    "train_reference": "workflows.reference",
     "train_skill": "workflows.skill",
     "train_strategy": "workflows.strategy",
 }

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from streamgaze.feedback import Coverage
 from streamgaze.record.keys import numbered
 from streamgaze.record.status import TrialStatus
 from streamgaze.record.validation import Eye, EyeMeasures, TargetMeasures
@@ -426,6 +427,7 @@ class TrialResult(TrialEvent, kw_only=True):
     unseen: list[str] = []  # the trial's other AOIs; without gaze, nobody knows whether they were looked at
     pupil: PupilMeasures | None = None
     skills: dict[str, SkillEstimate] = {}
+    coverage: dict[str, Coverage] = {}  # by reference model
 
     @property
     def has_gaze(self) -> bool:

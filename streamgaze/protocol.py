@@ -51,9 +51,13 @@ class Do(_Request):
     clock_s: float | None = None
 
 
-class Ask(_Request):
+class Ask(_Request, omit_defaults=True):
+    """`model` names a reference model, if there are several. `stimulus` is a scanpath's, if not the running trial's."""
+
     id: int
-    what: Literal["progress", "aois", "study"]
+    what: Literal["progress", "aois", "study", "missed_places", "expert_scanpath"]
+    model: str | None = None
+    stimulus: str | None = None
 
 
 class Bye(_Request):

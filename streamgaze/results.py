@@ -21,7 +21,16 @@ if TYPE_CHECKING:
 
 REPORT, PATTERNS = "report.html", "patterns.json"
 _REPORT_MARK = "· streamgaze</title>"
-_LATER_TABLES = ("effects", "left_out", "pursuits", "followed", "estimates", "trial_estimates", "participant_estimates")
+_LATER_TABLES = (
+    "coverage",
+    "effects",
+    "left_out",
+    "pursuits",
+    "followed",
+    "estimates",
+    "trial_estimates",
+    "participant_estimates",
+)
 
 
 @dataclass(kw_only=True, repr=False)

@@ -32,6 +32,7 @@ COLUMNS = {
     "estimates": _TRIAL + "model n_fixations time_ms value low high undecided",
     "trial_estimates": _TRIAL + "model n_fixations value low high undecided reasons",
     "participant_estimates": "participant model n_trials value low high undecided session trial",
+    "coverage": _TRIAL + "model coverage n_places n_missed n_brief missed brief undecided",
     "strategy_changes": _TRIAL + "model n_fixations time_ms from_label to_label",
     "patterns": _TRIAL + "model time_ms pattern label",
     "learners": "participant n_responses measure value session",
@@ -50,6 +51,8 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys((_TEXT + "trigger withheld_by values text").split(), pl.String),
     **dict.fromkeys(["fixations", "toggles", "samples", "visits", "revisits", "count"], pl.Int64),
     **dict.fromkeys(["n_fixations", "n_trials", "n_responses", "record"], pl.Int64),
+    **dict.fromkeys(["missed", "brief"], pl.String),
+    **dict.fromkeys(["n_places", "n_missed", "n_brief"], pl.Int64),
     **dict.fromkeys(["withheld", "shown", "decided", "in_use", "corrected"], pl.Boolean),
 }
 _PREFIX, _TAKEN = "variable_", set(map(key_of, COLUMNS["trials"].split()))
@@ -157,6 +160,12 @@ class EventTables:
             yield from (("trial_scores", row) for row in _by_label(asdict(score) | {"reasons": reasons.get(model)}))
         for model, estimate in result.skills.items():
             yield "trial_estimates", asdict(estimate) | {"reasons": reasons.get(model)}
+        for model, covered in result.coverage.items():
+            cells: Row = {"model": model, "coverage": covered.share, "n_places": covered.n_places}
+            for kind, places in {"missed": covered.missed, "brief": covered.brief}.items():
+                cells[f"n_{kind}"] = None if covered.undecided else len(places)
+                cells[kind] = "; ".join(place.name for place in places) or None
+            yield "coverage", cells | {"undecided": covered.undecided}
 
     def _pack(self, table: str) -> None:
         """A column in milliseconds comes from the field in seconds."""

@@ -9,6 +9,7 @@ from streamgaze.cli._options import EXISTING_FILE, NEW_FILE, collect_garbage_sel
 from streamgaze.cli._signature import finish, options_of
 from streamgaze.workflows.expertise import train_expertise
 from streamgaze.workflows.learners import train_learners
+from streamgaze.workflows.reference import train_reference
 from streamgaze.workflows.skill import train_skill
 from streamgaze.workflows.strategy import train_strategy
 
@@ -60,6 +61,17 @@ def expertise(files: tuple[Path, ...], study_path: Path | None, **options: Any) 
 def skill(files: tuple[Path, ...], study_path: Path | None, **options: Any) -> None:
     """Learn to estimate a number, such as a test score, from the trials of FILES, and test that on people left out."""
     _finish(train_skill(files, study_path, **options), options["out"])
+
+
+@options_of(train_reference)
+@train.command()
+@_out
+@click.option("--labels", type=EXISTING_FILE)
+@click.option("--group", metavar="LABEL")
+@_regions
+def reference(files: tuple[Path, ...], study_path: Path | None, **options: Any) -> None:
+    """Learn where the experts in FILES look on each stimulus, for feedback to trainees."""
+    _finish(train_reference(files, study_path, **options), options["out"])
 
 
 @options_of(train_learners)

@@ -28,6 +28,7 @@ from streamgaze.events import (
     Validated,
     ValidationStarted,
 )
+from streamgaze.feedback import ExpertFixation, ExpertPlace
 from streamgaze.protocol import Do, Gaze, Health, Reply, Sample, StudySummary
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
@@ -382,8 +383,20 @@ class Client:
     def study(self) -> StudySummary:
         return self._ask("study", StudySummary)
 
-    def _ask(self, what: str, kind: Any) -> Any:
-        return msgspec.json.decode(self._link.reply_to(self._link.send(what), self._timeout_s).value, type=kind)
+    def missed_places(self, model: str | None = None) -> list[ExpertPlace]:
+        """The places that most experts would have examined by now, and this trainee has not, with their shapes.
+
+        There are none while the gaze can't be trusted. The study's only reference `model` needs no name.
+        """
+        return self._ask("missed_places", list[ExpertPlace], model=model)
+
+    def expert_scanpath(self, stimulus: object = None, model: str | None = None) -> list[ExpertFixation]:
+        """A typical expert's fixations on a stimulus, by default the running trial's."""
+        return self._ask("expert_scanpath", list[ExpertFixation], model=model, stimulus=_text(stimulus))
+
+    def _ask(self, what: str, kind: Any, **details: str | None) -> Any:
+        request = self._link.send(what, None, **details)
+        return msgspec.json.decode(self._link.reply_to(request, self._timeout_s).value, type=kind)
 
     def _do(self, kind: str, at_s: float | None, **fields: object) -> int:
         self._link.receive()

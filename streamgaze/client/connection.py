@@ -100,12 +100,12 @@ class Connection:
             self.receive(left_s)
         return True
 
-    def send(self, body: dict[str, Any] | str, at_local_s: float | None = None) -> int:
+    def send(self, body: dict[str, Any] | str, at_local_s: float | None = None, **details: Any) -> int:
         """Send a command or a question now, or as soon as the service is back. Returns its id."""
         if len(self.pending) >= _MAX_PENDING:
             raise self.no_answer()
         self._last_id += 1
-        request = Do(self._last_id, body) if isinstance(body, dict) else Ask(self._last_id, body)  # type: ignore[arg-type]
+        request = Do(self._last_id, body) if isinstance(body, dict) else Ask(self._last_id, body, **details)  # type: ignore[arg-type]
         try:
             size = len(msgspec.json.encode(request, enc_hook=_plain))
         except (TypeError, UnicodeError) as error:

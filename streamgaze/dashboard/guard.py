@@ -13,7 +13,9 @@ from streamgaze.errors import StudyError
 from streamgaze.live.access import is_loopback, secret_key
 
 SOCKET_PATH = "/ws"
-CLIENT_PATHS = tuple(f"/streamgaze{part}.js" for part in ("", "-link", "-samples", "-trial", "-validation"))
+CLIENT_PATHS = tuple(
+    f"/streamgaze{part}.js" for part in ("", "-feedback", "-link", "-samples", "-trial", "-validation")
+)
 PICTURE_PATH = "/picture"
 _MAX_LOGGED_ORIGINS = 20
 

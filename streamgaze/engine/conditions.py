@@ -19,6 +19,7 @@ from streamgaze.events import (
     StrategyChanged,
 )
 from streamgaze.features.responses import MEASURES
+from streamgaze.models.reference import ReferenceModel
 from streamgaze.record.stimuli import spelling_of
 from streamgaze.record.variables import comparable
 from streamgaze.settings.parsing import choices
@@ -40,6 +41,7 @@ _MODEL_KINDS = {
     "skill": ("skill",),
     "changed": ("strategy",),
     "pattern": ("patterns",),
+    "missed": ("reference",),
 }
 
 
@@ -195,6 +197,14 @@ class Test:
         value = values[f"pupil {self._subject}"] = getattr(at.pupil, self._subject) if is_fresh else None
         return None if value is None else self._within(value)
 
+    def _missed(self, at: Situation, values: Values) -> bool | None:
+        names = at.trial.overdue(self._subject, at.now_s - self._after_s, at.current()) if at.trial else None
+        if names is None:
+            return None
+        names = [name for name in names if self._rule.name in (None, name)]
+        values[f"missed {self._subject}"], values[f"places {self._subject}"] = len(names), "; ".join(names)
+        return len(names) > (self._rule.above or 0)
+
     def _measure(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None or at.now_s - at.trial.start_s < _LEAST_SPAN_S:
             return None
@@ -252,6 +262,9 @@ class Test:
             fitting = [name for name, model in study.models.items() if model.kind in kinds]
             known(f"{' or '.join(kinds)} model", self._subject, fitting)
             known("label", self._rule.label, study.models[self._subject].labels)
+            if isinstance(model := study.models[self._subject], ReferenceModel):
+                places = sorted({place.name for norm in model.stimuli.values() for place in norm.places})
+                known("experts' place", self._rule.name, places)
         elif self._kind in ("dwell", "unseen", "sample_in"):
             advice = " List the AOIs that a task sets in aois.from_task."
             known("AOI, role or group", self._subject, study.aoi_names, advice)

@@ -11,6 +11,7 @@ from streamgaze.commands import Command, Marker
 from streamgaze.data import Fixations, Samples, TrialData, TrialInfo
 from streamgaze.detection.detector import Woken
 from streamgaze.engine.boundaries import Boundaries
+from streamgaze.engine.coverage import reference_named
 from streamgaze.engine.delivery import Delivery
 from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.inputs import as_samples, fixation_rows
@@ -24,6 +25,7 @@ from streamgaze.engine.triggers import Triggers
 from streamgaze.engine.validation import Validations
 from streamgaze.errors import InputError
 from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Progress, PupilSize
+from streamgaze.feedback import ExpertPlace
 from streamgaze.protocol import Sample
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
@@ -206,9 +208,18 @@ class Engine:
         aoi = trial.visiting
         dwell_s = trial.dwell_s(aoi, current, now_s, total=False) if aoi else 0.0
         quality = self._gaze.quality_of(trial, now_s, now_s)
-        so_far = trial.result(now_s, now_s, quality, self._gaze.undecided_reason(now_s))
+        so_far = trial.result(now_s, now_s, quality, self._gaze.undecided_reason(now_s), current)
         so_far.pupil = self._gaze.pupil.measures(trial, now_s)
         return Progress(so_far, trial.scan(now_s, whole=False), aoi, dwell_s)
+
+    def missed_places(self, model: str | None = None) -> list[ExpertPlace]:
+        """The places that most experts would have examined by now, and this trial has not. Empty if that is unknown."""
+        name, _ = reference_named(self.study, model)
+        trial, now_s = self._trials.running, self._reached_s()
+        if trial is None or (self._gaze.is_blind(now_s) and not trial.fixations_given):
+            return []
+        coverage = trial.coverage(name, now_s, self._gaze.current(), self._gaze.undecided_reason(now_s))
+        return coverage.overdue(now_s - trial.start_s)
 
     # Gaze
 

@@ -2,14 +2,28 @@
 
 import msgspec
 
+from streamgaze.engine.coverage import expert_scanpath, reference_named
 from streamgaze.engine.engine import Engine
+from streamgaze.feedback import ExpertFixation
 from streamgaze.protocol import Ask, ModelSummary, StudySummary
 from streamgaze.study import Study
 
 
 def answer_to(question: Ask, engine: Engine) -> msgspec.Raw:
-    answers = {"progress": engine.progress, "aois": engine.aois, "study": lambda: _summary(engine.study)}
+    answers = {
+        "progress": engine.progress,
+        "aois": engine.aois,
+        "study": lambda: _summary(engine.study),
+        "missed_places": lambda: engine.missed_places(question.model),
+        "expert_scanpath": lambda: _scanpath(question, engine),
+    }
     return msgspec.Raw(msgspec.json.encode(answers[question.what]()))
+
+
+def _scanpath(question: Ask, engine: Engine) -> list[ExpertFixation]:
+    study, stimulus = engine.study, question.stimulus or engine.info.stimulus
+    aois = [*(engine.aois() if stimulus == engine.info.stimulus else ()), *study.aois_of(stimulus)]
+    return expert_scanpath(study, reference_named(study, question.model)[1], stimulus, aois)
 
 
 def _summary(study: Study) -> StudySummary:

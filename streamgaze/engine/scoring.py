@@ -19,6 +19,7 @@ from streamgaze.events import (
 from streamgaze.features.responses import Responses
 from streamgaze.models.base import GazeModel, Model, ResponseModel, Scorer, Watcher, WatchingModel
 from streamgaze.models.decision import UNSURE, DecisionRule
+from streamgaze.models.reference import ReferenceModel
 from streamgaze.models.sizes import Sizes
 from streamgaze.models.skill import SkillModel, SkillRule, SkillScorer
 from streamgaze.record.variables import Value
@@ -142,6 +143,7 @@ class Scoring:
         self._gaze = [(rule, model, model.pool()) for rule, model in ruled if isinstance(model, GazeModel)]
         self._watching = [(rule, model) for rule, model in ruled if isinstance(model, WatchingModel) and rule.reliable]
         self._learners = [(rule, model) for rule, model in ruled if isinstance(model, ResponseModel)]
+        self.references = {name: model for name, model in models.items() if isinstance(model, ReferenceModel)}
         self._responses = Responses()
         self._sizes = {name: model.sizes for name, model in models.items() if model.sizes and decisions.check_size}
         self.variables = [name for model in models.values() for name in model.variables]

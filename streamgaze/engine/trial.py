@@ -1,7 +1,7 @@
 """One trial: which part of each fixation is its own, and what those parts add up to."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import chain
@@ -18,6 +18,7 @@ from streamgaze.commands import SetAois
 from streamgaze.data import TrialFixation, TrialInfo
 from streamgaze.detection.detector import PursuitLeg
 from streamgaze.detection.quality import Totals
+from streamgaze.engine.coverage import TrialCoverage
 from streamgaze.engine.outbox import Listener
 from streamgaze.engine.parts import Part, joined
 from streamgaze.engine.scoring import Scoring, TrialScoring
@@ -34,6 +35,7 @@ from streamgaze.events import (
     Transition,
     TrialResult,
 )
+from streamgaze.feedback import Coverage
 from streamgaze.record.keys import Repeats
 from streamgaze.record.status import WORDS, TrialStatus, why_left_out
 
@@ -67,6 +69,12 @@ class Baseline(NamedTuple):
 class _Account:
     tally: Tally
     scoring: TrialScoring
+    coverages: dict[str, TrialCoverage]
+
+    def count(self, fixation: TrialFixation, place: Place | None) -> None:
+        self.tally.add(fixation, place)
+        for coverage in self.coverages.values():
+            coverage.add(fixation)
 
 
 class Trial:
@@ -210,7 +218,14 @@ class Trial:
         while self._log:
             self._settle(self._log.popleft())
 
-    def result(self, time_s: float, detected_s: float, quality: Quality | None, reason: str | None) -> TrialResult:
+    def result(
+        self,
+        time_s: float,
+        detected_s: float,
+        quality: Quality | None,
+        reason: str | None,
+        current: Fixation | None = None,
+    ) -> TrialResult:
         """`reason` says why the gaze can't carry a decision just now, if it can't."""
         tally, scoring = self._account.tally, self._account.scoring
         reason = self._undecided(time_s, quality, reason)
@@ -228,6 +243,7 @@ class Trial:
             scores=scoring.scores(time_s, detected_s, reason),
             skills=scoring.skills(time_s, detected_s, reason),
             reasons=scoring.reasons(),
+            coverage={name: self.coverage(name, time_s, current, reason) for name in self._account.coverages},
         )
 
     def close(self, detected_s: float, quality: Quality | None) -> None:
@@ -272,6 +288,23 @@ class Trial:
 
     def has_seen(self, target: str) -> bool:
         return any(target in place for place in self._account.tally.aois)
+
+    def coverage(self, model: str, now_s: float, current: Fixation | None, reason: str | None) -> Coverage:
+        """Of a reference model's places, with the fixation or leg in progress."""
+        reason = self.undecided_reason(now_s) or reason or (WORDS["no_gaze"] if self.info.status == "no_gaze" else None)
+        return self._account.coverages[model].result(
+            self.scene, now_s - self.start_s, self._unfinished(current), reason
+        )
+
+    def overdue(self, model: str, by_s: float, current: Fixation | None) -> list[str] | None:
+        """The names of a reference model's places that were due by this time, and are still unseen."""
+        return self._account.coverages[model].overdue(self.scene, by_s - self.start_s, self._unfinished(current))
+
+    def _unfinished(self, current: Fixation | None) -> Iterator[TrialFixation]:
+        if self._stay:
+            yield self._stay.counted
+        if current is not None and self.overlaps(current):
+            yield self.part_of(current).counted
 
     def _count_finished(self, part: Part, detected_s: float, undecided_reason: str | None) -> None:
         if part.onset_s > _LATE_START_S and not (self.fixations_given or self._log or self._settled):
@@ -319,7 +352,7 @@ class Trial:
         last_aoi = account.tally.scan.last_aoi
         if aoi is not None and last_aoi is not None and aoi != last_aoi:
             self._emit(Transition(onset_s, detected_s, last_aoi, aoi, info.trial), info)
-        account.tally.add(fixation, place)
+        account.count(fixation, place)
         reason = self.undecided_reason(detected_s) or reason
         for event in account.scoring.add(fixation, onset_s + duration_s, detected_s, reason):
             self._emit(event, info)
@@ -330,11 +363,13 @@ class Trial:
         scoring = self.participant.scoring.begin_trial(self.info.trial, self.info.stimulus)
         scoring.take_size(self._size)
         scoring.take_variables(self._variables)
-        return _Account(Tally(self.scene.stimulus.settings.window_s), scoring)
+        references, shown = self.participant.scoring.references, self.scene.stimulus
+        coverages = {name: TrialCoverage(m, self.info.stimulus, shown.geometry) for name, m in references.items()}
+        return _Account(Tally(shown.settings.window_s), scoring, coverages)
 
     def _add_quietly(self, account: _Account, part: Part) -> None:
         end_s = self.start_s + part.onset_s + part.duration_s
-        account.tally.add(part.counted, part.place)
+        account.count(part.counted, part.place)
         account.scoring.add(part.counted, end_s, end_s, None)
 
     def _settle(self, part: Part) -> None:

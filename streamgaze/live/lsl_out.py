@@ -21,6 +21,7 @@ from streamgaze.study import Study
 
 # These hold names, free text or file names, or must not reach a task.
 _PRIVATE = (ParticipantSet, Noted, Status, TriggerWithheld)
+_NO_SCORES = ("patterns", "reference")
 _OF_SKILL = ["value", "low", "high"]
 
 
@@ -30,7 +31,7 @@ class LslOut:
     def __init__(self, study: Study, name: str) -> None:
         self._events = _outlet(f"{name}-events", "Markers", ["event"], "string")
         self._triggers = _outlet(f"{name}-triggers", "Markers", ["trigger"], "string")
-        self._labels = {key: model.labels for key, model in study.models.items() if model.kind != "patterns"}
+        self._labels = {key: model.labels for key, model in study.models.items() if model.kind not in _NO_SCORES}
         self._labels |= {key: _OF_SKILL for key, model in study.models.items() if model.kind == "skill"}
         channels = [f"{key}:{label}" for key, labels in self._labels.items() for label in (*labels, "decided")]
         self._row = dict.fromkeys(channels, nan)

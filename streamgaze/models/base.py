@@ -16,6 +16,7 @@ from streamgaze.models.sizes import Sizes
 from streamgaze.models.strategy_now import StrategyNow
 from streamgaze.record.variables import Value
 from streamgaze.settings.detector import DetectorSettings
+from streamgaze.settings.screen import Screen
 
 N_REASONS = 5
 MOST_POOLED = 200  # trials; older ones would add next to nothing, and the cost of a trial has to stay flat
@@ -166,6 +167,10 @@ class Model(Struct, kw_only=True, tag_field="method", forbid_unknown_fields=True
     def variables(self) -> list[str]:
         """The names of the trial's variables that its scores depend on."""
         return []
+
+    def misfit(self, screen: Screen | None) -> str | None:
+        """Why it can't serve on this screen, as the rest of a sentence about the model."""
+        return None
 
     def check_inputs(self) -> list[Any]:
         """A few inputs, as JSON's own types, whose outputs the file keeps."""

@@ -122,6 +122,8 @@ def check_fit(
             f"The model {name} was trained on positions of no known unit, so it serves only data without a screen. "
             "Train it again with a study that has a [screen]."
         )
+    if misfit := model.misfit(screen):
+        raise ModelMismatchError(f"The model {name} {misfit}. Train it on recordings from this screen.")
     if model.detector is not None and detector is not None and model.detector.resolved() != detector.resolved():
         trained, given = model.detector.resolved(), detector.resolved()
         changes = [f"{key} = {value!r}, not {given[key]!r}" for key, value in trained.items() if value != given[key]]

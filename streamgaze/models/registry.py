@@ -32,6 +32,7 @@ REGISTRY = {
     "scanpath": Method("expertise", "scanpath:ScanpathModel", "expertise.scanpath:ScanpathEstimator"),
     "distance": Method("expertise", "distance:DistanceModel", "expertise.distance:DistanceEstimator"),
     "skill": Method("skill", "skill:SkillModel", "skill:SkillEstimator"),
+    "reference": Method("reference", "reference:ReferenceModel", "reference:ExpertReference"),
     "patterns": Method("patterns", "patterns:PatternsModel", "comparison:GroupComparison"),
     "learners": Method("learners", "learners:LearnersModel", "learners:LearnerProfiles"),
 }

@@ -21,6 +21,7 @@ _KINDS = {
     "pattern": ("label", "name"),
     "dwell": ("after_s", "total"),
     "unseen": ("after_s",),
+    "missed": ("above", "after_s", "name"),
     "sample_in": (),
     "pupil": _BOUNDS,
     "measure": (*_BOUNDS, "total"),
@@ -60,6 +61,7 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
     hysteresis: NonNegative | None = None
     equals: Value | Annotated[list[Value], Meta(min_length=1)] = None
     current: str | None = None
+    missed: str | None = None
     sample_in: str | None = None
     pupil: PupilMeasure | None = None
 
@@ -73,6 +75,8 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
             raise ValueError(f"{kind} takes {', '.join(_KINDS[kind]) or 'no other key'}, not {strays[0]}")
         if kind in _NEEDS and _NEEDS[kind] not in given:
             raise ValueError(f"{kind} needs {_NEEDS[kind]}")
+        if kind == "missed" and self.above is not None and (self.above < 0 or self.above % 1 or self.name):
+            raise ValueError("with missed, above is a whole number of places, and doesn't go with name")
         if kind == "variable" and len(given) != 2:
             raise ValueError("variable needs one of equals, above and below")
         if kind != "variable" and "below" in _KINDS[kind] and (self.above is None) == (self.below is None):

@@ -5,7 +5,7 @@ import { $, colour, counted, fixed, html, intervalOf, percent, sentence, setChil
 
 const SHOWN_REASONS = 3;
 const CARD_PADDING = 34;
-const CARDS = { patterns: patternsCard, skill: skillCard };
+const CARDS = { patterns: patternsCard, reference: referenceCard, skill: skillCard };
 
 export function showModels(session, study) {
   const width = $("#models").clientWidth - CARD_PADDING;
@@ -25,6 +25,21 @@ function patternsCard({ trial }, name) {
   const match = trial.matches.get(name);
   const latest = match ? `Last matched: ${match.pattern}, typical of ${match.label}.` : "No pattern in this trial yet.";
   const parts = [html("h2", {}, name), html("p", { class: "soft" }, latest)];
+  return html("section", { class: "card", "data-model": name }, parts);
+}
+
+function referenceCard({ trial }, name) {
+  const coverage = trial.result?.coverage?.[name];
+  const listed = (words, places) => (places.length ? [`${words}: ${places.map((place) => place.name).join(", ")}.`] : []);
+  const lines =
+    !coverage || coverage.undecided
+      ? [sentence(coverage?.undecided ?? "it compares gaze with the experts' during trials")]
+      : [
+          `Looked at ${coverage.n_places - coverage.missed.length} of the experts' ${counted(coverage.n_places, "place")}.`,
+          ...listed(trial.result.status === "running" ? "Not yet" : "Missed", coverage.missed),
+          ...listed("Only briefly", coverage.brief),
+        ];
+  const parts = [html("h2", {}, name), ...lines.map((line) => html("p", { class: "soft" }, line))];
   return html("section", { class: "card", "data-model": name }, parts);
 }
 

@@ -8,6 +8,8 @@ import { requireFullScreen, showTargets } from "./streamgaze-validation.js";
 
 export { showTargets };
 
+export { ExpertFeedback } from "./streamgaze-feedback.js";
+
 const GAZE_LASTS_MS = 250;
 const PUPIL_LASTS_MS = 750; // through a blink
 
@@ -264,6 +266,17 @@ export class Client {
   /** `what` is "progress", "aois" or "study". */
   async ask(what) {
     return (await this.request({ type: "Ask", what })).value;
+  }
+
+  /** The places that most experts would have examined by now, and this trainee has not, with their shapes. */
+  async missedPlaces(model) {
+    return (await this.request({ type: "Ask", what: "missed_places", model: text(model) })).value;
+  }
+
+  /** A typical expert's fixations on a stimulus, by default the running trial's. */
+  async expertScanpath(stimulus, model) {
+    const question = { type: "Ask", what: "expert_scanpath", stimulus: text(stimulus), model: text(model) };
+    return (await this.request(question)).value;
   }
 
   /** Any request of the protocol. Resolves with the reply. */

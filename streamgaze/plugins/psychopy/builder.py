@@ -224,6 +224,9 @@ def _cells(result: TrialResult, aois: list[str]) -> Cells:
     for model, skill in result.skills.items():
         numbers = {"skill": skill.value, "low": skill.low, "high": skill.high}
         cells |= {f"{name}.{model}": "" if skill.undecided else number for name, number in numbers.items()}
+    for model, coverage in result.coverage.items():
+        cells[f"coverage.{model}"] = "" if coverage.share is None else coverage.share
+        cells[f"missed.{model}"] = "; ".join(place.name for place in coverage.missed)
     for name in dict.fromkeys([*aois, *result.aois]):
         measures = result.aois.get(name)
         cells[f"fixations.{name}"] = measures.fixations if measures else 0 if result.has_gaze else ""
