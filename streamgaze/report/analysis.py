@@ -7,6 +7,7 @@ import polars as pl
 
 from streamgaze.record.status import why_left_out
 from streamgaze.report import analysis_figures as figures
+from streamgaze.report.analysis_coverage import coverage_sections
 from streamgaze.report.analysis_quality import quality_blocks
 from streamgaze.report.analysis_skills import skill_findings, skill_sections
 from streamgaze.report.analysis_steps import next_steps
@@ -74,6 +75,7 @@ def analysis_page(tables: "Analysis") -> Page:
             for name in models[:_MOST_MODELS]
         ),
         *skill_sections(tables, examples)[:_MOST_MODELS],
+        *coverage_sections(tables["coverage"])[:_MOST_MODELS],
         Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables, study)]),
         Section("Triggers and changes", _firings(tables)),
         Section("Transitions", [figures.transition_maps(tables, verdicts)]),

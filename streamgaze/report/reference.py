@@ -81,7 +81,21 @@ def reference_page(fitted: ExpertReference, study: Study, notes: list[str]) -> P
         [*details, *first_notes(notes)],
         facts,
         sections,
+        next_steps=_next_steps(fitted, ahead),
     )
+
+
+def _next_steps(fitted: ExpertReference, trainees_differ: bool) -> list[str]:
+    if not fitted.model_.validation.reliable:
+        return ["Record more experts, or use larger AOIs, and train again."]
+    steps = ["List the model under `[models]` in the study file. A task can then ask for the missed places."]
+    if fitted.leads_["coverage"] is None:
+        steps.append("Record some trainees, and train again with `--labels`, to see whether they differ.")
+    elif not trainees_differ:
+        steps.append("Present highlights as what experts tend to look at, and not as the trainee's mistakes.")
+    if any(result.is_timed for result in fitted.held_out_):
+        steps.append("For a trigger, take a `missed` condition from the table above that seldom fires for experts.")
+    return steps
 
 
 def _is_ahead(lead: Lead | None) -> bool:

@@ -55,7 +55,9 @@ def test_the_command_writes_a_model_and_a_report_that_analyze_and_a_screen_can_u
     assert "Expert0" not in (tmp_path / "experts.json").read_text("utf-8")
     assert study([], {"experts": model}).models
 
-    table = sg.analyze("pilot.csv", models={"experts": model})["coverage"]
+    analysis = sg.analyze("pilot.csv", models={"experts": model})
+    table = analysis["coverage"]
+    assert "Places missed" in render(analysis.report)
     seen = fixations.filter(participant="trainee0", trial="one")["aoi"].unique()
     row = table.filter(participant="trainee0", trial="one").row(0, named=True)
     assert row["missed"] == "; ".join(name for name in "abcde" if name not in seen)
