@@ -7,9 +7,12 @@ import zipfile
 from collections.abc import Iterator
 from functools import lru_cache, reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streamgaze.errors import FileFormatError, NotARecordingError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 MAX_UNPACKED_BYTES = 1 << 29
@@ -19,19 +22,20 @@ _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,10})"[^<>/]*>')
 
 @lru_cache(2)
 def sheet_of(path: Path, version: object) -> bytes:
-    """The first sheet that is visible and not empty, in UTF-8. `version` differs once the file has changed."""
+    """The first visible sheet that has a table, in UTF-8. `version` differs once the file has changed."""
     from python_calamine import CalamineError
 
     try:
         with path.open("rb") as file:
             if file.read(4) == ZIP:
                 _check_size(path)
-        sheets = _sheets(path)
-        name, rows = next(sheets, ("", []))
-        for other, its_rows in sheets:
-            if _first_row(its_rows) == _first_row(rows):
+        if not (sheets := sorted(_sheets(path), key=lambda sheet: sheet.width < 2)):  # notes have one column
+            return b""
+        table, *others = sheets
+        for other in others:
+            if _first_row(other) == _first_row(table):
                 raise FileFormatError(
-                    f"{path} starts alike on the sheets {name!r} and {other!r}, and only one is read. "
+                    f"{path} starts alike on the sheets {table.name!r} and {other.name!r}, and only one is read. "
                     "Put all rows on one sheet, or save each as a file of its own."
                 )
     except (CalamineError, zipfile.BadZipFile, RuntimeError, NotImplementedError) as error:
@@ -40,24 +44,26 @@ def sheet_of(path: Path, version: object) -> bytes:
         ) from error
     text = io.StringIO()
     # A workbook has no whole numbers, and participant 7 must not become 7.0.
-    cells = ([int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row] for row in rows)
+    cells = (
+        [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in row] for row in table.iter_rows()
+    )
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
     return text.getvalue().encode()
 
 
-def _sheets(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
+def _sheets(path: Path) -> Iterator["CalamineSheet"]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with path.open("rb") as file:  # by its content, whatever its name
         book = CalamineWorkbook.from_filelike(file)
     for sheet in book.sheets_metadata:
         is_shown = sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
-        if is_shown and (rows := book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)):
-            yield sheet.name, rows
+        if is_shown and (cells := book.get_sheet_by_name(sheet.name)).height:
+            yield cells
 
 
-def _first_row(rows: list[list[Any]]) -> list[Any]:
-    return next((cells for row in rows if (cells := [cell for cell in row if cell != ""])), [])
+def _first_row(sheet: "CalamineSheet") -> list[Any]:
+    return next((cells for row in sheet.iter_rows() if (cells := [cell for cell in row if cell != ""])), [])
 
 
 def _check_size(path: Path) -> None:

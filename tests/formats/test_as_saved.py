@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 
 import pytest
@@ -62,8 +63,22 @@ def test_a_vendors_report_is_the_same_as_a_workbook_or_in_utf_16(tmp_path, name)
     assert flat(items(tmp_path / "p1.xls", screen=SCREEN)) == clean
 
 
+@pytest.mark.parametrize("cells", [("1,000", "1,300", "480"), ("1.000", "1.300", "480"), ("1000", "1300", "1,480")])
+def test_a_report_with_thousands_separators_is_refused(tmp_path, cells):
+    content = FIXATIONS["EyeLink Data Viewer fixations"].replace("1000", cells[0]).replace("1300", cells[1])
+    with pytest.raises(FileFormatError, match="seem to group thousands"):
+        items(write(tmp_path, content.replace("480.0", cells[2]).replace("960.0", cells[2])))
+
+
+def test_a_report_may_have_gained_a_total_or_quotes(tmp_path):
+    content = FIXATIONS["EyeLink Data Viewer fixations"]
+    assert trials(items(write(tmp_path, content + "Total|2||2300|300|1440|810||\n"))) == [("Ann", "1", None, 2)]
+    quoted = re.sub(r"[^|\n]+", r'"\g<0>"', FIXATIONS["Tobii Studio fixations"])
+    assert trials(items(write(tmp_path, quoted))) == [("Ann", "1", "cat.png", 2)]
+
+
 def test_a_workbook_whose_table_goes_on_in_another_sheet_is_refused(tmp_path):
-    assert len(points(items(as_workbook(tmp_path / "a.xlsx", "", HEAD + GAZE[0], "Notes\n")))) == 1
+    assert len(points(items(as_workbook(tmp_path / "a.xlsx", "", "Notes\nby Ann\n", "\n,\n" + HEAD + GAZE[0])))) == 1
     with pytest.raises(FileFormatError, match=r"Sheet1.*Sheet2.*one sheet"):
         items(as_workbook(tmp_path / "b.xlsx", HEAD + GAZE[0], HEAD + GAZE[1]))
 
@@ -114,6 +129,8 @@ def test_an_ias_file_may_have_a_header_and_further_columns(tmp_path, gap):
     content += "RECTANGLE 2 110 20 210 70 cat 1 2\n"
     aois = read_aois(write(tmp_path, content.replace(" ", gap), "a.ias"))
     assert [(a.name, a.x_px, a.y_px, a.width_px) for a in aois] == [("the", 10, 20, 100), ("cat", 110, 20, 100)]
+    with pytest.raises(FileFormatError, match="line 2"):  # a misspelt first shape is no header
+        read_aois(write(tmp_path, content.replace("RECTANGLE 1", "RECTANGEL 1").replace(" ", gap), "a.ias"))
 
 
 def test_a_folder_may_also_hold_labels_aois_and_notes(tmp_path):

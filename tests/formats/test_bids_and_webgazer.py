@@ -99,6 +99,11 @@ def test_webgazer_is_the_same_however_it_was_saved(tmp_path, form):
     assert flat(items(path)) == clean
 
 
+def test_webgazer_takes_numbers_as_pandas_or_a_server_gives_them_back(tmp_path):
+    content = json.dumps(RECORDS).replace('"trial_index": 1', '"trial_index": 1.0').replace("400", '"400"')
+    assert flat(items(write(tmp_path, content))) == flat(items(write(tmp_path, json.dumps(RECORDS))))
+
+
 def test_webgazer_past_a_limit_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
     path = write(tmp_path, json.dumps(RECORDS)[:-1])
     with pytest.raises(FileFormatError, match="damaged jsPsych data"):

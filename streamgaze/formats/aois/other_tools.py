@@ -90,7 +90,7 @@ def read_ias(content: str) -> AoiFile:
         found = IAS_LINE.fullmatch(line)
         if not line or line.startswith("#") or line.lower().split() == header:
             continue
-        if not (found or shapes):
+        if not (found or shapes or re.search(r"(\s-?[\d.,]+){3}", line)):
             header = line.lower().split()
             continue
         if not found or not (parsed := _ias_shape(found[2].lower(), found[4], header)):

@@ -46,6 +46,19 @@ def _check_rounding(table: DialectTable, rows: pl.DataFrame, time_s: Floats) -> 
         )
 
 
+def _check_thousands(table: DialectTable, rows: pl.DataFrame, role: str, values: Floats, below: float) -> None:
+    """Whole numbers with a thousands separator read as decimals, all of them `below` what real data reaches."""
+    fractions = values[values > np.floor(values)]
+    if not fractions.size or fractions.min() < 1 or fractions.max() >= below:
+        return
+    marked = (cells := rows[role].cast(pl.String)).filter(cells.str.contains(r"\d[.,]\d"))
+    if len(marked) > 1 and marked.str.contains(r"^\W*[1-9]\d{0,2}[.,]\d{3}\W*$").all():
+        raise FileFormatError(
+            f"{table.path}: {table.header.names[table.columns[role]]!r} has numbers such as {marked[0]}, which seem to "
+            "group thousands. Save it without thousands separators."
+        )
+
+
 def _samples(table: DialectTable, rows: pl.DataFrame, time_s: Floats, codes: tuple[float, ...]) -> Samples:
     steps_s = np.diff(time_s[:1000])
     if (steps_s > 0).sum() >= 10 and np.quantile(steps_s[steps_s > 0], 0.8) < 1 / MAX_RATE_HZ:
@@ -71,6 +84,8 @@ def _samples(table: DialectTable, rows: pl.DataFrame, time_s: Floats, codes: tup
 
 
 def _fixations(table: DialectTable, rows: pl.DataFrame, onset_s: Floats) -> Fixations:
+    if table.per_second > 1 and not table.hand_made:  # a short trial of our own tables has onsets such as 333.333
+        _check_thousands(table, rows, "time", (onset_s * table.per_second).round(6), 1000)
     unit = table.dialect.duration_unit
     role = "duration" if "duration" in rows.columns else "end"
     duration_s = table.numbers(rows, role) / (PER_SECOND[unit] if unit else table.per_second)
@@ -85,6 +100,9 @@ def _point(table: DialectTable, rows: pl.DataFrame, eye: str, codes: tuple[float
     if f"{eye}x" not in rows.columns:
         return None
     x, y = table.numbers(rows, f"{eye}x"), table.numbers(rows, f"{eye}y")
+    if table.dialect.units == "pixels":
+        _check_thousands(table, rows, f"{eye}x", x, 10)
+        _check_thousands(table, rows, f"{eye}y", y, 10)
     lost = np.isnan(x) | np.isnan(y)
     for code in table.lost:
         lost |= (x == code) | (y == code) if table.dialect.lost_on_either_axis else (x == code) & (y == code)

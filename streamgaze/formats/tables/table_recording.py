@@ -50,8 +50,8 @@ class TableRecording(Recording):
 
     @property
     def participant(self) -> str:
-        named = re.search(r"^(?:## Subject|Subject|Participant):[\t,; ](.*)", self._preamble, re.MULTILINE)
-        return (named and text.name_in(self.path, named[1].strip("\t,; "))) or super().participant
+        named = re.search(r'^"?(?:## Subject|Subject|Participant):"?[\t,; ](.*)', self._preamble, re.MULTILINE)
+        return (named and text.name_in(self.path, named[1].strip('\t,; "'))) or super().participant
 
     def _pupil_unit(self) -> str | None:
         columns = {self._table.columns.get(f"{eye}pupil") for eye in ("", "left_", "right_")}
@@ -136,6 +136,8 @@ class TableRecording(Recording):
         rows = block.filter(self._table.passes("is_gaze"))
         if self._dialect.hand_made and len(said):
             rows = rows.filter(pl.col("x").is_not_null() | ~pl.Series(np.isin(rows["line"], said["line"])))
+        if self._dialect.own_columns and "participant" in rows.columns:  # a report that people go on working in
+            rows = rows.filter(pl.col("participant").cast(pl.String).str.to_lowercase().ne_missing("total"))
         if self._dialect.messages_between_samples:
             rows = rows.filter(pl.col("message").fill_null("").str.strip_chars() == "")
         if "eye" in rows.columns and len(rows):

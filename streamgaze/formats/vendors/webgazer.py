@@ -80,7 +80,7 @@ class WebGazerRecording(Recording):
     def _trial(self, record: _Record, samples: Samples) -> Iterator[Item]:
         shown, own_aois = record.get("stimulus"), self.settings.aois.files or self.settings.aois.area
         stimulus = text.name_in(self.path, shown) if isinstance(shown, str) and _is_short_text(shown) else None
-        trial = None if (index := _value(record.get("trial_index"))) is None else str(index)
+        trial = None if (index := _index(record)) is None else str(index)
         # The first releases of the extension stamped samples with the page's clock.
         start_s = float(samples.time_s[0]) if len(samples) and samples.time_s[0] > _longest_wait_s(record) else 0.0
         start = StartTrial(start_s, trial, stimulus, False, _variables(record), [] if own_aois else _targets(record))
@@ -171,7 +171,7 @@ def _runs(records: Iterator[_Record]) -> list[list[_Record]]:
     runs: list[list[_Record]] = []
     last = np.inf
     for record in records:
-        index = _value(record.get("trial_index"))
+        index = _index(record)
         if not runs or (isinstance(index, int) and index <= last < np.inf):
             runs.append([])
         runs[-1].append(record)
@@ -189,6 +189,11 @@ def _decoded(value: Any) -> Any:
 
 def _value(value: Any) -> Value:
     return value_of(value) if isinstance(value, str) else None if isinstance(value, list | dict) else value
+
+
+def _index(record: _Record) -> Value:
+    index = _value(record.get("trial_index"))
+    return int(index) if isinstance(index, float) and index.is_integer() else index  # as pandas saves it
 
 
 def _seconds(milliseconds: Any) -> float | None:
@@ -225,5 +230,5 @@ def _targets(record: _Record) -> list[Aoi]:
             sides = {"x_px": box.get("left", box.get("x")), "y_px": box.get("top", box.get("y"))}
             sides |= {"width_px": box.get("width"), "height_px": box.get("height")}
             with suppress(msgspec.ValidationError):  # a hidden element has no area
-                aois.append(msgspec.convert({"name": str(name).lstrip("#"), **sides}, Aoi))
+                aois.append(msgspec.convert({"name": str(name).lstrip("#"), **sides}, Aoi, strict=False))
     return aois
