@@ -21,16 +21,8 @@ if TYPE_CHECKING:
 
 REPORT, PATTERNS = "report.html", "patterns.json"
 _REPORT_MARK = "· streamgaze</title>"
-_LATER_TABLES = (
-    "coverage",
-    "effects",
-    "left_out",
-    "pursuits",
-    "followed",
-    "estimates",
-    "trial_estimates",
-    "participant_estimates",
-)
+# Every release writes these, so they tell an earlier analysis or comparison from other files.
+_TELLING_TABLES = ("fixations", "saccades", "trials", "aoi_measures", "transitions", "tests", "distances", "map")
 
 
 @dataclass(kw_only=True, repr=False)
@@ -115,7 +107,7 @@ def report_path(model_path: Path) -> Path:
 def check_folder(folder: Path, tables: Iterable[str], inputs: Sequence[Path], *others: str) -> None:
     """An earlier result is known by its tables, which need be only those that the first release wrote."""
     paths = {name: folder / f"{name}.csv" for name in tables}
-    optional = [paths.pop(name) for name in _LATER_TABLES if name in paths]
+    optional = [paths.pop(name) for name in list(paths) if name not in _TELLING_TABLES]
     refuse_overwrite(list(paths.values()), [*optional, *(folder / name for name in (*others, REPORT))], inputs)
 
 

@@ -28,7 +28,7 @@ HEAT = ["#ffe06600", "#ffd23fa0", "#f77f00c8", "#d62828dc", "#6a040fe6"]
 _WIDTH = 1000  # of a panel, in its own units
 _LEAST_PX = 320  # the width of a panel on a phone, at which names must not collide
 _MOST_SVG_BYTES = 500_000
-_MOST_OUTLINES = 2000
+_MOST_OUTLINES, _MOST_NAMES = 2000, 100
 _TURN = np.linspace(0, 2 * np.pi, 48)
 CIRCLE = np.c_[np.cos(_TURN), np.sin(_TURN)]
 
@@ -107,8 +107,17 @@ class Backdrop:
         )
 
     def aoi_names(self) -> str:
-        """Each in its AOI's top left corner, unless another name is in the way."""
-        return self._names((name, [self._units(edge.min(axis=0))[0]]) for name, edge in self._outlines.items())
+        """Each in a corner of its box, or amid any other shape, unless another name is in the way."""
+
+        def spots(name: str, edge: Floats) -> list[Floats]:
+            size, (low, high) = _name_size(name), self._units([edge.min(axis=0), edge.max(axis=0)])
+            if len(edge) != 4:
+                return [(low + high - size) / 2 + (0, row * size[1]) for row in (0, 1, -1)]
+            last = np.maximum(high - size, low)
+            return [low, np.array([low[0], last[1]]), last]
+
+        outlines = list(self._outlines.items())
+        return self._names((name, spots(name, edge)) for name, edge in outlines[:: len(outlines) // _MOST_NAMES + 1])
 
     def names_beside(self, places_px: Mapping[str, Floats], path_px: Floats) -> str:
         """Each name near its place, where it covers the least of the path."""
@@ -194,7 +203,7 @@ def outline_px(aoi: Aoi) -> Floats:
 @lru_cache(maxsize=4)  # many stimuli may have one picture
 def _small_copy(path: Path, most_px: int, changed_ns: int) -> str | None:
     picture = small_picture(path, most_px)
-    return image_address(picture, "jpeg") if picture else None
+    return image_address(picture, "jpeg", quality=50, optimize=True) if picture else None
 
 
 def _frame(points_px: Floats, screen: Screen | None, on_screen: bool) -> tuple[Floats, Floats]:

@@ -34,7 +34,7 @@ class _Detail(NamedTuple):
     aois: int
 
 
-_FULL, _BRIEF = _Detail(900, 140, 3, MOST_DRAWN, 60), _Detail(360, 56, 1, 60, 12)
+_FULL, _BRIEF = _Detail(900, 140, 3, MOST_DRAWN, 60), _Detail(320, 56, 1, 60, 12)
 
 
 def stimulus_blocks(
@@ -119,7 +119,9 @@ class _Stimulus:
         if len(placed):
             screen = first.shown.screen if first.shown else study.settings.screen
             points_px = placed.select("x_px", "y_px").to_numpy()
-            backdrop = Backdrop(study, self.name or None, screen, outlines, points_px, detail.picture_px)
+            # A learnt region may reach far beyond its few fixations.
+            around_px = np.quantile(points_px, [0.01, 0.99], axis=0) if regions else None
+            backdrop = Backdrop(study, self.name or None, screen, outlines, points_px, detail.picture_px, around_px)
             blur_px = _BLUR_DEG * Geometry(screen).px_per_deg[0] if screen else backdrop.size_px[0] / 60
             heat = self._heat_maps(backdrop, placed, points_px, blur_px, detail)
             heat.panels += [backdrop.panel("AOIs", names=backdrop.aoi_names())] if outlines else []
@@ -135,7 +137,8 @@ class _Stimulus:
             return []
         n_aois = len(shares.keys() - {None})
         which = f" These are the {len(names)} most looked at of {n_aois:,} AOIs." if len(names) < n_aois else ""
-        return [self._table([*names, None], which), self._over_time([*names, None] if None in shares else [*names])]
+        rows: list[str | None] = [*names, None] if None in shares else [*names]
+        return [self._table(rows, which), self._over_time(rows)]
 
     def _title(self, group: str, alone: str) -> str:
         return f"{group} ({counted(self._sizes[group], 'trial')})" if group else alone
@@ -226,6 +229,7 @@ class _Stimulus:
             panels.append(plot.panel(self._title(group, "Over time")))
         bins = f"{self.bin_ms:,g} ms" if self._timed else counted(round(self.bin_ms / 1000), "fixation")
         caption = f"Each AOI's share of the time of the trials that were still running, in bins of {bins}."
+        caption += " It ends where fewer than a quarter of them are left."
         return Panels(caption, panels, legend if as_lines else {}, [] if as_lines else [share_scale(top)], 400)
 
 

@@ -73,7 +73,7 @@ def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str])
     if gaze.share_outside is not None and not fitted.regions_:
         facts["of fixations outside all AOIs"] = percent(gaze.share_outside)
     if len(differences) and len(_overall(fitted).filter(pl.col("p_adjusted") <= LEVEL, distance="spatial")):
-        details.insert(1, _on_where(differences.row(0, named=True)))
+        details.insert(1, _on_where(differences.row(0, named=True), gaze.trials["stimulus"].n_unique() > 1))
     reading = (
         f"A pattern lists AOIs in order; *3 means three bins of {1000 * fitted.mining.bin_s:g} ms. It matches within "
         f"{counted(fitted.mining.edits, 'edit')}, and its support is the share of a group's trials that have it."
@@ -127,9 +127,9 @@ def _differences(gaze: GazeTable) -> pl.DataFrame:
     )
 
 
-def _on_where(widest: dict) -> str:
+def _on_where(widest: dict, of_several: bool) -> str:
     place = f"on {widest['aoi']}" if widest["aoi"] else "outside all AOIs"
-    place += f" of {widest['stimulus']}" if widest["stimulus"] else ""
+    place += f" of {widest['stimulus']}" if of_several and widest["stimulus"] else ""
     return (
         f"The widest gap is {place}, which takes {widest['high']:.1%} of the gaze of {widest['most']} and "
         f"{widest['low']:.1%} of that of {widest['least']}."
@@ -211,7 +211,7 @@ def _on_length(fitted: GroupComparison) -> list[str]:
     groups = [group_of[trial.participant] for trial in fitted.trials_]
     found = []
     for measure, words in (
-        (_time_s, "last {:.1f} times as long"),
+        (_time_s, "have {:.1f} times as much time in fixations"),
         (_n_fixations, "have {:.1f} times as many fixations"),
     ):
         means = np.bincount(groups, list(map(measure, fitted.trials_))) / np.bincount(groups)
@@ -225,7 +225,7 @@ def _on_length(fitted: GroupComparison) -> list[str]:
 
 
 def _time_s(trial: TrialData) -> float:
-    return max(trial.shown.duration_s if trial.shown else 0, trial.looks[-1].end_s or 0)
+    return sum(fixation.duration_s or 0 for fixation in trial.looks)
 
 
 def _n_fixations(trial: TrialData) -> float:
@@ -313,7 +313,7 @@ def _ranks(fitted: GroupComparison) -> Table:
             [distance, pair_name(group, one), median, pair_name(group, other), other_median, _p(p_value)]
             for distance, group, one, other, median, other_median, p_value in overall.rows()
         ],
-        "The radiographer study's test, for comparison with it. It takes distances that share a participant as "
+        "The test that Li et al. (2020) used. It takes distances that share a participant as "
         "independent, so its p can be far too small: rely on the permutation tests above.",
         18,
     )

@@ -114,12 +114,13 @@ class GazeTable:
     def course(self) -> pl.DataFrame:
         """For each stimulus, group, `bin` and AOI, its `share` of the time of the trials that ran then.
 
-        Each bin in which a trial ran has a row, be it one with no AOI and no share.
+        Each bin in which a quarter of the trials ran has a row, be it one with no AOI and no share.
         """
         trials = self.trials.join(self.spans, "stimulus")
         trials = trials.with_columns(pl.col("duration_ms").clip(None, pl.col("n_bins") * pl.col("bin_ms")))
         views = trials.select("trial", *_VIEW)
-        ran = time_bins(trials).join(views, "trial").group_by(*_VIEW, "bin").agg(pl.sum("length_ms"))
+        ran = time_bins(trials).join(views, "trial").group_by(*_VIEW, "bin").agg(pl.len(), pl.sum("length_ms"))
+        ran = ran.filter(4 * pl.col("len") >= pl.max("len").over(_VIEW))
         dwell = dwell_in_bins(self.fixations.select("trial", "aoi", "onset_ms", "duration_ms"), trials)
         dwell = dwell.join(views, "trial").group_by(*_VIEW, "bin", "aoi").agg(pl.sum("dwell_ms"))
         share = (pl.col("dwell_ms") / pl.col("length_ms")).fill_null(0)

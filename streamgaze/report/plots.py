@@ -183,8 +183,8 @@ def shaded(shares: NDArray[np.float64], colours: Sequence[str]) -> str:
     return image_address(image, "png")
 
 
-def image_address(image: Image.Image, kind: str) -> str:
-    image.save(file := io.BytesIO(), kind)
+def image_address(image: Image.Image, kind: str, **options: int) -> str:
+    image.save(file := io.BytesIO(), kind, **options)
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
 
 

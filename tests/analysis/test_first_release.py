@@ -33,3 +33,11 @@ def test_a_live_recording_of_the_first_release_opens_whole_and_says_that_its_tri
     assert result["triggers"].select("participant", "trigger").rows() == [("simulated-1", "hint")]
     assert set(result["trial_scores"]["model"]) == {"strategy", "expertise"}
     assert result["notes"]["text"].to_list() == ["second"]
+
+
+def test_an_analysis_of_the_first_release_is_replaced_though_it_lacks_later_tables(tmp_path):
+    tables = "aoi_measures blinks drift_checks fixations learners notes participant_scores patterns saccades scores "
+    for name in (tables + "strategy_changes transitions trial_scores trials triggers").split():
+        (tmp_path / f"{name}.csv").write_text("earlier")
+    sg.analyze(RECORDING, out=tmp_path)
+    assert (tmp_path / "trials.csv").read_text().startswith("participant")
