@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import DecodeError, Struct, convert, json
+from msgspec import DecodeError, Meta, Struct, convert, json
 
 from streamgaze.record.status import Mark
 from streamgaze.record.validation import Eye, EyeMeasures, TargetMeasures
@@ -21,6 +21,8 @@ class _Command(Struct, tag=True, forbid_unknown_fields=True, omit_defaults=True)
 
 class StartTrial(_Command):
     """Starts a trial, and ends the running one. Unnamed trials are numbered.
+
+    Without a `stimulus` it shows the study's only one, if there is just one. The empty text says that it shows none.
 
     A trial is `resumed` if it began before the engine saw gaze. Part of a trial can look like another strategy, so it
     gets no label, and fires only triggers on data quality.
@@ -182,6 +184,14 @@ class SentTriggers(_Command):
     triggers: list[dict[str, Any]]
 
 
+class ExcludeTrial(_Command):
+    """Leaves a finished trial out, for this reason. None takes that back. `trial` is its name in tables."""
+
+    session: str
+    trial: str
+    reason: Annotated[str, Meta(pattern=r"\S", max_length=1000)] | None
+
+
 class ReplaceAois(_Command):
     """The study's AOI file was edited. Later trials use these."""
 
@@ -191,7 +201,7 @@ class ReplaceAois(_Command):
 _OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois | AwaitFixation
 ValidationCommand = StartValidation | MeasureTarget | EndValidation | ReportValidation
 Marker = _OfTrial | ValidationCommand | SetParticipant | Confirm | Respond | CheckDrift | Note | Cut
-Command = Marker | Idle | Lag | ClockMoved | Finish | EndSession | SentTriggers | ReplaceAois
+Command = Marker | Idle | Lag | ClockMoved | Finish | EndSession | SentTriggers | ReplaceAois | ExcludeTrial
 
 
 def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Marker:

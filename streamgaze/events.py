@@ -434,6 +434,14 @@ class TrialResult(TrialEvent, kw_only=True):
         return bool(self.scan.fixations or (self.quality and self.quality.rate_hz))
 
 
+class TrialExcluded(Event):
+    """The experimenter excluded a finished trial or, with no `reason`, took that back. `trial` is as in tables."""
+
+    session: str
+    trial: str
+    reason: str | None
+
+
 class Progress(Struct, gc=False):
     """The running trial, on request. Only the dwell in progress counts the fixation in progress."""
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
 from msgspec import Meta, Raw, Struct
 
-from streamgaze.events import Event, PupilSize, TrialEvent
+from streamgaze.events import Event, PupilSize, TrialEvent, TrialResult
 from streamgaze.settings.aois import Aoi
 
 VERSION = 1
@@ -55,7 +55,8 @@ class Ask(_Request, omit_defaults=True):
     """`model` names a reference model, if there are several. `stimulus` is a scanpath's, if not the running trial's."""
 
     id: int
-    what: Literal["progress", "aois", "study", "missed_places", "expert_scanpath"]
+    what: Literal["progress", "aois", "study", "missed_places", "expert_scanpath", "trials", "trial"]
+    trial: str | None = None  # which of the session's, by its name in tables
     model: str | None = None
     stimulus: str | None = None
 
@@ -104,6 +105,8 @@ class Health(_Message):
     trial: str | None
     stimulus: str | None
     eyes: EyePositions | None = None  # in the latest sample, if the source is connected and tells them
+    session: str | None = None
+    accuracy_problem: str | None = None  # why the participant's latest validation or drift check failed, if it did
 
 
 class Welcome(_Message):
@@ -189,3 +192,19 @@ class StudySummary(Struct):
     models: dict[str, ModelSummary]
     triggers: list[str]
     threshold: float
+
+
+class TrialSummary(Struct):
+    """One of the answer to `Ask("trials")`. Its result has no AOIs, transitions or reasons; `excluded` is a reason."""
+
+    result: TrialResult
+    fired: int
+    excluded: str | None
+
+
+class TrialDetail(Struct):
+    """The answer to `Ask("trial")`: the events to draw it from. An old one may have only its start and its result."""
+
+    events: list[AnyEvent]
+    aois: list[Aoi] | None
+    is_whole: bool = True

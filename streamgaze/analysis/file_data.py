@@ -15,7 +15,7 @@ from streamgaze.analysis.event_tables import EventTables
 from streamgaze.analysis.firings import FiringLog
 from streamgaze.analysis.running import Run
 from streamgaze.analysis.timeline import Timeline
-from streamgaze.commands import Finish, Respond, SetParticipant
+from streamgaze.commands import ExcludeTrial, Finish, Respond, SetParticipant
 from streamgaze.data import Floats, GazeQuality, TrialData, TrialInfo
 from streamgaze.engine import Engine
 from streamgaze.formats.recording import Kind
@@ -24,6 +24,8 @@ from streamgaze.settings.decisions import Decisions
 from streamgaze.study import Study
 
 _IN_NO_TABLE = {ev.FixationStarted, ev.AoiEntered, ev.AoiExited, ev.Transition, ev.Quality}  # most of all events
+
+_Reasons = dict[tuple[str, str | None], str]  # by session and trial
 
 
 @dataclass(eq=False)
@@ -73,6 +75,20 @@ def read(
 
     `variables` are given to the trials as they start, by their `numbers`. With a `store`, it gets a `timeline`.
     """
+    data, excluded = _read(run, tabled, compared, variables, store, {})
+    # An exclusion is recorded after its trial, which by then has its labels and is in the pooled scores.
+    return _read(run, tabled, compared, variables, store, excluded)[0] if excluded else data
+
+
+def _read(
+    run: Run,
+    tabled: bool,
+    compared: bool,
+    variables: dict[int, dict[str, Value]] | None,
+    store: IO[bytes] | None,
+    excluded: _Reasons,
+) -> tuple[FileData, _Reasons]:
+    """Also gives the exclusions that the file has."""
     recording = run.recording
     study = run.study if tabled else run.study.changed(models={}, triggers={}, decisions=Decisions())
     is_ours = recording.study_json is not None
@@ -109,10 +125,15 @@ def read(
             firings.add(event, info)
 
     engine = Engine(study, data.trials.append, follow, data.unnamed)
+    engine.exclude(excluded)
+    reasons: dict[tuple[str, str | None], str | None] = {}
     if timeline:
         engine.keep_samples(timeline.waiting.append)
     # A trial that is still running at the end was cut short with its file.
     for item in chain(run.items(), [Finish(0.0)]):
+        if isinstance(item, ExcludeTrial):
+            reasons[item.session, item.trial] = item.reason
+            continue
         if isinstance(item, SetParticipant) and item.session:
             data.named_sessions.add(item.session)
         elif isinstance(item, Respond):
@@ -137,7 +158,7 @@ def read(
             "differ from those that the participant got."
         )
     data.notes = [f"{recording.path}: {note}" for note in sorted(recording.notes)]
-    return data
+    return data, {key: reason for key, reason in reasons.items() if reason}
 
 
 def _name_the_unnamed(data: FileData) -> None:

@@ -22,7 +22,7 @@ from streamgaze.formats.tables.outcomes import read_outcomes
 from streamgaze.formats.text import Source
 from streamgaze.models.base import Model
 from streamgaze.record.near_names import some
-from streamgaze.record.status import WORDS, why_left_out
+from streamgaze.record.status import WORDS, reason_left_out, why_left_out
 from streamgaze.record.variables import Value
 from streamgaze.study import Study
 
@@ -87,7 +87,9 @@ def gather(
 
 
 def left_out_table(trials: Iterable[TrialData]) -> pl.DataFrame:
-    rows = [(*t.info.key, t.stimulus, status, WORDS[status]) for t in trials if (status := why_left_out(t.info))]
+    rows = [
+        (*t.info.key, t.stimulus, status, reason_left_out(t.info)) for t in trials if (status := why_left_out(t.info))
+    ]
     columns = ["participant", "session", "trial", "stimulus", "status", "reason"]
     return pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row")
 

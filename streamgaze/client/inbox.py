@@ -9,6 +9,7 @@ from streamgaze.events import (
     DriftChecked,
     Event,
     Missed,
+    ParticipantSet,
     ParticipantSkill,
     Quality,
     Score,
@@ -40,6 +41,7 @@ class Inbox:
         self._unclaimed: dict[str, tuple[Trigger, float]] = {}
         self._boundary_s = -inf  # the latest start or end of a trial
         self._boundaries_on_the_way = 0
+        self._session: str | None = None
 
     def add(self, events: list[Event], sent_local_s: float) -> None:
         self.events += events
@@ -55,7 +57,10 @@ class Inbox:
                 self._unpolled[id(event)] = self._unclaimed[event.name] = event, sent_local_s
             elif isinstance(event, TriggerWithheld) and not self._is_experimenter:
                 self.events = [other for other in self.events if other is not event]
+            elif isinstance(event, ParticipantSet) and event.session != self._session:
+                self._session, self.scores, self.skills = event.session, {}, {}
             elif isinstance(event, TrialStarted):
+                self._session = event.session
                 self._pass_boundary(event.time_s)
                 self.forget_gaze_scores()
             elif isinstance(event, Validated):

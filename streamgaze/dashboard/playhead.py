@@ -29,6 +29,8 @@ _LANDMARKS = (
     events.TriggerShown,
     events.Noted,
     events.DriftChecked,
+    events.Validated,
+    events.TrialExcluded,
 )
 
 

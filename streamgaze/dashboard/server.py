@@ -4,13 +4,16 @@ import asyncio
 import signal
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import msgspec
 from aiohttp import web
 
 from streamgaze import protocol
+from streamgaze.commands import ExcludeTrial
 from streamgaze.dashboard.guard import CLIENT_PATHS, PICTURE_PATH, SOCKET_PATH, Guard
+from streamgaze.dashboard.recorded import RecordedTrials
 from streamgaze.dashboard.sources import LiveSource, Source
 from streamgaze.dashboard.stimuli import MAX_PICTURE_BYTES
 from streamgaze.errors import ServiceError, StreamgazeError
@@ -66,20 +69,44 @@ class _Routes:
         name, file = request.query.get("name", ""), request.query.get("file", "")
         return await _answer(self._live().add_stimulus, name, Path(file).suffix, content)
 
+    async def trials(self, request: web.Request) -> web.Response:
+        recorded = self._recorded(request)
+        return await _answer(lambda: recorded().summaries())
+
+    async def trial(self, request: web.Request) -> web.Response:
+        recorded, query = self._recorded(request), request.query
+        key = query.get("participant"), query.get("session", ""), query.get("trial", "")
+        return await _answer(lambda: recorded(with_current=True).detail(key))
+
+    async def exclude(self, request: web.Request) -> web.Response:
+        recorded = self._recorded(request)
+        try:
+            command = msgspec.json.decode(await request.read(), type=ExcludeTrial)
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            raise web.HTTPConflict(text=f"That is no exclusion: {error}.", headers=_HEADERS) from error
+        return await _answer(lambda: recorded().exclude(command))
+
     async def socket(self, request: web.Request) -> web.WebSocketResponse:
         if self._sockets >= MAX_SOCKETS:
             raise web.HTTPServiceUnavailable(text=f"{MAX_SOCKETS} sockets are open already. Close some pages.")
-        service = request.query.get("service", "0")
-        if service not in map(str, range(len(self._source.setup().services))):
-            raise web.HTTPNotFound(text="There is no service of that number.")
+        service = self._service(request)
         page = web.WebSocketResponse(max_msg_size=4 * protocol.MAX_REQUEST_BYTES, compress=False)
         self._sockets += 1
         try:
             await page.prepare(request)
-            await self._source.talk(page, int(service), "unhurried" in request.query)
+            await self._source.talk(page, service, "unhurried" in request.query)
         finally:
             self._sockets -= 1
         return page
+
+    def _service(self, request: web.Request) -> int:
+        service = request.query.get("service", "0")
+        if service not in map(str, range(len(self._source.setup().services))):
+            raise web.HTTPNotFound(text="There is no service of that number.")
+        return int(service)
+
+    def _recorded(self, request: web.Request) -> Callable[..., RecordedTrials]:
+        return partial(self._source.recorded, self._service(request), request.query.get("station"))
 
     def _live(self) -> LiveSource:
         if not isinstance(self._source, LiveSource):
@@ -110,6 +137,9 @@ def serve(source: Source, host: str, port: int, announce: Callable[[str], None],
     app.router.add_get(PICTURE_PATH, routes.picture)
     app.router.add_get("/placement", routes.placement)
     app.router.add_post("/stimuli", routes.stimuli)
+    app.router.add_get("/trials", routes.trials)
+    app.router.add_post("/trials", routes.exclude)
+    app.router.add_get("/trial", routes.trial)
     app.router.add_get("/aois", routes.aois)
     app.router.add_put("/aois", routes.aois)
     app.router.add_get(SOCKET_PATH, routes.socket)

@@ -2,24 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from threading import Lock
 
 from aiohttp import web
-from msgspec import Struct
+from msgspec import Struct, field
 
+from streamgaze import protocol
 from streamgaze.analysis.running import Run
+from streamgaze.client.connection import Connection
 from streamgaze.dashboard.bridge import Service, bridge
 from streamgaze.dashboard.chapters import Chapter, chapters_of
 from streamgaze.dashboard.editing import AoiTable
+from streamgaze.dashboard.recorded import RecordedTrials
 from streamgaze.dashboard.review import Review
 from streamgaze.dashboard.stimuli import add_stimulus
 from streamgaze.engine import Engine
 from streamgaze.engine.warm_up import warm_up
 from streamgaze.errors import FileFormatError, StudyError
 from streamgaze.formats.pictures import PICTURE_KINDS, PICTURE_TYPES, Picture, picture_of
+from streamgaze.record.status import WORDS, TrialStatus
 from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
+
+_ANSWER_S = 5.0
 
 
 class RecordingSummary(Struct):
@@ -27,6 +34,7 @@ class RecordingSummary(Struct):
     duration_s: float
     chapters: list[Chapter]
     notes: list[str]
+    takes_exclusions: bool = False
 
 
 class Setup(Struct):
@@ -37,6 +45,8 @@ class Setup(Struct):
     max_lag_s: float
     editable: bool = False
     recording: RecordingSummary | None = None
+    distance_mm: float | None = None
+    status_words: dict[TrialStatus, str] = field(default_factory=WORDS.copy)
 
 
 class Editable(Struct):
@@ -71,6 +81,10 @@ class Source(ABC):
     async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
         """Speak the protocol until the page leaves."""
 
+    @abstractmethod
+    def recorded(self, service: int, station: str | None, with_current: bool = False) -> RecordedTrials:
+        """The trials that the page gets from files. This blocks."""
+
 
 class LiveSource(Source):
     """The study is that of the first service. The others are shown with its pictures."""
@@ -83,10 +97,20 @@ class LiveSource(Source):
 
     def setup(self) -> Setup:
         addresses, max_lag_s = [service.address for service in self._services], self.study.settings.quality.max_lag_s
-        return Setup(addresses, self._stimuli(), max_lag_s, editable=self._study_path is not None)
+        distance_mm = screen.distance_mm if (screen := self.study.settings.screen) else None
+        return Setup(addresses, self._stimuli(), max_lag_s, self._study_path is not None, distance_mm=distance_mm)
 
     async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
         await bridge(page, self._services[service], unhurried)
+
+    def recorded(self, service: int, station: str | None, with_current: bool = False) -> RecordedTrials:
+        """The service says who is there and where it records. A page is never asked for a path."""
+        hello = protocol.Hello(protocol.VERSION, station=station, gaze_hz=0, experimenter=True)
+        with closing(Connection(*self._services[service], hello, lambda *_: None, lambda *_: None, list)) as link:
+            if not link.wait_until(lambda: link.health, _ANSWER_S):
+                raise link.no_answer()
+            assert link.health is not None
+            return RecordedTrials.before(link.health, with_current)
 
     def edit(self, body: bytes | None) -> Editable:
         """Save the `Edit` in `body`, if there is one, and read the files afresh. This blocks."""
@@ -126,6 +150,7 @@ class ReviewSource(Source):
             self.study.folder = max(folders, key=lambda folder: sum((folder / name).is_file() for name in pictures))
         chapters, duration_s = chapters_of(run)
         self._summary = RecordingSummary(path.name, duration_s, chapters, sorted(run.recording.notes))
+        self._summary.takes_exclusions = run.recording.keeps_sent
         Engine(self.study)  # a study that it refuses is better told here than on the page
         if self.study.settings.screen:
             warm_up(self.study)
@@ -135,6 +160,9 @@ class ReviewSource(Source):
 
     async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
         await Review(page, self._open, self._summary.chapters, self._summary.duration_s).run()
+
+    def recorded(self, service: int, station: str | None, with_current: bool = False) -> RecordedTrials:
+        return RecordedTrials([self._path], self._given)
 
     def _open(self) -> Run:
         return Run.open(self._path, self._given)

@@ -150,6 +150,10 @@ class Engine:
         """Hand `keep` each sample from now on, corrected and with its eyes combined. What it lacks is NaN."""
         self._gaze.keep_samples(keep)
 
+    def exclude(self, reasons: Mapping[tuple[str, str | None], str]) -> None:
+        """Have these trials, by session and name in tables, end as excluded."""
+        self._trials.excluded = reasons
+
     @property
     def participant(self) -> str | None:
         return self._trials.participant.info.participant
@@ -338,6 +342,8 @@ class Engine:
                     self._check_triggers(inf, blind=True)
                 self._apply_until(inf)
                 self._restart()
+            case commands.ExcludeTrial():
+                self._trials.exclude(command)
             case commands.ReplaceAois():
                 study = self.study.changed(aois=command.aois)
                 Triggers(study)  # refuses AOIs that a rule would miss

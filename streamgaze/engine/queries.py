@@ -4,12 +4,16 @@ import msgspec
 
 from streamgaze.engine.coverage import expert_scanpath, reference_named
 from streamgaze.engine.engine import Engine
+from streamgaze.engine.trial_log import TrialLog
 from streamgaze.feedback import ExpertFixation
 from streamgaze.protocol import Ask, ModelSummary, StudySummary
 from streamgaze.study import Study
 
 
-def answer_to(question: Ask, engine: Engine) -> msgspec.Raw:
+def answer_to(question: Ask, engine: Engine, trials: TrialLog | None = None) -> msgspec.Raw:
+    if question.what in ("trials", "trial"):
+        trials, key = trials or TrialLog(0), (engine.participant, engine.info.session, question.trial or "")
+        return msgspec.Raw(msgspec.json.encode(trials.summaries() if question.what == "trials" else trials.detail(key)))
     answers = {
         "progress": engine.progress,
         "aois": engine.aois,

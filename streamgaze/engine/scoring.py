@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from streamgaze.commands import Respond
 from streamgaze.data import DisplaySize, MeasuredAoi, TrialData, TrialFixation, TrialInfo
+from streamgaze.engine.pooled import PooledTrials
 from streamgaze.errors import StudyError
 from streamgaze.events import (
     Event,
@@ -138,9 +139,10 @@ class Scoring:
         if unknown := [name for name in decisions.priors if name not in models]:
             raise StudyError(f"decisions.priors names {unknown[0]}, but the models are: {', '.join(models) or 'none'}.")
         skills = {name: model for name, model in models.items() if isinstance(model, SkillModel)}
-        self._skills = [(SkillRule(name, model, decisions), model, model.pool()) for name, model in skills.items()]
+        self._skills = [(SkillRule(name, model, decisions), model) for name, model in skills.items()]
         ruled = [(DecisionRule(name, model, decisions), model) for name, model in models.items() if name not in skills]
-        self._gaze = [(rule, model, model.pool()) for rule, model in ruled if isinstance(model, GazeModel)]
+        self._gaze = [(rule, model) for rule, model in ruled if isinstance(model, GazeModel)]
+        self._pooled = PooledTrials(lambda: [model.pool() for _, model in (*self._gaze, *self._skills)])
         self._watching = [(rule, model) for rule, model in ruled if isinstance(model, WatchingModel) and rule.reliable]
         self._learners = [(rule, model) for rule, model in ruled if isinstance(model, ResponseModel)]
         self.references = {name: model for name, model in models.items() if isinstance(model, ReferenceModel)}
@@ -150,28 +152,30 @@ class Scoring:
 
     @property
     def reads_earlier_trials(self) -> bool:
-        return any(pool.carried is not None for _, _, pool in self._gaze)
+        return any(pool.carried is not None for pool in self._pooled.pools[: len(self._gaze)])
 
     def begin_trial(self, trial: str | None, stimulus: str | None) -> TrialScoring:
-        scorers = [(rule, model.next_scorer(stimulus, pool)) for rule, model, pool in self._gaze]
+        with_pools = zip(self._gaze, self._pooled.pools, strict=False)
+        scorers = [(rule, model.next_scorer(stimulus, pool)) for (rule, model), pool in with_pools]
         watchers = [(rule.name, model.watcher(stimulus)) for rule, model in self._watching]
-        estimators = [(rule, model.scorer(stimulus)) for rule, model, _ in self._skills]
+        estimators = [(rule, model.scorer(stimulus)) for rule, model in self._skills]
         return TrialScoring(trial, scorers, estimators, watchers, self._sizes)
 
-    def pool(self, trial: TrialScoring) -> None:
+    def pool(self, trial: TrialScoring, name: str = "") -> None:
         """Add a finished trial with good data to the participant's earlier ones, for each model that saw enough."""
-        pools = [pool for *_, pool in self._gaze] + [pool for *_, pool in self._skills]
-        for pool, (rule, scorer) in zip(pools, trial.followers, strict=True):
-            if not trial.missing_evidence(rule, scorer):
-                pool.add(scorer)
+        self._pooled.add(name, [None if trial.missing_evidence(*each) else each[1] for each in trial.followers])
+
+    def leave_out(self, name: str, is_left_out: bool) -> None:
+        self._pooled.leave_out(name, is_left_out)
 
     def pooled_scores(self, participant: str | None, time_s: float, detected_s: float) -> list[Event]:
         scores: list[Event] = []
-        for rule, _, pool in self._gaze:
+        pools = iter(self._pooled.pools)
+        for (rule, _), pool in zip(self._gaze, pools, strict=False):
             reason = None if pool.n_trials else _NO_TRIAL
             verdict = rule.decide(pool.probabilities(), reason, pool.takes_priors)
             scores.append(ParticipantScore(time_s, detected_s, rule.name, participant, pool.n_trials, *verdict))
-        for skill_rule, _, skill_pool in self._skills:
+        for (skill_rule, _), skill_pool in zip(self._skills, pools, strict=True):
             estimate = skill_rule.decide(skill_pool.support(), None if skill_pool.n_trials else _NO_TRIAL)
             scores.append(
                 ParticipantSkill(time_s, detected_s, skill_rule.name, participant, skill_pool.n_trials, *estimate)

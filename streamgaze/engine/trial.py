@@ -37,7 +37,7 @@ from streamgaze.events import (
 )
 from streamgaze.feedback import Coverage
 from streamgaze.record.keys import Repeats
-from streamgaze.record.status import WORDS, TrialStatus, why_left_out
+from streamgaze.record.status import EXCLUDED_BECAUSE, WORDS, TrialStatus, why_left_out
 
 _LEAST_OVERLAP_S = 1e-6  # less is rounding
 _REVISABLE = 512  # how many of the latest fixations a late marker can still change
@@ -113,6 +113,10 @@ class Trial:
         elif status not in self._marks:
             self._marks.append(status)
         self.info.status = self._marks[0] if self._marks else "running"
+
+    def exclude(self, reason: str) -> None:
+        self._marks.insert(0, "excluded")
+        self.info.variables = self.info.variables | {EXCLUDED_BECAUSE: reason}
 
     def undecided_reason(self, time_s: float) -> str | None:
         """Part of a trial can look like another strategy, so a late start must first be outweighed."""
@@ -255,7 +259,7 @@ class Trial:
         self._emit(self.result(self.end_s, detected_s, quality, None), self.info)
         scoring = self.participant.scoring
         if not why_left_out(self.info):
-            scoring.pool(self._account.scoring)
+            scoring.pool(self._account.scoring, self.info.key[2] or "")
         for score in scoring.pooled_scores(self.info.participant, self.end_s, detected_s):
             self._emit(score, self.info)
         self.participant.moments += self._account.tally.scan.moments

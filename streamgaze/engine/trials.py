@@ -1,13 +1,13 @@
 """The trials that are running or about to close, and the hand-over of fixations among them."""
 
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import inf
 
 from msgspec.structs import asdict, replace
 
 from streamgaze.aoi.scene import Scene, StimulusAois
-from streamgaze.commands import EndTrial, MarkTrial, SetAois, SetParticipant, SetVariables, StartTrial
+from streamgaze.commands import EndTrial, ExcludeTrial, MarkTrial, SetAois, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import Shown, TrialData, TrialInfo
 from streamgaze.detection.detector import PursuitLeg
 from streamgaze.detection.geometry import Geometry
@@ -16,7 +16,7 @@ from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring
 from streamgaze.engine.task_aois import AoiCommand, NextAois
 from streamgaze.engine.trial import Participant, Trial
-from streamgaze.events import Fixation, FixationStarted, Noted, Pursuit, Quality, TrialStarted
+from streamgaze.events import Fixation, FixationStarted, Noted, Pursuit, Quality, TrialExcluded, TrialStarted
 from streamgaze.record.status import EXPERIMENTER
 from streamgaze.record.variables import ARM, MAX_VARIABLES, Value
 from streamgaze.study import Study
@@ -30,6 +30,7 @@ class Trials:
     def __init__(self, study: Study, emit: Listener, on_trial: Callable[[TrialData], None] | None) -> None:
         self.open: list[Trial] = []
         self.running: Trial | None = None
+        self.excluded: Mapping[tuple[str, str | None], str] = {}  # reasons by session and trial, if known in advance
         self._emit, self._on_trial = emit, on_trial
         self._closed: Trial | None = None
         self._started = 0
@@ -90,8 +91,8 @@ class Trials:
             self._next_aois.take(early)
         self.end(command.time_s)
         self._started += 1
-        name, stimulus = command.trial or str(self._started), command.stimulus
-        if stimulus is None and len(self._study.stimuli) == 1:
+        name, stimulus = command.trial or str(self._started), command.stimulus or None
+        if command.stimulus is None and len(self._study.stimuli) == 1:
             (stimulus,) = self._study.stimuli
         scene = self._next_aois.scene(self._aois_of(stimulus), command.aois)
         self._between, self._next_aois = Scene(self._between.stimulus), NextAois()
@@ -134,6 +135,17 @@ class Trials:
         if trial := self._open_at(command.time_s):
             trial.mark(command.status, command.lifted)
 
+    def exclude(self, command: ExcludeTrial) -> None:
+        """The trial's result has been sent, so only the pooled scores can still change."""
+        time_s, participant = command.time_s, self.participant
+        info = participant.info
+        self._emit(TrialExcluded(time_s, time_s, command.session, command.trial, command.reason), info)
+        if command.session == info.session:
+            participant.scoring.leave_out(command.trial, command.reason is not None)
+            self._follow_pools(participant)
+            for score in participant.scoring.pooled_scores(info.participant, time_s, time_s):
+                self._emit(score, info)
+
     def set_variables(self, command: SetVariables) -> None:
         """Between trials they could belong to the last or to the next, so they go to neither."""
         if trial := self._open_at(command.time_s):
@@ -142,12 +154,12 @@ class Trials:
             self._note(command.time_s, f"variables came while no trial was running: {command.variables}")
 
     def close(self, trial: Trial, detected_s: float, quality: Quality | None) -> None:
+        if self.excluded and (reason := self.excluded.get(trial.info.key[1:])):
+            trial.exclude(reason)
         trial.close(detected_s, quality)
         self.open.remove(trial)
         self._closed = trial
-        if trial.participant.scoring.reads_earlier_trials:  # which now include this one
-            for later in self.open:
-                later.recount()
+        self._follow_pools(trial.participant)
         if self._on_trial and trial.kept is not None:
             detector = None if trial.fixations_given else self._study.settings.detector
             duration_s, size = max(trial.end_s - trial.start_s, 0.0), trial.scene.size
@@ -250,6 +262,11 @@ class Trials:
             if trial.end_s < earliest_s:
                 earliest_s = trial.end_s
         return earliest_s
+
+    def _follow_pools(self, participant: Participant) -> None:
+        if participant.scoring.reads_earlier_trials:
+            for later in self.open:
+                later.recount()
 
     def _aoi_at(self, gaze: Fixation, trial_time_s: float) -> str | None:
         assert gaze.x_px is not None and gaze.y_px is not None

@@ -40,6 +40,7 @@ _SENT = (
     ev.TriggerWithheld,
     ev.TriggerShown,
     ev.TrialEvent,
+    ev.TrialExcluded,
     ev.ParticipantSet,
     ev.ParticipantScore,
     ev.ParticipantSkill,

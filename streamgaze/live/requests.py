@@ -21,7 +21,7 @@ from streamgaze.settings.parsing import choices
 MAX_CLIENTS = 1000
 _SAME_MOMENT_S = 0.02
 _ANONYMOUS = "anonymous-"  # such a client may repeat its ids
-_Allowed = commands.Marker | commands.ReplaceAois
+_Allowed = commands.Marker | commands.ReplaceAois | commands.ExcludeTrial
 
 
 class Requests:
@@ -60,7 +60,8 @@ class Requests:
         else:
             station = self._intakes[subscriber.channel.station].station
             if isinstance(request, Ask):
-                reply = Reply(station.name, perf_counter(), request.id, value=answer_to(request, station.engine))
+                value = answer_to(request, station.engine, station.trials)
+                reply = Reply(station.name, perf_counter(), request.id, value=value)
             else:
                 reply = self._do(station, subscriber, request)
             self._publisher.reply(route, reply)
@@ -150,4 +151,6 @@ def health_of(intake: Intake) -> Health:
         trial=info.trial,
         stimulus=info.stimulus,
         eyes=intake.eye_positions(),
+        session=info.session,
+        accuracy_problem=station.accuracy.problem,
     )

@@ -13,9 +13,11 @@ from streamgaze._util.lsl import local_clock
 from streamgaze.commands import Command, Finish, Idle, MarkTrial, SetParticipant, StartTrial
 from streamgaze.data import Floats
 from streamgaze.engine import Engine
+from streamgaze.engine.trial_log import TrialLog
 from streamgaze.errors import OutputError
 from streamgaze.events import Event, ParticipantSet, Status, TrialEvent, TrialResult, TrialStarted
 from streamgaze.formats.streams.layout import Layout
+from streamgaze.live.accuracy import Accuracy
 from streamgaze.live.arms import Arms
 from streamgaze.live.clock import StreamClock
 from streamgaze.live.lsl_out import LslOut
@@ -24,8 +26,10 @@ from streamgaze.live.recorder import Recorder
 from streamgaze.live.sessions import SessionNames
 from streamgaze.live.tasks import Tasks
 from streamgaze.protocol import Gaze, Sample
+from streamgaze.record.status import EXPERIMENTER
 
 _REPEAT_AFTER_S = 10.0
+_DRAWN_EVENTS = 50_000  # over an hour of trials with two models
 _SEED_BITS = 48
 
 
@@ -53,6 +57,8 @@ class Station:
         self.session_start_s = -inf
         self.owes_health = False  # whether clients should hear of a new participant before the next heartbeat
         self.last_started: TrialStarted | None = None
+        self.trials = TrialLog(_DRAWN_EVENTS)  # the present session's
+        self.accuracy = Accuracy(engine.study.settings.validation)
         self._session, self._names = session, names
         self._is_unclaimed = True  # whether the latest session to be named has neither a participant nor a trial
         self._latest_session = session
@@ -121,6 +127,7 @@ class Station:
         if isinstance(command, SetParticipant):
             command, self.owes_health = self._with_session(command), True
             command.seed = randbits(_SEED_BITS) if command.seed is None else command.seed
+        self.trials.before(command, self.engine)
         events = self.engine.feed(command)
         if self.writer and isinstance(command, SetParticipant):
             self.writer.expect(command)
@@ -220,6 +227,7 @@ class Station:
             if starts_session:
                 self._session, self.session_start_s, self.last_started = first.session, first.time_s, None
                 self.channel.begin_history()
+                self.trials, self.accuracy = TrialLog(_DRAWN_EVENTS), Accuracy(self.engine.study.settings.validation)
         self.channel.publish(events)
         if writer := self.writer:
             file = writer.file
@@ -229,9 +237,12 @@ class Station:
         if self._lsl_out:
             self._lsl_out.send(events)
         for event in events:
+            self.trials.take(event)
+            self.accuracy.take(event)
             if type(event) is TrialStarted:
                 self.last_started = event
-                if warning := self.engine.study.missing_aois(event.stimulus):
+                is_meant = event.stimulus is None and event.started_by == EXPERIMENTER
+                if not is_meant and (warning := self.engine.study.missing_aois(event.stimulus)):
                     self.complain("warning", warning)
             if type(event) is TrialResult and (warning := self.engine.study.missing_variables(event.variables)):
                 self.complain("warning", warning)

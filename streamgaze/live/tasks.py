@@ -91,6 +91,8 @@ class Tasks:
                 raise ServiceError("A trial is running. Change the study's AOIs once it has ended.")
             case commands.StartValidation() if running.trial is not None:
                 raise ServiceError("A trial is running. End it before a validation.")
+            case commands.ExcludeTrial() if not self._station.trials.has(command.session, command.trial):
+                raise ServiceError(f"The running session has no finished trial {command.trial!r} to exclude.")
             case commands.AwaitFixation():
                 self._check_aoi(command.aoi)
         self._station.command(command)

@@ -67,7 +67,7 @@ def test_the_page_shows_the_engines_values(page, gaze_replay):
     fired = [event.trial for event in events if isinstance(event, Trigger)]
     assert rows_of(page, "#trials") == [
         [
-            *(result.trial, result.participant, "matrix", *map(verdict, result.scores.values())),
+            *(result.trial, "complete", "Exclude", "matrix", *map(verdict, result.scores.values()), ""),
             *(rounded(result.time_s - result.start_s, 1), str(result.scan.fixations)),
             *(f"{rounded(100 * result.quality.loss)}%", f"{rounded(result.quality.rms_deg, 2)}°"),
             str(fired.count(result.trial)),

@@ -110,7 +110,7 @@ def test_the_page_pauses_seeks_and_speeds_up(page):
         expect(page.locator("#play")).to_have_text("Replay")
         expect(page.locator("#trials tbody tr")).to_have_count(3)
         counts = [str(event.scan.fixations) for event in results_of()]
-        assert [row[6] for row in rows_of(page, "#trials")] == counts[::-1]
+        assert [row[-4] for row in rows_of(page, "#trials")] == counts[::-1]
 
 
 def test_each_trial_ends_on_its_final_measures_and_a_reload_stays_there(page):

@@ -1,8 +1,9 @@
-// Chooses the view: one station, or the overview of many.
+// Chooses the view: one station, the overview of many, or the participant's targets.
 
 import { $, url } from "./dom.js";
 import { showOverview } from "./overview.js";
 import { showStation } from "./station.js";
+import { showTargetsPage } from "./targets.js";
 
 function useTheme(theme) {
   document.documentElement.dataset.theme = theme;
@@ -17,6 +18,7 @@ const setup = await (await fetch(url("setup"))).json();
 const query = new URLSearchParams(location.search);
 const service = Number(query.get("service"));
 
-if (query.has("station") && service in setup.services) showStation(setup, service, query.get("station"));
+if (query.has("targets")) showTargetsPage(service, query.get("station"));
+else if (query.has("station") && service in setup.services) showStation(setup, service, query.get("station"));
 else if (setup.services.length > 1) showOverview(setup);
 else showStation(setup, 0, null, () => showOverview(setup));

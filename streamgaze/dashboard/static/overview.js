@@ -14,11 +14,14 @@ class Tile {
   #service;
   #serviceName;
   #station;
+  #scored = null; // whose scores the client holds, if it is known
 
   /** With no `station`, it stands for a service's only one, or for the service until it names its stations. */
   constructor(setup, service, station) {
     this.client = new Client(socketUrl(service), { station, gazeHz: 0, experimenter: true });
     this.#watch = new Watch(this.client, setup.max_lag_s);
+    this.client.on("Welcome", ({ health }) => (this.#scored = health.participant));
+    this.client.on("ParticipantSet", ({ participant }) => (this.#scored = participant));
     [this.#service, this.#station] = [service, station];
     this.#serviceName = setup.services.length > 1 ? setup.services[service].replace("tcp://", "") : null;
     this.element = html(
@@ -41,8 +44,10 @@ class Tile {
     const { level, title, detail } = this.#watch.verdict;
     const { participant = null, trial = null, station = this.#station, recording } = client.health ?? {};
     const { loss, precision, rate, lag } = this.#watch.vitals;
-    const scores = this.#watch.isLive ? [...client.scores.values()].map(shownNow) : [];
-    const skills = this.#watch.isLive ? [...client.skills.values()] : [];
+    // A new name shows at once, while the last participant's scores go only once their samples are through.
+    const isCurrent = this.#watch.isLive && [null, participant].includes(this.#scored);
+    const scores = isCurrent ? [...client.scores.values()].map(shownNow) : [];
+    const skills = isCurrent ? [...client.skills.values()] : [];
     const shown = JSON.stringify([
       level,
       title,

@@ -3,7 +3,6 @@
 import { counted, fixed } from "./dom.js";
 
 const MAX_FIXATIONS = 3000; // about a quarter of an hour in one trial
-const MAX_TRIALS = 100;
 const MAX_LOG = 100;
 const FREE_VIEW_S = 30;
 
@@ -45,17 +44,15 @@ class Trial {
 export class Session {
   trial = new Trial();
   nowS = 0;
-  participant = null;
-  finished = []; // rows for the table of trials
-  finishedCount = 0;
+  participant; // undefined until it is known
   log = [];
   fired = 0;
   pooled = new Map();
   responseScores = new Map(); // they run across trials
-  /** Which of "trial", "finished" and "log" need drawing, and whether the engine has "measures" to fetch. */
-  changed = new Set(["trial", "finished", "log", "measures"]);
+  /** Which of "trial" and "log" need drawing, and whether the engine has "measures" to fetch. */
+  changed = new Set(["trial", "log", "measures"]);
 
-  #firedByTrial = new Map();
+  #name = null; // the service's name for the session
 
   /** The fixations to show, and the time that they lie in. */
   get view() {
@@ -82,10 +79,15 @@ export class Session {
     this.changed.add("trial");
   }
 
-  /** The service that ran the trial is gone, and no result will come. */
-  abandonTrial() {
-    this.trial = new Trial();
-    this.changed.add("trial").add("measures");
+  /** The service has started again. It pools only the trials that it sees itself. */
+  restart() {
+    this.#forgetParticipant();
+    this.participant = undefined;
+  }
+
+  /** Whether what it holds is this participant's. */
+  isOf(participant) {
+    return this.participant === undefined || this.participant === participant || this.#mayBeNamed;
   }
 
   /** `date` is when a live event was sent. */
@@ -120,12 +122,11 @@ export class Session {
       case "ParticipantScore":
       case "ParticipantSkill":
         this.pooled.set(event.model, event);
+        this.changed.add("trial");
         break;
       case "ParticipantSet":
-        if (event.participant === null && this.participant === null) return; // as at the start of a replay
-        if (event.participant !== this.participant) for (const past of [this.pooled, this.responseScores]) past.clear();
-        this.participant = event.participant;
-        this.changed.add("trial");
+        if (event.participant === null && !this.participant) return; // as at the start of a replay
+        this.#takeParticipant(event);
         break;
       case "ClockJumped":
         if (trial.isRunning && event.time_s < (trial.fixations.at(-1)?.time_s ?? trial.startS)) {
@@ -135,7 +136,6 @@ export class Session {
       case "Trigger":
         this.fired++;
         if (trial.holds(event)) keep(trial.triggers, event, MAX_LOG);
-        if (event.trial !== null) this.#firedByTrial.set(event.trial, (this.#firedByTrial.get(event.trial) ?? 0) + 1);
         this.changed.add("trial");
     }
     this.#log(event, date);
@@ -156,22 +156,24 @@ export class Session {
     // It comes a moment after its end, when the next trial, even one of the same name, may have begun.
     const isOfLatest = result.time_s > trial.startS || result.start_s === trial.startS;
     if (result.trial === trial.name && isOfLatest) Object.assign(trial, { result, endS: result.time_s });
-    const row = {
-      trial: result.trial,
-      stimulus: result.stimulus,
-      participant: result.participant,
-      durationS: result.time_s - result.start_s,
-      fixations: result.scan.fixations,
-      loss: result.quality?.loss,
-      rmsDeg: result.quality?.rms_deg,
-      fired: this.#firedByTrial.get(result.trial) ?? 0,
-      scores: new Map(Object.entries(result.scores).map(([model, s]) => [model, [s.label, s.probabilities[s.label]]])),
-      skills: new Map(Object.entries(result.skills)),
-    };
-    this.#firedByTrial.delete(result.trial);
-    keep(this.finished, row, MAX_TRIALS);
-    this.finishedCount++;
-    this.changed.add("trial").add("finished");
+    this.changed.add("trial");
+  }
+
+  /** Naming an unnamed participant in a trial, or the same one again, starts nothing. */
+  #takeParticipant({ participant, session }) {
+    const isSame = participant === this.participant && (this.#name ?? session) === session;
+    if (!isSame && !this.#mayBeNamed) this.#forgetParticipant();
+    [this.participant, this.#name] = [participant, session];
+  }
+
+  get #mayBeNamed() {
+    return !this.participant && this.trial.isRunning;
+  }
+
+  #forgetParticipant() {
+    this.trial = new Trial();
+    for (const past of [this.pooled, this.responseScores]) past.clear();
+    this.changed.add("trial").add("measures");
   }
 
   #log(event, date) {
@@ -204,6 +206,8 @@ function logEntry(event) {
     }
     case "Noted":
       return entry("note", "Note", event.text);
+    case "TrialExcluded":
+      return entry("note", `Trial ${event.trial}`, event.reason ? `excluded: ${event.reason}` : "included again");
     case "ParticipantSet":
       return entry("plain", "Participant", event.participant ?? "not set");
     case "StrategyChanged":
@@ -216,6 +220,10 @@ function logEntry(event) {
         "Drift",
         event.problem ?? fixed(event.accuracy_deg, 2, event.corrected ? "°, corrected" : "°"),
       );
+    case "Validated":
+      return event.passed
+        ? entry("plain", "Validation", `passed, ${fixed(event.accuracy_deg, 2, "°")}`)
+        : entry("warning", "Validation", `failed: ${event.problem}`);
     case "ClockJumped":
       return entry("warning", "Clock", `The stamps went back by ${fixed(event.from_s - event.time_s, 2)} s.`);
     case "Missed":

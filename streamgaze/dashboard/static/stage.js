@@ -32,12 +32,13 @@ export class Stage {
     $("#layers").onchange = ({ target }) => this.#layers[target.name].toggleAttribute("hidden", !target.checked);
   }
 
-  show({ sizePx, stimulus, aois, fixations }) {
+  /** Of a scanpath that `isWhole`, every fixation is drawn, and otherwise only the latest. */
+  show({ sizePx, stimulus, aois, fixations, isWhole }) {
     this.#screen.show(sizePx, stimulus);
     if (aois !== this.#aois) setChildren(this.#layers.aois, drawAois((this.#aois = aois)));
     this.#markFixated();
     const placed = fixations.filter((fixation) => fixation.x_px !== null);
-    this.#drawFixations(placed.slice(-SHOWN_FIXATIONS));
+    this.#drawFixations(isWhole ? placed : placed.slice(-SHOWN_FIXATIONS));
     const heated = `${sizePx} ${placed.length} ${placed.at(-1)?.time_s}`;
     if (heated !== this.#heated) this.#drawHeat(placed);
     this.#heated = heated;
@@ -67,7 +68,8 @@ export class Stage {
 
   #drawFixations(fixations) {
     const circles = fixations.map(({ x_px: cx, y_px: cy, duration_s: durationS }, index) => {
-      const r = (this.#screen.sizePx[0] / 45) * Math.sqrt(Math.min(durationS, 2));
+      const r =
+        (this.#screen.sizePx[0] / (fixations.length > SHOWN_FIXATIONS ? 110 : 45)) * Math.sqrt(Math.min(durationS, 2));
       return svg("circle", { class: "fixation", cx, cy, r, opacity: 0.3 + (0.7 * (index + 1)) / fixations.length });
     });
     const points = fixations.map((fixation) => [fixation.x_px, fixation.y_px]).join(" ");

@@ -1,23 +1,24 @@
 // One station's page, live or in review. It draws at the pace of the heartbeat, however fast events come.
 
-import { sequenceChart } from "./charts.js";
 import { Commands } from "./commands.js";
 import { connectPlayback } from "./controls.js";
-import { $, counted, html, minutes, setChildren, setText, socketUrl, toast, url } from "./dom.js";
+import { $, html, setText, socketUrl, toast, url } from "./dom.js";
 import { Editor } from "./editor.js";
+import { EyeView } from "./eyes.js";
 import { showVerdict, showVitals, Watch } from "./health.js";
-import { showModels } from "./models.js";
+import { Monitor } from "./monitor.js";
 import { fetched } from "./server.js";
 import { Session } from "./session.js";
-import { aoiColours, withDefaults } from "./shapes.js";
-import { Stage } from "./stage.js";
+import { withDefaults } from "./shapes.js";
 import { Client } from "./streamgaze.js";
-import { showLog, showMeasures, showTransitions, showTrials } from "./tables.js";
+import { showLog } from "./tables.js";
+import { ValidationView } from "./validation.js";
 
 const GAZE_HZ = 20;
 const HEALTH_EVERY_MS = 100;
 const ASK_EVERY_MS = 1000; // with no new fixation, only moving AOIs and the reason for doubt can change
 const NO_STUDY = { size_px: null, aois: [], models: {}, threshold: 1 };
+const NOBODYS = new Session(); // shown while a new participant's name waits for the last one's samples
 
 /** `onSeveral` takes over if no station is named and the service turns out to have several. */
 export function showStation(setup, service, station, onSeveral) {
@@ -36,9 +37,11 @@ class StationPage {
   #client;
   #setup;
   #watch;
-  #stage = new Stage();
+  #monitor;
   #session = new Session();
   #study = NO_STUDY;
+  #eyes;
+  #validation;
   #editor = null;
   #commands = null;
   #playback = null;
@@ -51,6 +54,8 @@ class StationPage {
   constructor(client, setup, service, station) {
     [this.#client, this.#setup, this.#watch] = [client, setup, new Watch(client, setup.max_lag_s)];
     this.#place = [station, setup.services[service]].filter(Boolean).join(" · ");
+    this.#monitor = new Monitor(client, setup, { service, station });
+    [this.#eyes, this.#validation] = [new EyeView(setup.distance_mm), new ValidationView(client, { service, station })];
     document.body.classList.toggle("reviewing", setup.recording !== null);
     if (setup.recording) this.#playback = connectPlayback(client, setup.recording);
     else this.#commands = new Commands(client, () => this.#stimuli(), this.#place);
@@ -65,7 +70,7 @@ class StationPage {
     client.on("Welcome", ({ restarted }) => this.#welcomed(restarted));
     client.on("Health", (health) => this.#beat(health));
     client.on("Gaze", () => (this.#gazeFrame ||= requestAnimationFrame(() => this.#followGaze())));
-    window.onresize = () => this.#session.changed.add("trial");
+    window.onresize = () => this.#monitor.redraw();
     window.onhashchange = () => this.#showTab(station !== null);
     this.#showTab(station !== null);
     this.#timer = setInterval(() => this.#showHealth(), HEALTH_EVERY_MS);
@@ -85,25 +90,28 @@ class StationPage {
 
   #showTab(hasOverview) {
     const edits = this.#editor !== null && location.hash === "#aois";
+    const seats = !this.#playback && location.hash === "#setup";
     const tab = (href, name, isCurrent) => html("a", { href, "aria-current": isCurrent && "page" }, name);
     const tabs = [
       hasOverview && tab(url("."), "All stations", false),
-      tab("#", this.#playback ? "Review" : "Monitor", !edits),
+      !this.#playback && tab("#setup", "Set up", seats),
+      tab("#", this.#playback ? "Review" : "Monitor", !edits && !seats),
       this.#editor && tab("#aois", "Edit AOIs", edits),
     ];
     const focused = [...$("#tabs").children].indexOf(document.activeElement);
     $("#tabs").replaceChildren(...tabs.filter(Boolean));
     $("#tabs").children[focused]?.focus();
     setText($("#place"), this.#place);
-    [$("#monitor").hidden, $("#editor").hidden] = [edits, !edits];
+    [$("#monitor").hidden, $("#editor").hidden, $("#seating").hidden] = [edits || seats, !edits, !seats];
+    $("#commands").hidden = edits;
     if (edits) this.#editor.open();
-    this.#session.changed.add("trial");
+    this.#monitor.redraw();
   }
 
   #welcomed(restarted) {
     if (restarted && this.#playback) this.#session = new Session();
-    else if (restarted) this.#session.abandonTrial();
-    this.#stage.follow(null);
+    else if (restarted) this.#session.restart();
+    this.#monitor.follow(null);
     if (this.#study === NO_STUDY || !this.#playback) this.#askStudy();
   }
 
@@ -114,7 +122,7 @@ class StationPage {
 
   async #askStudy() {
     this.#study = await this.#client.ask("study");
-    this.#session.changed.add("trial");
+    this.#monitor.redraw();
   }
 
   /** A heartbeat only comes once every earlier event has, so the answers will fit what the session holds. */
@@ -122,6 +130,7 @@ class StationPage {
     const session = this.#session;
     const sinceMs = performance.now() - this.#askedMs;
     session.nowS = health.time_s;
+    if (session.participant === undefined) session.participant = health.participant;
     if (sinceMs > 0 && (session.changed.has("measures") || sinceMs > ASK_EVERY_MS)) {
       session.changed.delete("measures");
       this.#askedMs = Infinity;
@@ -146,7 +155,7 @@ class StationPage {
 
   #followGaze() {
     this.#gazeFrame = 0;
-    this.#stage.follow(this.#client.position);
+    this.#monitor.follow(this.#client.position);
   }
 
   #showHealth() {
@@ -158,60 +167,18 @@ class StationPage {
     $("#monitor").classList.toggle("stale", !client.connected || client.health.state === "stalled");
     this.#commands?.show();
     this.#editor?.showState();
-    if (!client.position && this.#playback?.().playing !== false) this.#stage.follow(null);
+    if (!$("#seating").hidden) {
+      this.#eyes.show(client.connected ? client.health : null);
+      this.#validation.show(this.#study.size_px);
+    }
+    if (!client.position && this.#playback?.().playing !== false) this.#monitor.follow(null);
     if (!client.connected && !$("#monitor").hidden) this.#draw();
   }
 
   #draw() {
-    const [session, study] = [this.#session, this.#study];
-    const { trial, changed } = session;
-    if (changed.delete("log")) showLog(session);
-    if (changed.delete("finished")) showTrials(session);
-    this.#showHeading();
-    if (!changed.delete("trial")) return;
-
-    // Of a trial that ended before the page opened, only the study's own AOIs are known.
-    trial.aois ??=
-      trial.endS < Infinity ? study.aois.map(withDefaults).filter((aoi) => isStillOn(aoi, trial.stimulus)) : null;
-    const aois = trial.aois ?? [];
-    const colours = aoiColours(aois.filter((aoi) => aoi.shape !== "grid"));
-    for (const name of Object.keys(trial.result?.aois ?? {}))
-      if (!colours.has(name)) colours.set(name, "var(--accent)");
-    const { view } = session;
-    this.#stage.show({
-      sizePx: study.size_px ?? extentOf(view.fixations),
-      stimulus: trial.stimulus,
-      aois,
-      fixations: view.fixations,
-    });
-    setChildren($("#sequence"), sequenceChart($("#sequence").clientWidth, view, colours, trial.triggers));
-    showModels(session, study);
-    showMeasures(trial.result, colours);
-    showTransitions(trial.result, colours);
+    const [session, participant] = [this.#session, this.#client.health?.participant ?? null];
+    if (session.changed.delete("log")) showLog(session);
+    const isOutdated = !this.#playback && this.#client.connected && !session.isOf(participant);
+    this.#monitor.draw(isOutdated ? NOBODYS : session, this.#study, participant);
   }
-
-  #showHeading() {
-    const { trial, nowS } = this.#session;
-    setText($("#trial-name"), trial.name === null ? "No trial" : `Trial ${trial.name}`);
-    const facts = [
-      this.#playback && this.#client.health?.participant,
-      trial.name === null && !this.#playback && "Start one for AOI measures and scores.",
-      trial.stimulus,
-      trial.name !== null && minutes(Math.min(nowS, trial.endS) - trial.startS),
-      trial.result && counted(trial.result.scan.fixations, "fixation"),
-      trial.endS < Infinity && "ended",
-    ];
-    setText($("#trial-facts"), facts.filter(Boolean).join(" · "));
-  }
-}
-
-function isStillOn(aoi, stimulus) {
-  const stem = (name) => name?.replace(/\.\w+$/, "");
-  return aoi.visible && aoi.time_s === null && (aoi.stimulus === null || stem(aoi.stimulus) === stem(stimulus));
-}
-
-/** A table of fixations may come with no screen. */
-function extentOf(fixations) {
-  const reach = Math.max(...fixations.flatMap((fixation) => [fixation.x_px / 1920, fixation.y_px / 1080]), 1);
-  return [1920 * reach, 1080 * reach];
 }

@@ -15,6 +15,7 @@ export class TrialState {
   #unclaimed = new Map();
   #boundaryS = -Infinity; // the latest start or end of a trial
   #boundariesOnTheWay = 0;
+  #session = null;
 
   /** `ageMs` gives the age of a time on the service's clock. */
   constructor(triggerLastsS, ageMs) {
@@ -65,6 +66,10 @@ export class TrialState {
     }
     if (event.type === "SkillEstimate" && event.time_s > this.#boundaryS) this.skills.set(event.model, event);
     if (event.type === "ParticipantSkill") this.pooledSkills.set(event.model, event);
+    if (event.type === "ParticipantSet" && event.session !== this.#session) {
+      for (const latest of [this.scores, this.skills]) latest.clear();
+    }
+    if (["ParticipantSet", "TrialStarted"].includes(event.type)) this.#session = event.session;
     if (event.type === "TrialStarted") {
       this.#forgetGazeScores();
       this.#unclaimed.clear();

@@ -1,15 +1,15 @@
 // The engine's measures as tables, and the log.
 
 import { mostFixated } from "./charts.js";
-import { $, counted, empty, fact, fixed, html, milliseconds, percent, setChildren, setText, withInterval } from "./dom.js";
+import { $, counted, empty, fact, fixed, html, milliseconds, setChildren, setText } from "./dom.js";
 
 const MAX_ROWS = 200;
-const cell = (text) => html("td", {}, text);
-const textCell = (text) => html("td", { class: "text" }, text ?? "–");
+export const cell = (text) => html("td", {}, text);
+export const textCell = (text) => html("td", { class: "text" }, text ?? "–");
 // An AOI may be called "constructor".
 const own = (object, name) => (object && Object.hasOwn(object, name) ? object[name] : undefined);
 
-function table(textColumns, headings, rows) {
+export function table(textColumns, headings, rows) {
   const heading = (text, index) => html("th", { scope: "col", class: index < textColumns && "text" }, text);
   return html("table", {}, html("thead", {}, html("tr", {}, headings.map(heading))), html("tbody", {}, rows));
 }
@@ -67,33 +67,6 @@ export function showTransitions(result, colours) {
     fact("Transition entropy", fixed(scan.transition_entropy_bits, 2, " bits")),
     fact("Stationary entropy", fixed(scan.stationary_entropy_bits, 2, " bits")),
   );
-}
-
-export function showTrials({ finished, finishedCount }) {
-  const models = [...new Set(finished.flatMap((trial) => [...trial.scores.keys()]))];
-  const skills = [...new Set(finished.flatMap((trial) => [...trial.skills.keys()]))];
-  const estimate = (skill) =>
-    skill && !skill.undecided ? withInterval(skill) : html("span", { class: "soft" }, "undecided");
-  const verdict = ([label, probability] = [null]) =>
-    label === null ? html("span", { class: "soft" }, "undecided") : `${label} ${percent(probability)}`;
-  const row = (trial) =>
-    html(
-      "tr",
-      {},
-      html("th", { scope: "row" }, trial.trial),
-      [trial.participant, trial.stimulus, ...models.map((model) => verdict(trial.scores.get(model)))].map(textCell),
-      skills.map((model) => textCell(estimate(trial.skills.get(model)))),
-      [fixed(trial.durationS, 1), trial.fixations, percent(trial.loss), fixed(trial.rmsDeg, 2, "°"), trial.fired].map(
-        cell,
-      ),
-    );
-  const texts = ["Trial", "Participant", "Stimulus", ...models, ...skills];
-  const headings = [...texts, "Duration, s", "Fixations", "Loss", "Precision", "Triggers"];
-  setChildren(
-    $("#trials"),
-    finished.length ? table(texts.length, headings, finished.map(row).reverse()) : empty("None yet."),
-  );
-  setText($("#trials-shown"), finishedCount > finished.length ? `the last ${finished.length} of ${finishedCount}` : "");
 }
 
 export function showLog({ log, fired }) {

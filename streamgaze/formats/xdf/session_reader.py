@@ -52,6 +52,7 @@ class SessionRecording(Recording):
             raise FileFormatError(f"{path} has format version {version}, and this is {VERSION}. Upgrade streamgaze.")
         self.release = header.findtext("release")
         self.started = datetime.fromisoformat(started) if (started := header.findtext("started")) else None
+        self.station = json.loads(header.findtext("station") or "null")
         self.keeps_sent = header.findtext("keeps_sent") == "true"
         self.study_json = header.findtext("study", "")
         self._live = msgspec.json.decode(self.study_json, type=_Study).settings

@@ -1,0 +1,106 @@
+"""The finished trials as the experimenter's page lists and opens them, kept from an engine's events."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from math import inf
+
+from msgspec.structs import replace
+
+from streamgaze import events as ev
+from streamgaze.commands import Command, EndSession, EndTrial, Finish, SetParticipant, StartTrial
+from streamgaze.engine.engine import Engine
+from streamgaze.protocol import TrialDetail, TrialSummary
+from streamgaze.settings.aois import Aoi
+
+Key = tuple[str | None, str, str]
+_DRAWN = {
+    ev.Fixation,
+    ev.Followed,
+    ev.Score,
+    ev.SkillEstimate,
+    ev.StrategyChanged,
+    ev.PatternMatched,
+    ev.Trigger,
+    ev.ClockJumped,
+}
+_MAY_END_TRIAL = (StartTrial, EndTrial, SetParticipant, Finish, EndSession)
+
+
+@dataclass(eq=False)
+class _Entry:
+    started: ev.TrialStarted
+    events: list[ev.Event] | None = field(default_factory=list)  # None once they have made room for later ones
+    aois: list[Aoi] | None = None
+    result: ev.TrialResult | None = None
+    fired: int = 0
+
+
+class TrialLog:
+    """Every trial keeps its result. Only the latest `max_events` are kept to draw them from."""
+
+    def __init__(self, max_events: int) -> None:
+        self._room = max_events
+        self._finished: dict[Key, _Entry] = {}
+        self._exclusions: dict[tuple[str, str], str | None] = {}
+        self._open: list[_Entry] = []
+        self._last: _Entry | None = None  # the latest to finish
+        self._with_events: deque[_Entry] = deque()
+
+    def before(self, command: Command, engine: Engine) -> None:
+        """Call it before the engine takes a command. A trial's own AOIs are gone once it has ended."""
+        if self._open and isinstance(command, _MAY_END_TRIAL) and engine.info.trial is not None:
+            self._open[-1].aois = engine.aois()
+
+    def take(self, event: ev.Event) -> None:
+        if type(event) in _DRAWN:
+            for entry in self._open:
+                self._add(entry, event)
+            # The fixation that runs across a trial's end is reported after its result.
+            if type(event) is ev.Fixation and self._last and event.time_s < _end_s(self._last):
+                self._add(self._last, event)
+        elif type(event) is ev.TrialStarted:
+            self._open.append(entry := _Entry(event))
+            self._with_events.append(entry)
+        elif type(event) is ev.TrialResult and self._open:
+            entry = self._last = self._finished[event.key] = self._open.pop(0)
+            entry.result = event
+        elif type(event) is ev.TrialExcluded:
+            self._exclusions[event.session, event.trial] = event.reason
+
+    def has(self, session: str, trial: str) -> bool:
+        return any(key[1:] == (session, trial) for key in self._finished)
+
+    def summaries(self) -> list[TrialSummary]:
+        return [
+            TrialSummary(_slim(entry.result), entry.fired, self._exclusions.get(key[1:]))
+            for key, entry in self._finished.items()
+            if entry.result
+        ]
+
+    def detail(self, key: Key) -> TrialDetail | None:
+        if not (entry := self._finished.get(key)) or not entry.result:
+            return None
+        if entry.events is None:
+            return TrialDetail([entry.started, entry.result], entry.aois, is_whole=False)
+        return TrialDetail([entry.started, *entry.events, entry.result], entry.aois)
+
+    def _add(self, entry: _Entry, event: ev.Event) -> None:
+        if type(event) is ev.Trigger and event.trial == entry.started.trial and entry is self._open[-1]:
+            entry.fired += 1
+        if entry.events is None:
+            return
+        entry.events.append(event)
+        self._room -= 1
+        while self._room < 0:
+            oldest = self._with_events.popleft()
+            self._room += len(oldest.events or ())
+            oldest.events = None
+
+
+def _end_s(entry: _Entry) -> float:
+    return entry.result.time_s if entry.result else inf
+
+
+def _slim(result: ev.TrialResult) -> ev.TrialResult:
+    """A list of trials needs nothing that grows with the number of AOIs."""
+    return replace(result, aois={}, unseen=[], reasons={}, scan=replace(result.scan, transitions={}))
