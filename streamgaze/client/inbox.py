@@ -12,6 +12,7 @@ from streamgaze.events import (
     ParticipantSet,
     ParticipantSkill,
     Quality,
+    SaccadeStarted,
     Score,
     SkillEstimate,
     Status,
@@ -46,6 +47,8 @@ class Inbox:
     def add(self, events: list[Event], sent_local_s: float) -> None:
         self.events += events
         for event in events:
+            if type(event) is SaccadeStarted:  # a display may be waiting for it, and the tests below take a while
+                continue
             if isinstance(event, Score):
                 if event.time_s > self._boundary_s or event.basis == "responses":
                     self.scores[event.model] = event

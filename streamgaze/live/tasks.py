@@ -93,6 +93,10 @@ class Tasks:
                 raise ServiceError("A trial is running. End it before a validation.")
             case commands.ExcludeTrial() if not self._station.trials.has(command.session, command.trial):
                 raise ServiceError(f"The running session has no finished trial {command.trial!r} to exclude.")
+            case commands.StartValidation() if command.correct and running.participant is None:
+                self._station.status(
+                    "warning", "No participant is named. Naming one later will remove this correction."
+                )
             case commands.AwaitFixation():
                 self._check_aoi(command.aoi)
         self._station.command(command)

@@ -19,6 +19,7 @@ def test_one_call_validates_and_the_recording_and_tables_have_it(rig):
             gaze.validate(eyes.look_at, 7)
         result = gaze.validate(eyes.look_at, 5, correct=True)
         assert [target.error_x_px for target in result.targets] == approx([30] * 5)
+        rig.status("warning", "Naming one later will remove this correction")
         assert result.corrected and result.correction == "the offset was corrected"
         assert gaze.validate(eyes.look_at, [(400, 300)]).accuracy_deg < 0.01
         assert gaze.validate(lambda *_: False).problem == "it was stopped after 0 of 9 targets"
