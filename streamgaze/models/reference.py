@@ -1,6 +1,7 @@
 """Where a group of experts looked on each stimulus, to set a trainee's gaze against. It classifies nobody."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import cos, pi, sin, sqrt
 from typing import Annotated, Any
 
@@ -148,6 +149,7 @@ def is_brief(place: PlaceNorm, dwell_s: float | None) -> bool:
     return dwell_s is not None and place.brief_s is not None and dwell_s < place.brief_s
 
 
+@lru_cache(4096)
 def outline_of(region: Region) -> Aoi:
     """The ellipse at `REACH_SD` standard deviations."""
     across = sqrt(region.xx)

@@ -45,6 +45,8 @@ def findings(fitted: ExpertReference) -> list[str]:
     for lead, words in ((coverage, "in coverage"), (in_time, "in places that were looked at in time")):
         if lead:
             lines.append(f"The experts' lead {words} is {_points(lead)}, in percentage points with a 95% interval.")
+            if lead.low * lead.high > 0 and not lead.is_clear:
+                lines[-1] += " With two measures tested, that is too near 0 to count."
     if fitted.confound_:
         lines.append(f"The groups' recordings differ, and lost gaze looks like missed places. {fitted.confound_}")
     return lines

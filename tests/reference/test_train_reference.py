@@ -4,16 +4,19 @@ import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from support.scripted import study
+from support.experts import reference
+from support.scripted import gaze, one_trial, only, study
 
 import streamgaze as sg
 from streamgaze.cli import main
 from streamgaze.data import TrialData, TrialFixation, TrialInfo
 from streamgaze.errors import DataWarning, InputError, TrainingError
-from streamgaze.events import TrialResult
+from streamgaze.events import TrialResult, Trigger
 from streamgaze.report.page import render
 from streamgaze.report.reference import findings
 from streamgaze.training.reference import ExpertReference
+from streamgaze.training.reference.norms import looked
+from streamgaze.training.reference.validation import held_out
 
 MIDDLES = {name: (200 + 300 * n, 300 + 200 * (n % 2)) for n, name in enumerate("abcdef")}
 
@@ -81,6 +84,21 @@ def test_experts_are_judged_by_the_others_alone():
     assert len(fitted.model_.stimuli["scan"].places) == 4
     assert fitted.participants_["coverage"].to_list() == [0] * 4
     assert not fitted.model_.validation.reliable and "don't agree" in findings(fitted)[0]
+
+
+@pytest.mark.parametrize(("above", "after_s"), [(0, None), (1, None), (1, 0.5)])
+def test_the_report_counts_the_firings_that_the_engine_makes(above, after_s):
+    random, fired = np.random.default_rng(0), []
+    rule = {"when": {"missed": "experts", "above": above, "after_s": after_s}}
+    a_study = study(models={"experts": (model := reference())}, triggers={"look": rule})
+    for _ in range(20):
+        stays = [*"ab"[: random.integers(3)], *random.choice(["a", "b", "c", "away", "away"], 5).tolist()][:5]
+        events = one_trial(a_study, gaze(*[(at, 0.62) for at in stays]), "scan")
+        seen = trial("p", *[(at, 0.62 * n, 0.62) for n, at in enumerate(stays)])
+        counted = held_out(seen, "trainee", looked(seen, []), model.stimuli["scan"]).most_overdue(after_s or 0)
+        fired.append(bool(only(events, Trigger)))
+        assert fired[-1] == (counted > above), stays
+    assert any(fired) and not all(fired)
 
 
 def test_groups_that_do_not_differ_are_seldom_said_to():
