@@ -11,6 +11,7 @@ from streamgaze.analysis.sources import as_study, files_among, warn
 from streamgaze.arguments import Data, StudyLike
 from streamgaze.commands import Respond
 from streamgaze.data import TrialData, TrialInfo
+from streamgaze.errors import FileFormatError
 from streamgaze.formats.text import Source
 from streamgaze.record.status import why_left_out
 from streamgaze.settings.decisions import Decisions
@@ -47,9 +48,19 @@ class Collected:
         result.inputs = [*result.inputs, *files_among(self.sources)]
 
 
-def collect(paths: Data, study: StudyLike = None, *others: object, outcomes: Data = None) -> Collected:
-    """Read every file that can be read, and name the rest in `failures`. `others` are the job's other inputs."""
+def collect(
+    paths: Data, study: StudyLike = None, *others: object, outcomes: Data = None, measures: bool = False
+) -> Collected:
+    """Read every file that can be read, and name the rest in `failures`. `others` are the job's other inputs.
+
+    `measures` says that the job can do with tables of AOI measures, which have no fixations.
+    """
     whole = gather(paths, as_study(study), outcomes, others)
+    if not measures and (table := next((f for f in whole.files if f.kind == "measures" and f.trials), None)):
+        raise FileFormatError(
+            f"{table.path} has measures of each AOI, and not the order of the fixations, which this needs. Give the "
+            "fixations, or use the table with `train expertise`, `train skill` or `analyze`."
+        )
     warn([*whole.warnings, *whole.failures])
     responses = {
         person: own

@@ -11,7 +11,7 @@ import numpy as np
 from streamgaze.analysis.file_data import FileData
 from streamgaze.data import Floats, TrialData
 
-_RAWEST_FIRST = ("samples", "fixations", "sequences", "responses")
+_RAWEST_FIRST = ("samples", "fixations", "sequences", "measures", "responses")
 _LEAST_FIXATIONS = 3  # fewer can be alike by chance
 # Two detectors agree on where most fixations are, though not on all, and not to the pixel. On real gaze at 60 Hz they
 # shared 61% or more of each trial, and two people on one stimulus at most 26%.
@@ -59,7 +59,7 @@ def drop_duplicates(files: list[FileData]) -> list[str]:
         parts, dropped, counts = _parts(file), set[int](), dict[FileData, int]()
         rawer = [part for kind, theirs in kept.items() if kind != file.kind for part in theirs]
         for part in parts:
-            with_gaze = [trial for trial in part.trials if trial.looks]
+            with_gaze = [trial for trial in part.trials if trial.has_looks]
             found = dict(_copies(part, with_gaze, exact, notes)) | dict(_derived(part, with_gaze, rawer))
             for original in found.values():
                 counts[original.file] = counts.get(original.file, 0) + 1
@@ -71,7 +71,7 @@ def drop_duplicates(files: list[FileData]) -> list[str]:
                 kept[file.kind].append(part)
         for part in parts:
             for trial in part.trials:
-                if id(trial.info) not in dropped and trial.looks:
+                if id(trial.info) not in dropped and trial.has_looks:
                     exact.setdefault((part.person, _content(file, trial)), part)
                     exact.setdefault(_content(file, trial), part)
         is_all = dropped and all(id(trial.info) in dropped for trial in file.trials)
@@ -96,7 +96,7 @@ def _content(file: FileData, trial: TrialData) -> tuple[object, ...]:
     rows = file.gaze.get(id(trial.info), np.empty((0, 4)))
     aois = tuple(fixation.aoi for fixation in trial.looks) if np.isnan(rows[:, 2]).all() else ()
     places = tuple((fixation.x, fixation.y) for fixation in trial.looks) if not len(rows) else ()
-    return trial.info.trial, hash((rows.round(3).tobytes(), aois, places))
+    return trial.info.trial, hash((rows.round(3).tobytes(), aois, places, tuple(trial.measures)))
 
 
 def _copies(
@@ -105,7 +105,7 @@ def _copies(
     """Short sequences of AOIs are often alike by chance, so they are copies only if all of a person's are."""
     contents = [_content(part.file, trial) for trial in trials]
     own = [exact.get((part.person, content)) for content in contents]
-    timed = part.file.kind != "sequences"
+    timed = part.file.kind in ("samples", "fixations")
     for trial, original in zip(trials, own, strict=True):
         if original and (all(own) or (timed and len(trial.looks) >= _LEAST_FIXATIONS)):
             yield id(trial.info), original
@@ -137,6 +137,9 @@ def _derived(part: _Part, trials: list[TrialData], rawer: list[_Part]) -> Iterat
 
 def _is_in(trial: TrialData, part: _Part, other: _Part) -> bool:
     namesakes = other.by_name.get(trial.info.trial, [])
+    if trial.measures:
+        seen = {measured.aoi for measured in trial.measures if measured.was_seen}
+        return any(seen == {fixation.aoi for fixation in each.looks} - {None} for each in namesakes)
     if (rows := part.file.gaze.get(id(trial.info))) is None or np.isnan(rows[:, 2]).all():
         aois = [fixation.aoi for fixation in trial.looks if fixation.aoi]
         return any(aois == [fixation.aoi for fixation in each.looks if fixation.aoi] for each in namesakes)

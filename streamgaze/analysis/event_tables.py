@@ -8,7 +8,7 @@ import polars as pl
 from msgspec.structs import asdict
 
 from streamgaze import events as ev
-from streamgaze.data import TrialInfo
+from streamgaze.data import TrialData, TrialInfo
 from streamgaze.formats.text import key_of
 from streamgaze.record.variables import Value
 from streamgaze.study import Study
@@ -101,6 +101,12 @@ class EventTables:
             if len(self._rows[table]) >= _BATCH_ROWS and table != "triggers":  # a confirmation changes its row
                 self._pack(table)
 
+    def add_measures(self, trial: TrialData) -> None:
+        """Those that a table gave, which no event carries."""
+        for aoi in trial.measures:
+            revisits = None if aoi.visits is None else max(aoi.visits - 1, 0)
+            self._rows["aoi_measures"].append(aoi._asdict() | {"revisits": revisits, "record": id(trial.info)})
+
     def frames(self, kept: Collection[int] | None = None) -> dict[str, pl.DataFrame]:
         """The rows of all records, or of those whose `id` is `kept`. Each has that id as its `record`."""
         cells = [(key, *_cells(info)) for key, info in self._records.items() if kept is None or key in kept]
@@ -142,7 +148,7 @@ class EventTables:
 
     def _result(self, result: ev.TrialResult) -> Iterator[tuple[str, Row]]:
         span = {"start_s": result.start_s, "duration_s": result.time_s - result.start_s} if self._timed else {}
-        scan = asdict(result.scan) if result.has_gaze else {"fixations": 0}
+        scan = asdict(result.scan) if result.has_gaze else {"fixations": None if result.status == "complete" else 0}
         pupil = {f"pupil_{name}": value for name, value in asdict(result.pupil).items()} if result.pupil else {}
         yield "trials", pupil | scan | (asdict(result.quality) if result.quality else {}) | span
         unseen = asdict(ev.AoiMeasures(dwell_s=0.0 if self._timed else None)) if result.has_gaze else {}

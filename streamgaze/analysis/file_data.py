@@ -146,6 +146,8 @@ def _read(
         timeline.close(recording, engine.discarded)
     for trial in data.trials:
         trial.quality = qualities.get(id(trial.info))
+        if tables:
+            tables.add_measures(trial)
     is_as_sent = run.as_recorded and recording.keeps_sent
     if firings and not is_as_sent and any(rule.is_controlled for rule in study.settings.triggers.values()):
         firings.check_against(recording.sent() if recording.keeps_sent else None)

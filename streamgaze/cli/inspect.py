@@ -52,7 +52,7 @@ def _described(path: Path, summary: "Summary") -> str:
         "Samples": summary.kind == "samples" and samples,
         "Fixations": summary.kind in ("fixations", "sequences") and f"{summary.fixations:,}",
         "Responses": summary.responses and f"{summary.responses:,}",
-        "AOIs": summary.kind == "aois" and f"{summary.aois:,}",
+        "AOIs": summary.kind in ("aois", "measures") and f"{summary.aois:,}",
         "With no area": _listed(summary.no_area, most=100),
         "Participants": _listed(summary.participants),
         "Trials": summary.trials and f"{summary.trials:,}",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from streamgaze.analysis.running import Run
 from streamgaze.commands import ExcludeTrial, Finish
-from streamgaze.data import Fixations, Samples
+from streamgaze.data import Fixations, Measures, Samples
 from streamgaze.engine import Engine
 from streamgaze.engine.trial_log import Key, TrialLog
 from streamgaze.errors import InputError, StreamgazeError
@@ -87,7 +87,7 @@ def _log_of(path: Path, size_bytes: int, study: Study | None) -> TrialLog:
     run = Run.open(path, study)
     engine, log = Engine(run.study), TrialLog(_MAX_EVENTS)
     for item in chain(run.items(), [Finish(0.0)]):
-        if not isinstance(item, Samples | Fixations):
+        if not isinstance(item, Samples | Fixations | Measures):
             log.before(item, engine)
         for event in engine.feed(item):
             log.take(event)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from streamgaze import commands
 from streamgaze.commands import Command, Marker
-from streamgaze.data import Fixations, Samples, TrialData, TrialInfo
+from streamgaze.data import Fixations, Measures, Samples, TrialData, TrialInfo
 from streamgaze.detection.detector import Woken
 from streamgaze.engine.boundaries import Boundaries
 from streamgaze.engine.coverage import reference_named
@@ -135,12 +135,15 @@ class Engine:
         self._restart(interrupts=False)
         return self._outbox.take()
 
-    def feed(self, item: Samples | Fixations | Command) -> list[Event]:
+    def feed(self, item: Samples | Fixations | Measures | Command) -> list[Event]:
         """Take any input, as a recording's `items()` gives them."""
         if isinstance(item, Samples):
             self._take_samples(item)
         elif isinstance(item, Fixations):
             self._take_fixations(item)
+        elif isinstance(item, Measures):
+            if trial := self._untimed_trial():
+                trial.take_measures(item.aois)
         else:
             self._submit(item)
         self._set_alarm()
@@ -242,9 +245,8 @@ class Engine:
     def _take_fixations(self, table: Fixations) -> None:
         for onset_s, duration_s, x_px, y_px, aoi in fixation_rows(table):
             if onset_s is None or duration_s is None:
-                if self._trials.running is None and self._schedule.next_s < inf:
-                    self._reach(self._schedule.next_s)
-                self._trials.given_untimed(x_px, y_px, aoi)
+                if trial := self._untimed_trial():
+                    trial.count_untimed(x_px, y_px, aoi)
                 continue
             end_s = onset_s + duration_s
             if self.next_due_s() <= end_s:
@@ -253,6 +255,14 @@ class Engine:
             self._now_s = end_s
             self._trials.given_fixation(Fixation(onset_s, end_s, duration_s, x_px, y_px, None, aoi))
             self._check_triggers(end_s, blind=False)
+
+    def _untimed_trial(self) -> Trial | None:
+        """The trial that a table's rows without times belong to. Its start has no later stamp to wait for."""
+        if self._trials.running is None and self._schedule.next_s < inf:
+            self._reach(self._schedule.next_s)
+        if trial := self._trials.running:
+            trial.fixations_given = True
+        return trial
 
     def _absorb(self, events: list[Any]) -> None:
         """Take the detector's events."""

@@ -15,7 +15,7 @@ from streamgaze.aoi.scene import Scene
 from streamgaze.aoi.shapes import Place
 from streamgaze.aoi.tally import Tally
 from streamgaze.commands import SetAois
-from streamgaze.data import TrialFixation, TrialInfo
+from streamgaze.data import MeasuredAoi, TrialFixation, TrialInfo
 from streamgaze.detection.detector import PursuitLeg
 from streamgaze.detection.quality import Totals
 from streamgaze.engine.coverage import TrialCoverage
@@ -86,6 +86,7 @@ class Trial:
         self.info, self.participant, self.scene, self._emit = info, participant, scene, emit
         self.start_s, self.end_s = start_s, inf
         self.kept: list[TrialFixation] | None = [] if keep else None
+        self.measures: list[MeasuredAoi] = []  # if a table gave those in place of fixations
         self.start_totals: Totals | None = None  # of the detector, if there is one
         self.baseline: Baseline | None = None
         self.pupil: PupilMeasures | None = None  # for its result
@@ -161,6 +162,10 @@ class Trial:
         """Count a fixation of a bare sequence. Its events bear the stamp of the trial's start."""
         x, y, aoi, role, place = self._located(x_px, y_px, given_aoi, 0.0)
         self._add(TrialFixation(None, None, x, y, aoi, role), place, self.start_s, 0.0, self.start_s, None)
+
+    def take_measures(self, aois: list[MeasuredAoi]) -> None:
+        self.measures = [aoi._replace(role=self.scene.stimulus.place(aoi.aoi).role) for aoi in aois]
+        self._account.scoring.take_measures(self.measures)
 
     def enter(self, aoi: str | None, time_s: float, detected_s: float) -> None:
         if aoi == self.visiting:
@@ -240,7 +245,7 @@ class Trial:
             **asdict(self.info),
             start_s=self.start_s,
             aois=aois,
-            unseen=[name for name in self.scene.names() if name not in aois],
+            unseen=[name for name in self.scene.names() if name not in aois and not self.measures],
             scan=self.scan(time_s, whole=True),
             quality=quality,
             pupil=self.pupil,
@@ -321,7 +326,8 @@ class Trial:
     def _final_status(self, quality: Quality | None) -> TrialStatus:
         if self._marks:
             return self._marks[0]
-        if not (self._account.tally.scan.fixations or (quality and quality.rate_hz)):
+        is_measured = any(value is not None for aoi in self.measures for value in aoi[2:])
+        if not (self._account.tally.scan.fixations or is_measured or (quality and quality.rate_hz)):
             return "no_gaze"
         return "poor_data" if self._undecided(self.end_s, quality, None) else "complete"
 

@@ -164,7 +164,11 @@ class Trials:
             detector = None if trial.fixations_given else self._study.settings.detector
             duration_s, size = max(trial.end_s - trial.start_s, 0.0), trial.scene.size
             shown = Shown(self._study.settings.screen, duration_s, trial.scene.aois_at(duration_s))
-            self._on_trial(TrialData(trial.info, trial.kept, detector, self._geometry is not None, None, size, shown))
+            self._on_trial(
+                TrialData(
+                    trial.info, trial.kept, detector, self._geometry is not None, None, size, shown, trial.measures
+                )
+            )
 
     def set_aois(self, command: AoiCommand) -> None:
         if self.running:
@@ -245,12 +249,6 @@ class Trials:
         for trial in self.open:
             trial.fixations_given = True
         self.fixation_ended(event, None)
-
-    def given_untimed(self, x_px: float | None, y_px: float | None, aoi: str | None) -> None:
-        """Take a fixation from a table that has no times."""
-        if self.running:
-            self.running.fixations_given = True
-            self.running.count_untimed(x_px, y_px, aoi)
 
     @property
     def fixated_until_s(self) -> float:

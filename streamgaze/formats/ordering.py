@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamgaze.commands import Command, EndTrial, Finish, MarkTrial, SetParticipant, StartTrial
-from streamgaze.data import Fixations, Floats, Samples
+from streamgaze.data import Fixations, Floats, Measures, Samples
 from streamgaze.errors import StudyError
 from streamgaze.formats.divisions import recurring_message
 from streamgaze.formats.messages import Message, trials_in
@@ -99,7 +99,7 @@ def in_order(
             items = _keyed_fixations(gaze, keyed, zero_within_s.get(run.participant, np.inf))
         for item in items:
             if (name, first.key.session) != (participant, session):
-                time_s = _first_s(item) if isinstance(item, Samples | Fixations) else item.time_s
+                time_s = _first_s(item) if isinstance(item, Samples | Fixations | Measures) else item.time_s
                 yield SetParticipant(time_s, name, first.key.session, new_session=name == participant)
                 participant, session = name, first.key.session
             if isinstance(item, StartTrial):
@@ -280,8 +280,8 @@ def _times(gaze: Samples | Fixations) -> Floats | None:
     return gaze.time_s if isinstance(gaze, Samples) else gaze.onset_s
 
 
-def _first_s(data: Samples | Fixations | Message) -> float:
-    times = None if isinstance(data, Message) else _times(data)
+def _first_s(data: Samples | Fixations | Measures | Message) -> float:
+    times = None if isinstance(data, Measures | Message) else _times(data)
     return 0.0 if times is None else float(times[0])
 
 

@@ -41,8 +41,9 @@ _DOCUMENTS = (
 )
 _OF_GAZE = r"[xy] (px|pos|position|coord\w*)?|(pos|position) [xy]|\w*(gaze|fix|pog|por|eye)\w*[xy] (px|left|right)?"
 _NEEDS = (
-    "A table needs time_ms, x_px, y_px (samples); onset_ms, duration_ms, x_px, y_px (fixations); aoi without these "
-    "(sequences); or signal, response. Rename the columns, or name them under [files.columns] in the study."
+    "A table needs time_ms, x_px, y_px (samples); onset_ms, duration_ms, x_px, y_px (fixations); aoi or x_px, y_px "
+    "without times (sequences); aoi with fixations or dwell_ms (measures); or signal, response. Rename the columns, "
+    "or name them under [files.columns] in the study."
 )
 
 

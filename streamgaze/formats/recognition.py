@@ -27,9 +27,12 @@ def reader_for(source: text.Source, settings: StudySettings) -> Recording:
         from streamgaze.formats.bids.reader import BidsRecording
 
         return BidsRecording(source, settings)
+    from streamgaze.formats.tables.dialect_table import DialectTable
+    from streamgaze.formats.tables.measures import measures_or_sequences
     from streamgaze.formats.tables.table_recording import TableRecording
 
-    return TableRecording(source, settings)
+    table = DialectTable(source, settings.files)
+    return (measures_or_sequences if table.dialect.kind == "measures" else TableRecording)(source, settings, table)
 
 
 def _unless_table(path: Path, settings: StudySettings) -> Recording | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from streamgaze.commands import Command
-from streamgaze.data import Fixations, Samples
+from streamgaze.data import Fixations, Measures, Samples
 from streamgaze.errors import StudyError
 from streamgaze.events import Event
 from streamgaze.formats.divisions import with_one_trial_noted
@@ -16,8 +16,8 @@ from streamgaze.formats.text import source_of
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
 
-Item = Samples | Fixations | Command
-Kind = Literal["samples", "fixations", "sequences", "responses"]
+Item = Samples | Fixations | Measures | Command
+Kind = Literal["samples", "fixations", "sequences", "measures", "responses"]
 
 
 class Recording(ABC):

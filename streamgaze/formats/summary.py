@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from streamgaze.commands import Respond, SetParticipant, StartTrial
-from streamgaze.data import Fixations, Floats, Samples
+from streamgaze.data import Fixations, Floats, Measures, Samples
 from streamgaze.detection.geometry import FARTHEST_TAN, Geometry
 from streamgaze.errors import StreamgazeError
 from streamgaze.formats import text
@@ -81,7 +81,7 @@ def _geometry(screen: Screen | None, size_px: tuple[float, float] | None) -> Geo
 
 def _count(items: Iterator[Item], summary: Summary, geometry: Geometry, eye: str | None) -> None:
     participants, stimuli = dict[str | None, None](), dict[str | None, None]()
-    steps, span_s = 0, 0.0
+    steps, span_s, aois = 0, 0.0, set[str]()
     for item in items:
         if isinstance(item, Samples):
             eyes = [(item.x_px, item.y_px), (item.right_x_px, item.right_y_px)]
@@ -97,7 +97,9 @@ def _count(items: Iterator[Item], summary: Summary, geometry: Geometry, eye: str
                 usual = steps_s[(steps_s >= 0) & (steps_s < 2.5 * np.median(steps_s[steps_s > 0]))]
                 steps, span_s = steps + len(usual), span_s + float(usual.sum())
         elif isinstance(item, Fixations):
-            summary.fixations += len(item.aoi or ()) if item.onset_s is None else len(item.onset_s)
+            summary.fixations += max(len(rows) for rows in (item.onset_s, item.x_px, item.aoi, ()) if rows is not None)
+        elif isinstance(item, Measures):
+            aois.update(measured.aoi for measured in item.aois)
         elif isinstance(item, StartTrial):
             summary.trials += 1
             stimuli[item.stimulus] = None
@@ -105,6 +107,7 @@ def _count(items: Iterator[Item], summary: Summary, geometry: Geometry, eye: str
             participants[item.participant] = None
         summary.responses += isinstance(item, Respond)
     summary.participants, summary.stimuli = list(filter(None, participants)), list(filter(None, stimuli))
+    summary.aois = len(aois)
     summary.rate_hz = round(steps / span_s, 1) if span_s else None
 
 

@@ -52,6 +52,10 @@ def analysis_page(tables: "Analysis") -> Page:
         found = f"Found {both} in {counted(len(trials), 'trial')}."
     elif fixations.is_empty() and trials["fixations"].sum():  # bare sequences
         found = f"Read {counted(int(trials['fixations'].sum()), 'fixation')} in {counted(len(trials), 'trial')}."
+    measured = trials.filter(pl.col("fixations").is_null()).height  # these came from a table of AOI measures
+    if measured and not trials["fixations"].sum():
+        aois = counted(tables["aoi_measures"]["aoi"].n_unique(), "AOI")
+        found = f"Read the measures of {aois} in {counted(measured, 'trial')}."
     headline, *details = findings or [found]
     facts = {
         "participants": pl.concat(
@@ -60,9 +64,12 @@ def analysis_page(tables: "Analysis") -> Page:
         "trials": len(trials),
         "fixations": max(len(fixations), int(trials["fixations"].sum())),
     }
-    if not facts["fixations"] and len(tables["learners"]):
+    has_gaze = facts["fixations"] or pursuits or measured
+    if measured and not facts["fixations"]:
+        del facts["fixations"]
+    if not has_gaze and len(tables["learners"]):
         headline, details = "These files hold responses, and no gaze.", findings
-    elif not (facts["fixations"] or pursuits):
+    elif not has_gaze:
         headline, details = "No fixations were found.", ["`streamgaze inspect FILE` shows how a file is read."]
     gaze = GazeTable.of(tables.shown_trials, tables.split)
     outside = {} if gaze.share_outside is None else {"of fixations outside all AOIs": percent(gaze.share_outside)}
@@ -83,7 +90,7 @@ def analysis_page(tables: "Analysis") -> Page:
     ]
     page = Page("Analysis", headline, "neutral", [*details, *problems], {**facts, **outside}, sections)
     page.next_steps = next_steps(tables, gaze)
-    if problems or not (facts["fixations"] or pursuits or len(tables["learners"])):
+    if problems or not (has_gaze or len(tables["learners"])):
         page.tone = "warning"
     return page
 

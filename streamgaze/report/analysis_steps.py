@@ -21,6 +21,8 @@ def next_steps(tables: "Analysis", gaze: GazeTable) -> list[str]:
     if tables["fixations"].is_empty() and gaze.fixations.is_empty():
         if len(tables["learners"]):
             return [*steps, "To find profiles among these learners, run `streamgaze train learners` on the same files."]
+        if tables["trials"]["fixations"].has_nulls():  # a table of AOI measures
+            return [*steps, "To tell groups apart by these measures, run `streamgaze train expertise` on this table."]
         return [*steps, "Check the columns, units and screen that `streamgaze inspect FILE` shows."]
     if tables["trials"].is_empty():
         return [*steps, "Have the task mark its trials. AOI measures and scores are made for each trial."]

@@ -91,7 +91,7 @@ def train_expertise(
     if regions_out:
         _check_regions_path(Path(regions_out), [Path(out), report_path(Path(out))] if out else [])
     label_of = read_labels(labels)
-    collected = collect(data, study, labels)
+    collected = collect(data, study, labels, measures=True)
     trials, y, notes = labelled(collected.viewings, label_of, set(collected.left_out["participant"]))
     warn(notes)
 

@@ -59,7 +59,7 @@ def train_skill(
 
     check_model_path(out, kind="skill")
     name, skill_of = read_skills(labels, column)
-    collected = collect(data, study, labels)
+    collected = collect(data, study, labels, measures=True)
     trials, y, notes = labelled(collected.viewings, skill_of, set(collected.left_out["participant"]))
     warn(notes)
 

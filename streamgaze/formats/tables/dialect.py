@@ -128,6 +128,26 @@ _SAMPLES: Roles = {
 # Beside a column for each eye, x_px and pupil are of both together.
 _BOTH_EYES = _SAMPLES | point("left # px") | {"pupil": ("left pupil (mm)?", "pupil", "pupil mm")}
 
+_UNIT = "(m?s|us)?"
+# The measures of an AOI over a trial.
+COUNTS: dict[str, Names] = {
+    "fixations": ("(n|num|no|nr|number|number of|total)? fixations", "fixations? count", "n fix"),
+    "visits": ("(n|num|no|nr|number|number of|total)? visits", "visits? count"),
+    "revisits": ("(n|num|no|nr|number|number of|total)? revisits", "revisits? count"),
+}
+TIMES: dict[str, Names] = {
+    "dwell": (
+        f"(total (duration of fixations|fixation duration)|(total)? fixation time) {_UNIT}|(total)? fixation ms",
+        f"(total)? dwell (time|duration)? {_UNIT}",
+    ),
+    "mean_duration": f"(mean|average|avg) (duration|fixation (duration)?|duration of fixations) {_UNIT}",
+    "first_duration": f"(first (fixation)? duration|duration of first fixation) {_UNIT}",
+    "time_to_first": (f"(time to first (fixation|look)?|ttff) {_UNIT}", f"(entry time|first gaze) {_UNIT}"),
+}
+_ANY_MEASURE = "|".join(
+    pattern for names in (COUNTS | TIMES).values() for pattern in ((names,) if isinstance(names, str) else names)
+)
+
 PLAIN = [
     Dialect("fixations table", _FIXATIONS, ("time", "duration", "x", "y"), "fixations", time_unit="ms", hand_made=True),
     Dialect("samples table", _BOTH_EYES, ("time", "x", "y", "right_x"), time_unit="ms", hand_made=True),
@@ -142,6 +162,13 @@ PLAIN = [
         "responses",
         hand_made=True,
     ),
+    Dialect(
+        "measures table",
+        {"aoi": ("aoi", "aoi (name|label)"), "pursuit": "pursuit ms", **COUNTS, **TIMES},
+        ("aoi", _ANY_MEASURE),
+        "measures",
+        hand_made=True,
+    ),
     # A misnamed column must not turn a table of fixations into a bare sequence.
     Dialect(
         "sequences table",
@@ -149,6 +176,14 @@ PLAIN = [
         ("aoi",),
         "sequences",
         "(onset|duration|time) (m?s)?|[xy] (px)?",
+        hand_made=True,
+    ),
+    Dialect(
+        "sequences table",
+        _EYE | {"aoi": "aoi", "x": "x px", "y": "y px"},
+        ("x", "y"),
+        "sequences",
+        rf"\w*(onset|duration|stamp)\w*|(time|pupil)\w*|(fix\w*)? (t|start|end|dur|sample|frame) (time)? {_UNIT}",
         hand_made=True,
     ),
 ]

@@ -31,13 +31,20 @@ _SLOWEST_HZ, _FASTEST_HZ = 8, 4000
 
 
 class DialectTable(Table):
-    def __init__(self, source: text.Source, files: FileSettings, known: tuple[Header, Dialect] | None = None) -> None:
+    def __init__(
+        self,
+        source: text.Source,
+        files: FileSettings,
+        known: tuple[Header, Dialect] | None = None,
+        unlike: Dialect | None = None,
+    ) -> None:
+        """`unlike` is a dialect that its header fits, and that its rows have ruled out."""
         super().__init__(source, files.encoding, files.decimal_comma)
         self._files = files
-        self.header, dialect = known or self._recognise()
+        self.header, dialect = known or self._recognise(unlike)
         self.dialect, self.hand_made = dialect, dialect.hand_made
         self.lost = dialect.lost + ((files.lost,) if dialect.hand_made and files.lost is not None else ())
-        self.keeps_long_rows = dialect.kind in ("samples", "fixations")
+        self.keeps_long_rows = dialect.kind in ("samples", "fixations", "measures")
         self.odd_rows = OddRows()
         self.notes: set[str] = set()
         found = {role: self._column(role) for role in dialect.columns}
@@ -111,6 +118,10 @@ class DialectTable(Table):
         cells = ((names[column], trial_columns.first_filled(rows[role][start:end])) for role, column in columns)
         return {name: value for name, cell in cells if (value := trial_columns.value_in(cell, commas)) is not None}
 
+    def unread_columns(self) -> list[str]:
+        taken = {*self.columns.values(), *self._variable_columns.values()}
+        return [self.header.names[column] for column in trial_columns.candidates(self.header, taken).values()]
+
     @cached_property
     def _variable_columns(self) -> dict[str, int]:
         own = self.dialect.own_columns
@@ -128,17 +139,22 @@ class DialectTable(Table):
             return {}
         rows = pl.concat(first).head(-1 if self.torn_line else sum(map(len, first))).head(_ROWS_FOR_VARIABLES)
         keys = [role for role in _KEYS if role in self.columns]
+        if keys and self.dialect.kind == "measures":  # which may be sorted by AOI
+            rows = rows.sort(keys)
         return {role: spare[role] for role in trial_columns.steady(rows, list(spare), keys)}
 
     @cached_property
     def per_second(self) -> float:
-        """The time column's unit. Units lie a factor of 1000 apart, so a tracker's rate leaves only one possible."""
-        name = self.header.names[self.columns["time"]].casefold().replace("μ", "u")
+        return self.per_second_of("time")
+
+    def per_second_of(self, role: str) -> float:
+        """A column's unit. Units lie a factor of 1000 apart, so a tracker's rate leaves only one possible."""
+        name = self.header.names[self.columns[role]].casefold().replace("μ", "u")
         named = re.search(r"[\W_](s|ms|us|ns)\W?$", name)
         if unit := self.dialect.time_unit or (named and named[1]):
             return PER_SECOND[unit]
         if not self.hand_made:
-            times = chain.from_iterable(self.numbers(rows, "time", lenient=True) for rows in self.rows())
+            times = chain.from_iterable(self.numbers(rows, role, lenient=True) for rows in self.rows())
             steps = np.diff(list(islice(times, 1000)))
             step = np.median(steps[steps > 0]) if (steps > 0).any() else 1.0
             for per_second in PER_SECOND.values():
@@ -182,11 +198,11 @@ class DialectTable(Table):
                         else cell.list.get(group, null_on_oob=True)
                     )
 
-    def _recognise(self) -> tuple[Header, Dialect]:
+    def _recognise(self, unlike: Dialect | None) -> tuple[Header, Dialect]:
         columns = self._files.columns if self._files.columns and self._files.columns.time else None
         for header in self.headers():
             for dialect in [*([mapped(columns)] if columns else []), *VENDORS, *PLAIN]:
-                if dialect.fits(header, self.lines):
+                if dialect is not unlike and dialect.fits(header, self.lines):
                     return header, dialect
         error = other_files.refusal(self.path, self.lines, list(self.headers()))
         if columns:

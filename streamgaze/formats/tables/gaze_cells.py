@@ -14,13 +14,15 @@ from streamgaze.formats.units import PER_SECOND, mean_of_eyes, sizes
 
 MAX_RATE_HZ = 20_000
 _COARSEST_STAMP_S = 0.05
+# Of their spread, successive fixations in reading lie a fifth apart, and noisy samples a twentieth.
+_SAMPLE_STEP, _ROWS_TO_TELL_SAMPLES = 0.1, 100
 Point = tuple[Floats, Floats]
 
 
 def gaze_in(table: DialectTable, rows: pl.DataFrame, lost: tuple[float, ...] = ()) -> Samples | Fixations:
     """`lost` are values that mean a lost sample in both x and y, besides the table's own."""
     if table.dialect.kind == "sequences":
-        return Fixations(aoi=table.names(rows, "aoi"))
+        return _sequence(table, rows)
     table.refuse_long_rows(rows)
     time_s = table.numbers(rows, "time") / table.per_second
     table.refuse(rows, ~(np.abs(time_s) < MAX_TIME_S), "time", "is missing or out of range. Correct or remove the row")
@@ -28,6 +30,19 @@ def gaze_in(table: DialectTable, rows: pl.DataFrame, lost: tuple[float, ...] = (
     gaze = _samples(table, rows, time_s, lost) if table.dialect.kind == "samples" else _fixations(table, rows, time_s)
     table.check_numbers()
     return gaze
+
+
+def _sequence(table: DialectTable, rows: pl.DataFrame) -> Fixations:
+    x, y = _point(table, rows, "") or (None, None)
+    table.check_numbers()
+    if x is not None and y is not None and len(steps := np.hypot(np.diff(x), np.diff(y))) >= _ROWS_TO_TELL_SAMPLES:
+        steps = steps[~np.isnan(steps)]
+        if len(steps) and np.median(steps) < _SAMPLE_STEP * np.hypot(np.nanstd(x), np.nanstd(y)):
+            raise FileFormatError(
+                f"{table.path} has no times, and its positions move as little from row to row as raw samples do. Name "
+                "the column of their times time_ms, or give it under [files.columns] in the study."
+            )
+    return Fixations(None, None, x, y, table.names(rows, "aoi") if "aoi" in rows.columns else None)
 
 
 def _check_rounding(table: DialectTable, rows: pl.DataFrame, time_s: Floats) -> None:
