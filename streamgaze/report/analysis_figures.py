@@ -10,7 +10,7 @@ import polars as pl
 from streamgaze.data import Floats
 from streamgaze.report.backdrop import Backdrop, outline_px
 from streamgaze.report.figures import FAINT, INK, MOST_DRAWN, SOFT, colours, most_used
-from streamgaze.report.plots import Panels, Plot, histogram, share_scale
+from streamgaze.report.plots import Panels, Plot, histogram, sequence_panel, transition_panels
 from streamgaze.study import Study
 
 if TYPE_CHECKING:
@@ -146,15 +146,7 @@ def transition_maps(tables: "Analysis", verdicts: pl.DataFrame) -> Panels | None
     caption += f" The {len(names)} most visited of {len(left):,} AOIs are shown." if len(names) < len(left) else ""
     if (n_stimuli := transitions["stimulus"].n_unique()) > 1:
         caption += f" AOIs of one name are summed over {n_stimuli:,} stimuli."
-    matrices = {title: _shares(part, names) for title, part in parts[:6]}
-    top = max(matrix.max() for matrix in matrices.values()) or 1.0
-    panels = []
-    for title, matrix in matrices.items():
-        plot = Plot.of_rows((-0.5, len(names) - 0.5), names, max(15, 150 // len(names)))
-        plot.cells(matrix / top)
-        plot.column_labels(names)
-        panels.append(plot.panel(title))
-    return Panels(caption, panels, scales=[share_scale(top)], least_px=400)
+    return transition_panels(caption, {title: _shares(part, names) for title, part in parts[:6]}, names)
 
 
 def _shares(transitions: pl.DataFrame, names: list[str]) -> Floats:
@@ -171,10 +163,7 @@ def sequences(examples: list[Example]) -> Panels:
     for example in examples:
         aois = example.fixations["aoi"][:MOST_DRAWN].to_list()
         if names := most_used(Counter(aois), 25):
-            plot = Plot.of_rows((1, len(aois)), names, max(13, 60 // len(names)))
-            plot.sequence(aois, names)
-            plot.x_axis("fixations", whole=True)
-            panels.append(plot.panel(example.title))
+            panels.append(sequence_panel(example.title, aois, names))
     return Panels(f"The AOI of each fixation in turn, up to the {MOST_DRAWN}th.", panels, least_px=400)
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from streamgaze.data import Floats, TrialData
 from streamgaze.detection.geometry import Geometry
 from streamgaze.report.backdrop import HEAT, Backdrop, outline_px
-from streamgaze.report.figures import MOST_DRAWN, PALETTE, SOFT, colours, most_used
+from streamgaze.report.figures import MOST_DRAWN, SOFT, colours, most_used
 from streamgaze.report.gaze_table import GazeTable
 from streamgaze.report.page import Block, Fold, Table, counted, percent
 from streamgaze.report.plots import Panel, Panels, Plot, Scale, share_scale
@@ -224,7 +224,7 @@ class _Stimulus:
                     plot.line((np.arange(self.n_bins) + 0.5) * self.bin_ms / 1000, line, legend[label])
             else:
                 plot = Plot.of_rows(span_s, [name or "(outside)" for name in names])
-                plot.cells(own / top, PALETTE[0])
+                plot.cells(own / top)
             plot.x_axis("seconds into the trial" if self._timed else "fixations", whole=not self._timed)
             panels.append(plot.panel(self._title(group, "Over time")))
         bins = f"{self.bin_ms:,g} ms" if self._timed else counted(round(self.bin_ms / 1000), "fixation")

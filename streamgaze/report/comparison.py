@@ -18,6 +18,7 @@ from streamgaze.report.comparison_figures import (
     patterns_picture,
 )
 from streamgaze.report.gaze_table import MUCH_OUTSIDE, GazeTable
+from streamgaze.report.model_steps import CONFOUNDED
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.report.split import Split
 from streamgaze.study import Study
@@ -149,11 +150,7 @@ def _where(gaze: GazeTable, differences: pl.DataFrame) -> Table | None:
 
 def _next_steps(fitted: GroupComparison, gaze: GazeTable, differ: bool) -> list[str]:
     if fitted.confound_:
-        return [
-            "See whose data is worse, with `streamgaze analyze` on the same files.",
-            "Record the groups under the same conditions, or keep only participants of like data quality, and compare "
-            "again.",
-        ]
+        return CONFOUNDED
     steps = []
     if differ and _on_length(fitted):
         steps.append("Rule out the trials' length as the cause: give every group the same time, and compare again.")

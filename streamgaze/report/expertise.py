@@ -7,6 +7,7 @@ from streamgaze.models.expertise import Metrics
 from streamgaze.report.expertise_groups import group_sections
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing, short
 from streamgaze.report.held_out import FIRST_REPEAT, chance_picture, close_call, how_dealt, seen_axis, seen_unit
+from streamgaze.report.model_steps import steps_to_improve, steps_to_use
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
 from streamgaze.training.expertise.metrics import metrics
@@ -86,9 +87,12 @@ def expertise_page(trained: Trained, study: Study, notes: list[str]) -> Page:
         "AUC, one trial": validation.trial.auc,
         "AUC, all of a person's": validation.participant.auc,
     }
-    return Page(
-        "Expertise model", headline, "good" if validation.reliable else "warning", details + notes, facts, sections
-    )
+    page = Page("Expertise model", headline, "warning", details + notes, facts, sections)
+    if validation.reliable:
+        page.tone, page.next_steps = "good", steps_to_use(f'score = "NAME", label = "{model.labels[-1]}"')
+    else:
+        page.next_steps = steps_to_improve(trained.confound, "Run `streamgaze compare` to see if the groups differ.")
+    return page
 
 
 def _results(trained: Trained) -> Table:

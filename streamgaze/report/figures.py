@@ -4,13 +4,12 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import ArrayLike
 
 # Matplotlib takes as long to load as a small file takes to analyse, so only the functions that draw import it.
 if TYPE_CHECKING:
@@ -114,67 +113,3 @@ def most_used(counts: Counter[str | None], most: int | None = None) -> list[str]
     """The `most` commonest names, in the order that a person would list them: 2 before 10."""
     names = [name for name, _ in counts.most_common() if name is not None][:most]
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(12), name))
-
-
-def heat_map(
-    axes: "Axes",
-    values: ArrayLike,
-    rows: Sequence[str],
-    columns: Sequence[str],
-    colour: str = PALETTE[0],
-    top: float | None = None,
-) -> None:
-    """A matrix from white at 0 to `colour` at `top`. A small one shows its numbers."""
-    from matplotlib.colors import LinearSegmentedColormap
-
-    matrix = np.asarray(values)
-    top = top or float(np.nanmax(matrix, initial=0)) or 1.0
-    shades = LinearSegmentedColormap.from_list("", ["#f7f9fb", colour])
-    axes.imshow(matrix, cmap=shades, vmin=0, vmax=top, interpolation="none", aspect="auto")
-    size = 8 if max(matrix.shape) <= 12 else 6
-    axes.set_xticks([])
-    below: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "top", "transform": axes.get_xaxis_transform()}
-    for column, name in enumerate(columns):
-        axes.text(column, -0.015, short(name, 14), size=size, c=SOFT, **below)
-    _name_rows(axes, dict(enumerate(rows)), size)
-    axes.spines[:].set_visible(False)
-    if max(matrix.shape) <= 10:
-        for (row, column), value in np.ndenumerate(matrix):
-            if value >= 0.05 * top:
-                text = f"{value:.2f}".removeprefix("0") if isinstance(value, float) else str(value)
-                shade = "white" if np.dot(shades(value / top)[:3], (0.3, 0.6, 0.1)) < 0.55 else INK
-                axes.text(column, row, text, ha="center", va="center", size=7, color=shade, in_layout=False)
-
-
-def sequence_line(axes: "Axes", sequence: Sequence[str | None], names: Sequence[str], colour: str) -> None:
-    """The AOI of each of the first MOST_DRAWN fixations, with `names` from the top down. Others leave no dot."""
-    row_of = {name: row for row, name in enumerate(names)}
-    points = [(n, row_of[name]) for n, name in enumerate(sequence[:MOST_DRAWN], 1) if name in row_of]
-    if points:
-        axes.plot(*zip(*points, strict=True), "o-", color=colour, lw=0.8, ms=3 if len(points) < 80 else 1.5)
-
-
-def sequence_plot(axes: "Axes", sequence: Sequence[str | None], names: Sequence[str], colour: str = PALETTE[0]) -> None:
-    """The line, with its rows named."""
-    sequence_line(axes, sequence, names, colour)
-    named = range(0, len(names), len(names) // 21 + 1)
-    _name_rows(axes, {row: names[row] for row in named}, 8 if len(names) <= 12 else 6)
-    axes.hlines(named, 0, 1, "#eceff3", lw=0.8, zorder=0, transform=axes.get_yaxis_transform())
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.locator_params(axis="x", integer=True, nbins=5)
-
-
-def _name_rows(axes: "Axes", names: dict[int, str], size: float) -> None:
-    """Unless the panel shares another's. As ticks, names would take much of a report's time."""
-    axes.set_yticks([])
-    for row, name in names.items() if axes.yaxis.get_tick_params().get("labelleft", True) else ():
-        axes.text(
-            -0.015,
-            row,
-            short(name, 14),
-            size=size,
-            c=SOFT,
-            ha="right",
-            va="center",
-            transform=axes.get_yaxis_transform(),
-        )

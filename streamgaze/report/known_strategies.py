@@ -11,7 +11,15 @@ from streamgaze.models.stacked import StackedModel
 from streamgaze.models.strategy import STIMULUS
 from streamgaze.report import strategy_figures as figures
 from streamgaze.report.page import Block, Page, Section, Table, name_slots, percent
-from streamgaze.report.strategy import UNDECIDED, explained_table, facts_of, interval, measures, running_rows
+from streamgaze.report.strategy import (
+    UNDECIDED,
+    explained_table,
+    facts_of,
+    interval,
+    measures,
+    running_rows,
+    strategy_steps,
+)
 from streamgaze.study import Study
 from streamgaze.training.strategy.known_validation import LEAST_AUC
 from streamgaze.training.strategy.variables import MOST_EXPLAINED
@@ -45,19 +53,21 @@ def known_page(model: StackedModel, given: Sequence[TrialData], trials: pl.DataF
     trials = trials.with_columns(pl.col("cluster", "predicted").replace(names, model.labels))
     headline, *details = finding(model)
     members = {label: trials.filter(cluster=label) for label in model.labels}
-    maps = figures.transition_maps(model, given, members, "strategy") if len(model.roles) > 1 else []
+    maps = figures.transition_maps(model, given, members, "strategy") if len(model.roles) > 1 else None
     sections = [
         Section("On people it had not seen", _held_out(model, members)),
-        Section("What tells them apart", [_marks(model), *maps]),
+        Section("What tells them apart", [_marks(model), maps]),
         Section("Typical trials", figures.typical_trials(given, members, study) if maps else []),
         Section("Measures and outcomes", measures(trials, members, "strategy")),
         Section("Participants", [_participants(trials)]),
         Section("What the variables explain", [explained_table(model.validation, "strategy")]),
     ]
     good = model.validation.reliable and (model.validation.decided or 0) >= _SELDOM
-    return Page(
+    page = Page(
         "Strategy model", headline, "good" if good else "warning", details, facts_of(model, trials), sections, names
     )
+    page.next_steps = strategy_steps(model, "Check that participants followed the strategy that their label names.")
+    return page
 
 
 def _held_out(model: StackedModel, members: figures.Members) -> list[Block]:

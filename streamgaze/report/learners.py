@@ -14,12 +14,17 @@ from streamgaze.data import Floats
 from streamgaze.features.partitions import agreement
 from streamgaze.features.responses import WINDOW
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing
+from streamgaze.report.model_steps import steps_to_use
 from streamgaze.report.page import Page, Section, Table, counted, name_slots, percent
 from streamgaze.training.learners import LearnerProfiles, Learners
 
 _SPACES = {"characteristics": "A: eight characteristics", "components": "B: two components", "roc": "C: ROC space"}
 _CHARACTERISTICS = ["Correct", "CV", "d′", "c", "Sensitivity", "Specificity", "False alarms", "Misses"]
 _LEAN = 0.1  # the criterion from which a profile is said to favour one answer
+_ON_MEASURES = (
+    'Adapt the task to a measure and not to a type, as in `when = { learner = "moving_average", below = 0.6 }`.'
+)
+_ON_BANDS = "If bands are enough for your purpose, train again with `--as-bands`."
 
 
 def finding(fitted: LearnerProfiles) -> list[str]:
@@ -71,7 +76,9 @@ def learners_page(fitted: LearnerProfiles, learners: Learners, others: Mapping[s
         "silhouette of one Gaussian": "{:.2f}–{:.2f}".format(*model.validation.baseline),
     }
     distinct = model.validation.p_value <= 0.05
-    return Page("Learner profiles", headline, "good" if distinct else "warning", details, facts, sections, names)
+    condition = f'score = "NAME", label = "{model.labels[-1]}"'
+    steps = steps_to_use(condition) if distinct or fitted.as_bands else [_ON_MEASURES, _ON_BANDS]
+    return Page("Learner profiles", headline, "good" if distinct else "warning", details, facts, sections, names, steps)
 
 
 def _lean(criterion: float) -> str:

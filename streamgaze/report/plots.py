@@ -11,13 +11,14 @@ from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageColor
 
-from streamgaze.report.figures import FAINT, PALETTE, short
+from streamgaze.report.figures import FAINT, INK, PALETTE, short
 
 LETTER_PX = 7  # the width of a letter of a label, with room to spare
 ROW_PX = 15
 
 _UNITS = 1000  # across and down a plot's data area
 _N_SHADES = 32
+_MOST_NUMBERED = 8  # rows of a matrix whose cells have room for their figures
 _PALEST = "#f7f9fb"
 
 
@@ -92,6 +93,10 @@ class Plot:
             self._labels.append(f'<svg x="{self._left(column)}" y="100%">{text}</svg>')
             self._below_px = max(self._below_px, 6 + LETTER_PX * min(len(name), 20))
 
+    def text(self, x: float, y: float, text: str, colour: str) -> None:
+        place = f'x="{self._left(x)}" y="{self._top(y)}" dy="4"'
+        self._labels.append(f'<text class="x" {place} style="fill:{colour}">{escape(text)}</text>' * bool(text))
+
     def _rules(self, y: ArrayLike) -> None:
         path = "".join(f"M0 {down}H{_UNITS}" for down in self._down(y))
         self._stretched.insert(0, f'<path d="{path}" stroke="#e6e9ee"/>')
@@ -126,11 +131,11 @@ class Plot:
         """Strokes of no length, which stay round as the plot stretches."""
         places = dict.fromkeys(zip(self._across(x), self._down(y), strict=True))
         path = "".join(f"M{across} {down}h.01" for across, down in places)
-        self._stretched.append(f'<path d="{path}" stroke="{colour}" stroke-width="{size_px}" stroke-linecap="round"/>')
+        self._stretched.append(f'<path class="dots" d="{path}" stroke="{colour}" stroke-width="{size_px}"/>')
 
-    def cells(self, shares: ArrayLike, colour: str = PALETTE[0]) -> None:
-        """Fill the area with a matrix, from pale at 0 to `colour` at 1. NaN stays blank."""
-        address = shaded(np.asarray(shares, dtype=float), [_PALEST, colour])
+    def cells(self, shares: ArrayLike) -> None:
+        """Fill the area with a matrix, from pale at 0 to full at 1. NaN stays blank."""
+        address = shaded(np.asarray(shares, dtype=float), [_PALEST, PALETTE[0]])
         self._stretched.append(
             f'<image href="{address}" width="{_UNITS}" height="{_UNITS}" preserveAspectRatio="none"/>'
         )
@@ -167,9 +172,30 @@ def histogram(values: ArrayLike, span: tuple[float, float], colour: str = PALETT
     return plot
 
 
-def share_scale(top: float, colour: str = PALETTE[0], name: str = "") -> Scale:
+def transition_panels(caption: str, matrices: dict[str, NDArray[np.float64]], names: Sequence[str]) -> Panels:
+    """Matrices of the shares from each of the `names` to each, on one scale."""
+    top, panels = max(matrix.max(initial=0) for matrix in matrices.values()) or 1.0, []
+    for title, matrix in matrices.items() if names else ():
+        plot = Plot.of_rows((-0.5, len(names) - 0.5), names, max(ROW_PX, 200 // len(names)))
+        plot.cells(matrix / top)
+        plot.column_labels(names)
+        if len(names) <= _MOST_NUMBERED:
+            for (row, column), share in np.ndenumerate(matrix):
+                plot.text(column, row, f"{share:.0%}" * bool(share >= 0.005), "white" if share > 0.6 * top else INK)
+        panels.append(plot.panel(title))
+    return Panels(caption, panels, scales=[share_scale(top)], least_px=400)
+
+
+def sequence_panel(title: str, aois: Sequence[str | None], names: Sequence[str], colour: str = PALETTE[0]) -> Panel:
+    plot = Plot.of_rows((1, len(aois)), names, max(13, 60 // len(names)))
+    plot.sequence(aois, names, colour)
+    plot.x_axis("fixations", whole=True)
+    return plot.panel(title)
+
+
+def share_scale(top: float) -> Scale:
     """That of `Plot.cells`."""
-    return Scale([_PALEST, colour], f"{name} 0%".strip(), f"{top:.0%}")
+    return Scale([_PALEST, PALETTE[0]], "0%", f"{top:.0%}")
 
 
 def shaded(shares: NDArray[np.float64], colours: Sequence[str]) -> str:

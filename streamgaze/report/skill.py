@@ -12,6 +12,7 @@ from streamgaze.report.held_out import (
     reasons_picture,
     seen_axis,
 )
+from streamgaze.report.model_steps import steps_to_improve, steps_to_use
 from streamgaze.report.page import Page, Section, Table, percent, shown
 from streamgaze.training.skill import of_people
 from streamgaze.training.skill.validation import COVERAGE, TrainedSkill
@@ -70,7 +71,12 @@ def skill_page(trained: TrainedSkill, notes: list[str]) -> Page:
         "Rank correlation, one trial": validation.trial.correlation,
         "Rank correlation, all of a person's": validation.participant.correlation,
     }
-    return Page("Skill model", headline, "good" if validation.reliable else "warning", details + notes, facts, sections)
+    page = Page("Skill model", headline, "warning", details + notes, facts, sections)
+    if validation.reliable:
+        page.tone, page.next_steps = "good", steps_to_use('skill = "NAME", above = VALUE')
+    else:
+        page.next_steps = steps_to_improve(trained.confound)
+    return page
 
 
 def _results(trained: TrainedSkill) -> Table:

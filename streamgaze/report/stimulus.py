@@ -1,6 +1,5 @@
 """AOIs, scanpaths and regions, drawn over the stimulus with matplotlib."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +10,9 @@ from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from streamgaze.data import Floats, TrialFixation
+from streamgaze.data import Floats
 from streamgaze.report.backdrop import CIRCLE, in_px, outline_px, picture_address, placed_picture, small_picture
-from streamgaze.report.figures import FAINT, INK, MOST_DRAWN, PALETTE, SOFT, short, vector_image
+from streamgaze.report.figures import FAINT, INK, MOST_DRAWN, PALETTE, short, vector_image
 from streamgaze.study import Study
 
 _PICTURE_PX = 900
@@ -28,7 +27,7 @@ class Scene:
         # A moving AOI is drawn where it starts.
         self._outlines = {aoi.name: outline_px(aoi) for aoi in reversed(study.aois_of(stimulus))}
 
-    def draw(self, axes: Axes, names: bool = False) -> None:
+    def draw(self, axes: Axes) -> None:
         """The image and the AOIs' outlines. Call it first."""
         if self._box and self._image is not None:
             left, top, width, height = self._box
@@ -40,10 +39,6 @@ class Scene:
         outlines = list(self._outlines.values())
         fill = "#f4f6f8" if not axes.images else "none"
         axes.add_collection(PolyCollection(outlines, fc=fill, ec=FAINT, lw=0.6, rasterized=len(outlines) > 100))
-        if names and len(outlines) <= 30:
-            for name, outline in self._outlines.items():
-                x, y = outline.min(axis=0)
-                axes.text(x, y, " " + short(name), va="top", size=8, color=SOFT, clip_on=True)
         if self._screen:
             axes.set(xlim=(0, self._screen.size_px[0]), ylim=(self._screen.size_px[1], 0))
         else:
@@ -56,12 +51,6 @@ class Scene:
     def to_px(self, points: ArrayLike) -> Floats:
         """(n, 2) positions in the unit of a fixation, as pixels."""
         return in_px(points, self._screen)
-
-    def scanpath(self, axes: Axes, fixations: Sequence[TrialFixation], colour: str = PALETTE[0]) -> None:
-        """The fixations that have a position."""
-        placed = [fixation for fixation in fixations if fixation.x is not None and fixation.y is not None]
-        points_px = self.to_px(np.array([(fixation.x, fixation.y) for fixation in placed]))
-        scanpath_px(axes, points_px, [fixation.duration_s or 0.2 for fixation in placed], colour)
 
     def region(self, axes: Axes, mean: ArrayLike, covariance: ArrayLike, name: str, colour: str = PALETTE[0]) -> None:
         """A Gaussian region in the unit of a fixation, out to two standard deviations."""

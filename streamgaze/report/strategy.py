@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from streamgaze.data import TrialData
 from streamgaze.models.strategy import STIMULUS, Estimate, Explained, StrategyModel, StrategyValidation
 from streamgaze.report import strategy_figures as figures
+from streamgaze.report.model_steps import steps_to_improve, steps_to_use
 from streamgaze.report.page import Block, Page, Section, Table, counted, name_slots, percent, shown
 from streamgaze.study import Study
 from streamgaze.training.strategy import Strategies
@@ -66,7 +67,7 @@ def strategy_page(fitted: Strategies, given: Sequence[TrialData], trials: pl.Dat
     members = {label: trials.filter(cluster=label) for label in model.labels}
     found = model.validation
     sections = [
-        Section("The clusters", [_marks(model, members, len(trials)), *figures.transition_maps(model, given, members)]),
+        Section("The clusters", [_marks(model, members, len(trials)), figures.transition_maps(model, given, members)]),
         Section("What the variables explain", _variables(found) if len(names) > 1 else []),
         Section("Typical trials", figures.typical_trials(given, members, study)),
         Section("Measures and outcomes", measures(trials, members)),
@@ -75,9 +76,22 @@ def strategy_page(fitted: Strategies, given: Sequence[TrialData], trials: pl.Dat
         Section("Validation", _validation(model)),
     ]
     good = found.reliable and (found.decided or 0) >= _DISTINCT and not _suspect(found, fitted.not_shown)
-    return Page(
+    page = Page(
         "Strategy model", headline, "good" if good else "warning", details, facts_of(model, trials), sections, names
     )
+    if row := _suspect(found, fitted.not_shown):
+        page.next_steps = [f"If {row.variable} changes what is shown, train again with `--given {row.variable}`."]
+    page.next_steps = [
+        *page.next_steps,
+        *strategy_steps(model, "If you can instruct the strategies, train with `--labels`."),
+    ]
+    return page
+
+
+def strategy_steps(model: StrategyModel, *if_unreliable: str) -> list[str]:
+    if model.validation.reliable and len(model.labels) > 1:
+        return steps_to_use(f'current = "NAME", label = "{model.labels[-1]}"')
+    return steps_to_improve(None, *if_unreliable)
 
 
 def facts_of(model: StrategyModel, trials: pl.DataFrame) -> dict[str, object]:

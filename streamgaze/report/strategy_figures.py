@@ -2,29 +2,28 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
 from matplotlib.ticker import PercentFormatter
 
 from streamgaze.data import TrialData
+from streamgaze.features.scanpath import points_of
 from streamgaze.models.strategy import START, StrategyModel, StrategyValidation, transition_name
+from streamgaze.report.backdrop import Backdrop, in_px
+from streamgaze.report.by_stimulus import outlines_of
 from streamgaze.report.figures import (
     FAINT,
     INK,
     MOST_DRAWN,
     PALETTE,
-    SOFT,
     Picture,
     colours,
     drawing,
-    heat_map,
     most_used,
-    sequence_plot,
     short,
 )
-from streamgaze.report.stimulus import Scene
+from streamgaze.report.plots import Panels, sequence_panel, transition_panels
 from streamgaze.study import Study
 from streamgaze.training.strategy import Strategies
 from streamgaze.training.strategy.clusters import centres
@@ -51,8 +50,8 @@ def telling_transitions(model: StrategyModel, most: int = 4) -> list[list[str]]:
 
 def transition_maps(
     model: StrategyModel, trials: Sequence[TrialData], members: Members, noun: str = "cluster"
-) -> list[Picture]:
-    roles = most_used(Counter(fixation.role for trial in trials for fixation in trial.looks), 25)
+) -> Panels:
+    roles = most_used(Counter(fixation.role for trial in trials for fixation in trial.looks), 20)
     place = {role: n for n, role in enumerate(roles)}
     matrices = np.zeros((len(members), len(roles), len(roles)))
     for matrix, own in zip(matrices, members.values(), strict=True):
@@ -68,38 +67,32 @@ def transition_maps(
     )
     if len(roles) < len(model.roles):
         caption += f" The {len(roles)} most visited of {len(model.roles):,} AOIs are shown."
-    pictures: list[Picture] = []
-    for matrix, (label, colour) in zip(matrices, colours(members).items(), strict=True):
-        with drawing("" if pictures else caption, height_in=4.2, half=True, legend={label: colour}) as picture:
-            heat_map(picture.axes[0], matrix, roles, roles, colour, top=matrices.max())
-        pictures.append(picture)
-    return pictures
+    return transition_panels(caption, dict(zip(members, matrices, strict=True)), roles)
 
 
-def typical_trials(trials: Sequence[TrialData], members: Members, study: Study) -> list[Picture | None]:
+def typical_trials(trials: Sequence[TrialData], members: Members, study: Study) -> list[Panels]:
     """Sequence plots and, where there are positions, scanpaths of the trials nearest to each centre."""
     legend = colours(members)
     examples = [
-        (row * _EXAMPLES + column, trials[number], legend[label])
-        for row, (label, own) in enumerate(members.items())
-        for column, number in enumerate(own.sort("relative_distance")["number"][:_EXAMPLES])
+        (trials[number], legend[label])
+        for label, own in members.items()
+        for number in own.sort("relative_distance")["number"][:_EXAMPLES]
     ]
-    roles = most_used(Counter(fixation.role for _, trial, _ in examples for fixation in trial.looks[:MOST_DRAWN]))
-    shape: dict[str, Any] = {"panels": _EXAMPLES * len(members), "columns": _EXAMPLES, "legend": legend}
+    roles = most_used(Counter(fixation.role for trial, _ in examples for fixation in trial.looks[:MOST_DRAWN]), 25)
     caption = "The AOI of each fixation in turn, in the most typical trials: those of the smallest relative distance."
-    with drawing(caption, **shape, height_in=0.9 + 0.11 * min(len(roles), 20), sharey=True) as sequences:
-        for panel, trial, colour in examples:
-            sequence_plot(sequences.axes[panel], [fixation.role for fixation in trial.looks], roles, colour)
-            sequences.axes[panel].set_title(_title(trial), size=8, color=SOFT)
-    if not any(fixation.x is not None for _, trial, _ in examples for fixation in trial.looks):
-        return [sequences]
-    scenes = {stimulus: Scene(study, stimulus) for stimulus in {trial.stimulus for _, trial, _ in examples}}
+    sequences = Panels(caption, [], legend)
     caption = "The same trials as scanpaths. A dot's area is the fixation's duration, and a ring marks the first."
-    with drawing(caption, **shape, height_in=2.15) as paths:
-        for panel, trial, colour in examples:
-            scenes[trial.stimulus].draw(paths.axes[panel])
-            scenes[trial.stimulus].scanpath(paths.axes[panel], trial.looks, colour)
-            paths.axes[panel].set_title(_title(trial), size=8, color=SOFT)
+    paths = Panels(caption, [], legend)
+    for trial, colour in examples:
+        looks, screen = trial.looks[:MOST_DRAWN], trial.shown and trial.shown.screen
+        if roles:
+            sequences.panels.append(sequence_panel(_title(trial), [look.role for look in looks], roles, colour))
+        if placed := [look for look in looks if look.x is not None]:
+            points_px = in_px(points_of(placed), screen)
+            backdrop = Backdrop(study, trial.stimulus, screen, outlines_of(trial, study), points_px)
+            marks = backdrop.scanpath(points_px, [look.duration_s or 0.2 for look in placed], colour)
+            paths.panels.append(backdrop.panel(_title(trial), marks))
+            paths.shared |= backdrop.shared
     return [sequences, paths]
 
 
@@ -133,7 +126,7 @@ def shares(model: StrategyModel, trials: pl.DataFrame) -> Picture | None:
             below = above
         axes.vlines(edges, 0, 1, "white", lw=90 / len(people))
         named = people["participant"].to_list() if len(people) <= 50 else []
-        axes.set_xticks(range(len(named)), [short(name, 12) for name in named], rotation=90, size=7)
+        axes.set_xticks(range(len(named)), [short(name, 12) for name in named], rotation=90, size=8)
         axes.set(xlim=(-0.6, len(people) - 0.4), ylim=(0, 1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     return picture

@@ -10,9 +10,9 @@ from support.strategy_trials import worked_model
 
 from streamgaze._util import parallel
 from streamgaze.analysis.tables import analyze
-from streamgaze.data import TrialFixation
-from streamgaze.report.figures import colours, drawing, heat_map, most_used
+from streamgaze.report.figures import colours, drawing, most_used
 from streamgaze.report.page import Page, Section, Table, shown, write_page
+from streamgaze.report.plots import Panels, sequence_panel
 from streamgaze.report.stimulus import Scene
 from streamgaze.results import report_path
 from streamgaze.settings.aois import Aoi
@@ -45,16 +45,17 @@ def test_users_text_stays_text_in_a_browser_that_fetches_nothing(tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
     with drawing(AWKWARD, legend=colours([AWKWARD])) as picture:
-        heat_map(picture.axes[0], [[1.0]], ["x"], ["x"])
         picture.axes[0].set_title(AWKWARD)
-    sections = [Section(AWKWARD, [AWKWARD, Table([AWKWARD], [[AWKWARD]]), picture]), Section("Empty", [None])]
+    panels = Panels(AWKWARD, [sequence_panel(AWKWARD, [AWKWARD], [AWKWARD])])
+    sections = [Section(AWKWARD, [AWKWARD, Table([AWKWARD], [[AWKWARD]]), picture, panels]), Section("Empty", [None])]
     write_page(Page("Kind", AWKWARD, facts={AWKWARD: 1}, sections=sections), tmp_path / "page.html")
     with playwright.sync_playwright() as driver:
         page, fetched = driver.chromium.launch(executable_path=chromium).new_page(), []
         page.on("request", lambda request: fetched.append(request.url))
         page.goto((tmp_path / "page.html").as_uri())
-        for tag in ("h1", "dt", "h2", "section > p", "th", "td", "li", "svg text", "figcaption"):
+        for tag in ("h1", "dt", "h2", "section > p", "th", "td", "li", "svg text", "h4", ".plot text", "figcaption"):
             assert AWKWARD in page.locator(tag).all_text_contents(), tag
+        assert page.locator(".dots").evaluate("dots => getComputedStyle(dots).strokeLinecap") == "round"
         assert page.locator("b").count() == 0 and page.locator("section").count() == 1 and len(fetched) == 1
 
 
@@ -65,19 +66,16 @@ def test_values_and_names_are_shown_as_people_write_them(tmp_path):
     assert report_path(tmp_path / "model.html") != tmp_path / "model.html"
 
 
-def test_a_scanpath_lies_over_its_image_and_a_broken_image_is_left_out(tmp_path):
-    Image.new("RGBA", (200, 100), "red").save(tmp_path / "good.png")
+def test_an_image_keeps_its_shape_and_a_broken_image_is_left_out(tmp_path):
+    Image.new("RGBA", (100, 100), "red").save(tmp_path / "good.png")
     (tmp_path / "bad.png").write_text("no image")
     study = Study(StudySettings(screen=SCREEN, stimuli={"good": "good.png", "bad": "bad.png"}), AOIS, folder=tmp_path)
     with drawing("", panels=2) as picture:
         for axes, scene in zip(picture.axes, (Scene(study, "good"), Scene(study, "bad")), strict=True):
-            scene.draw(axes, names=True)
-            scene.scanpath(
-                axes, [TrialFixation(0.0, 0.2, 0.0, 0.0, None, None), TrialFixation(None, None, None, None, "a", "a")]
-            )
-            assert axes.lines[0].get_xydata().tolist() == [[500, 250]] and axes.get_ylim() == (500, 0)
+            scene.draw(axes)
+            assert scene.to_px([0, 0]).tolist() == [[500, 250]] and axes.get_ylim() == (500, 0)
         assert [[list(image.get_extent()) for image in axes.images] for axes in picture.axes] == [
-            [[0, 1000, 500, 0]],
+            [[250, 750, 500, 0]],
             [],
         ]
 

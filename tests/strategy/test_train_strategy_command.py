@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -71,6 +73,7 @@ def test_renaming_brings_the_report_up_to_date(data, tmp_path):
         and "<td>&lt;ahead&gt;</td>" in page
         and "</i>&lt;ahead&gt;</li>" in page
     )
+    assert "What to do next" in page and re.search(r"0%<i class=\"scale\".*?</i>\d+%", page)  # of the transition maps
     assert run("train", "rename", "m.json", "a=back").exit_code == 0  # an AOI has that name too
     again = (tmp_path / "m.html").read_text(encoding="utf-8")
     assert (
