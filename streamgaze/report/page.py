@@ -40,7 +40,7 @@ class Fold(Struct, tag=True):
 
     title: str
     summary: str
-    blocks: Sequence["Block"]
+    blocks: "Sequence[Block]"
     is_open: bool = False
 
 
