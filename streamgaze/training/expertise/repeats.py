@@ -20,9 +20,12 @@ E = TypeVar("E", bound=TrialEstimator)
 ALPHA = 0.05
 LEAST_AUC = 0.55  # the interval must clear this: in a large study, even a difference too small to use is significant
 _STANDARD_ERRORS = 3
+# On real gaze, the interval's low end swayed this much more from seed to seed than the mean of the repeats' AUCs did.
+_SWAY = 2.5
 _ENOUGH_FOR_SD = 5
+_MOST_WITH_PERMUTATIONS = 20  # each permutation does all the repeats again
 # The fewest and the most repeats, by whether the method shares its work between them.
-_REPEATS = {True: (10, 160), False: (1, 8)}
+_REPEATS = {True: (10, 640), False: (1, 8)}
 
 
 class Ranking(NamedTuple):
@@ -111,6 +114,8 @@ def hold_out(estimator: E, trials: list[TrialData], y: np.ndarray, judge: Judge,
     again = fitted, [] if fitted.shares_work else trials, people, usable[:, -1], how.n_folds
 
     least, most = (how.repeats, how.repeats) if how.repeats else _REPEATS[fitted.shares_work]
+    if how.n_permutations:
+        most = max(least, min(most, _MOST_WITH_PERMUTATIONS))
     if len(folds) == len(truth):  # there is only one way to leave one out
         least = most = 1
     wanted = least
@@ -139,6 +144,8 @@ def _is_settled(ranking: Ranking, of_repeats: list[float], how: Folding) -> bool
     sd = float(np.std(of_repeats, ddof=1)) if len(of_repeats) > 1 else 0.0
     if len(of_repeats) < _ENOUGH_FOR_SD:
         sd = max(sd, (ranking.high - ranking.low) / 8)
+    else:
+        sd *= _SWAY
     return abs(ranking.margin(how.alpha)) >= _STANDARD_ERRORS * sd / math.sqrt(len(of_repeats))
 
 
