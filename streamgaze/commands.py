@@ -192,6 +192,19 @@ class ExcludeTrial(_Command):
     reason: Annotated[str, Meta(pattern=r"\S", max_length=1000)] | None
 
 
+class History(_Command):
+    """What the participant did in earlier sessions, which is put before what they have done in this one.
+
+    `pooled` has the numbers of each pooled trial, by the digest of the model that gave them. `responses` are the
+    counts of hits, misses, false alarms and correct rejections, and `recent` says which of the latest were right.
+    """
+
+    pooled: dict[str, list[list[float]]] = {}
+    responses: tuple[int, int, int, int] = (0, 0, 0, 0)
+    recent: list[bool] = []
+    firings: dict[str, int] = {}
+
+
 class ReplaceAois(_Command):
     """The study's AOI file was edited. Later trials use these."""
 
@@ -201,7 +214,7 @@ class ReplaceAois(_Command):
 _OfTrial = StartTrial | EndTrial | SetVariables | MarkTrial | SetAois | AwaitFixation
 ValidationCommand = StartValidation | MeasureTarget | EndValidation | ReportValidation
 Marker = _OfTrial | ValidationCommand | SetParticipant | Confirm | Respond | CheckDrift | Note | Cut
-Command = Marker | Idle | Lag | ClockMoved | Finish | EndSession | SentTriggers | ReplaceAois | ExcludeTrial
+Command = Marker | Idle | Lag | ClockMoved | Finish | EndSession | SentTriggers | History | ReplaceAois | ExcludeTrial
 
 
 def parse_marker(text: str, time_s: float, codes: Mapping[int, str] = {}) -> Marker:

@@ -463,7 +463,9 @@ class Noted(Event):
 class Status(Event):
     """The state of the source or of the recording changed, or something needs the experimenter's eye."""
 
-    state: Literal["waiting", "connected", "stalled", "recovered", "restarted", "warning", "error", "stopped"]
+    state: Literal[
+        "waiting", "connected", "stalled", "recovered", "restarted", "returned", "warning", "error", "stopped"
+    ]
     message: str
 
 

@@ -15,7 +15,7 @@ from streamgaze.analysis.event_tables import EventTables
 from streamgaze.analysis.firings import FiringLog
 from streamgaze.analysis.running import Run
 from streamgaze.analysis.timeline import Timeline
-from streamgaze.commands import ExcludeTrial, Finish, Respond, SetParticipant
+from streamgaze.commands import ExcludeTrial, Finish, History, Respond, SetParticipant
 from streamgaze.data import Floats, GazeQuality, TrialData, TrialInfo
 from streamgaze.engine import Engine
 from streamgaze.formats.recording import Kind
@@ -115,7 +115,7 @@ def _read(
             qualities[id(info)] = GazeQuality(quality.loss, quality.rate_hz, quality.rms_deg, quality.off_screen)
         elif type(event) is ev.ParticipantSet:
             sessions.append((event.participant or data.unnamed, event.session))
-        elif type(event) is ev.LearnerMeasured:
+        elif type(event) is ev.LearnerMeasured and not isinstance(item, History):
             data.response_records[info.participant or data.unnamed].append(info)
         if tables:
             tables.add(event, info)

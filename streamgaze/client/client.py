@@ -17,6 +17,7 @@ from streamgaze.errors import InputError, ServiceError
 from streamgaze.events import (
     DriftChecked,
     Event,
+    ParticipantScore,
     ParticipantSkill,
     Progress,
     PupilSize,
@@ -195,6 +196,13 @@ class Client:
         """Each skill model's latest estimate in this trial."""
         self._link.receive()
         return dict(self._inbox.skills)
+
+    @property
+    def pooled_scores(self) -> dict[str, ParticipantScore]:
+        """Each model's score over the present participant's finished trials, those of earlier sessions too."""
+        self._link.receive()
+        present = self._memory.participant
+        return {model: score for model, score in self._inbox.pooled_scores.items() if score.participant == present}
 
     @property
     def pooled_skills(self) -> dict[str, ParticipantSkill]:

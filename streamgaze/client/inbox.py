@@ -9,6 +9,7 @@ from streamgaze.events import (
     DriftChecked,
     Event,
     Missed,
+    ParticipantScore,
     ParticipantSet,
     ParticipantSkill,
     Quality,
@@ -33,6 +34,7 @@ class Inbox:
         self.events: list[Event] = []
         self.scores: dict[str, Score] = {}
         self.skills: dict[str, SkillEstimate] = {}
+        self.pooled_scores: dict[str, ParticipantScore] = {}
         self.pooled_skills: dict[str, ParticipantSkill] = {}
         self.quality: Quality | None = None
         self.outcomes: deque[Event] = deque(maxlen=16)  # a call may be waiting for one
@@ -75,6 +77,8 @@ class Inbox:
             elif isinstance(event, SkillEstimate):
                 if event.time_s > self._boundary_s:
                     self.skills[event.model] = event
+            elif isinstance(event, ParticipantScore):
+                self.pooled_scores[event.model] = event
             elif isinstance(event, ParticipantSkill):
                 self.pooled_skills[event.model] = event
             elif isinstance(event, ClockJumped) or (isinstance(event, Status) and event.state == "restarted"):

@@ -157,6 +157,11 @@ class Engine:
         """Have these trials, by session and name in tables, end as excluded."""
         self._trials.excluded = reasons
 
+    def expect_histories(self) -> None:
+        """From now on each named participant gets a `History`, and rules with a limit over sessions wait for it."""
+        if isinstance(self._triggers, Triggers):
+            self._triggers.expects_histories = True
+
     @property
     def participant(self) -> str | None:
         return self._trials.participant.info.participant
@@ -343,6 +348,12 @@ class Engine:
                     self._triggers, self._boundaries = RecordedTriggers(), None
                     self._gaze.watch(None)
                 self._triggers.add(command)
+            case commands.History():
+                info = self._trials.participant.info
+                for event in self._trials.participant.scoring.take_history(command, info):
+                    self._outbox.emit(event, info)
+                if isinstance(self._triggers, Triggers):
+                    self._triggers.take_history(command.firings)
             case commands.EndSession():
                 self._apply_until(command.time_s)
                 self._schedule = Schedule()

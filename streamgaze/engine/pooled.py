@@ -24,6 +24,11 @@ class PooledTrials:
         if len(self._recent) > _REVISABLE:
             self._add(self._settled, *self._recent.popleft())
 
+    def add_earlier(self, number: int, trials: list[list[float]]) -> None:
+        """Give one pool the trials of earlier sessions."""
+        for pools in self.pools, self._settled:
+            pools[number].add_earlier(trials)
+
     def leave_out(self, trial: str, is_left_out: bool) -> None:
         self._left_out = self._left_out | {trial} if is_left_out else self._left_out - {trial}
         self.pools = deepcopy(self._settled)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from streamgaze.commands import Respond
+from streamgaze.commands import History, Respond
 from streamgaze.data import DisplaySize, MeasuredAoi, TrialData, TrialFixation, TrialInfo
 from streamgaze.engine.pooled import PooledTrials
 from streamgaze.errors import StudyError
@@ -146,7 +146,7 @@ class Scoring:
         self._watching = [(rule, model) for rule, model in ruled if isinstance(model, WatchingModel) and rule.reliable]
         self._learners = [(rule, model) for rule, model in ruled if isinstance(model, ResponseModel)]
         self.references = {name: model for name, model in models.items() if isinstance(model, ReferenceModel)}
-        self._responses = Responses()
+        self.responses = Responses()
         self._sizes = {name: model.sizes for name, model in models.items() if model.sizes and decisions.check_size}
         self.variables = [name for model in models.values() for name in model.variables]
 
@@ -183,8 +183,32 @@ class Scoring:
         return scores
 
     def respond(self, command: Respond, info: TrialInfo) -> list[Event]:
-        self._responses.add(command.signal, command.response)
-        time_s, measures, count = command.time_s, self._responses.measures(), self._responses.count
+        self.responses.add(command.signal, command.response)
+        return self._on_responses(command.time_s, info)
+
+    def as_history(self, firings: Mapping[str, int]) -> History:
+        pools = zip(self._digests(), self._pooled.pools, strict=True)
+        pooled = {digest: pool.trials for digest, pool in pools if pool.trials}
+        hits, misses, false_alarms, rejections = self.responses.counts
+        return History(0.0, pooled, (hits, misses, false_alarms, rejections), [*self.responses.recent], dict(firings))
+
+    def take_history(self, history: History, info: TrialInfo) -> list[Event]:
+        """The scores and measures as they now stand. What other models made of the earlier trials is left out."""
+        time_s, events = history.time_s, []
+        if known := [(number, digest) for number, digest in enumerate(self._digests()) if digest in history.pooled]:
+            for number, digest in known:
+                self._pooled.add_earlier(number, history.pooled[digest])
+            events += self.pooled_scores(info.participant, time_s, time_s)
+        if any(history.responses):
+            self.responses.add_earlier(history.responses, history.recent)
+            events += self._on_responses(time_s, info)
+        return events
+
+    def _digests(self) -> list[str]:
+        return [model.digest for _, model in (*self._gaze, *self._skills)]
+
+    def _on_responses(self, time_s: float, info: TrialInfo) -> list[Event]:
+        measures, count = self.responses.measures(), self.responses.count
         events: list[Event] = [LearnerMeasured(time_s, time_s, info.participant, count, measures)]
         for rule, model in self._learners:
             verdict = rule.decide(model.probabilities(measures, count), model.missing_evidence(measures, count))

@@ -1,5 +1,6 @@
 """When a study's rules fire."""
 
+from collections.abc import Mapping
 from math import inf
 
 from streamgaze.data import TrialInfo
@@ -10,6 +11,7 @@ from streamgaze.engine.trial import Trial
 from streamgaze.events import (
     Event,
     LearnerMeasured,
+    ParticipantSet,
     ParticipantSkill,
     PatternMatched,
     PupilSize,
@@ -28,6 +30,7 @@ _CHECK_DWELL_EVERY_S, _CHECK_EVERY_S = 0.01, 0.05
 _DEFAULT_HOLD_S = 0.5
 _ROUNDING_S = 1e-6
 _OBSERVED = {
+    ParticipantSet,
     PupilSize,
     Score,
     SkillEstimate,
@@ -51,12 +54,27 @@ class _Rule:
         self._hold_s = _DEFAULT_HOLD_S * flickers if settings.hold_s is None else settings.hold_s
         self.every_s = _CHECK_DWELL_EVERY_S if self._test.kinds & {"dwell", "unseen"} else _CHECK_EVERY_S
         self.reads_samples = "sample_in" in self._test.kinds
+        self.forget_participant()
+
+    def forget_participant(self) -> None:
+        self._fired_in_all, self._lacks_history = 0, False
         self.reset()
 
     def reset(self) -> None:
         self._test.reset()
-        self.left, self._armed = self._settings.max_per_trial, True
+        self._fired_in_trial, self._armed = 0, True
+        self._count_left()
         self.forget_times()
+
+    def take_history(self, firings: int | None) -> None:
+        """How often it fired in the participant's earlier sessions. None means that this is not known yet."""
+        self._fired_in_all, self._lacks_history = self._fired_in_all + (firings or 0), firings is None
+        self._count_left()
+
+    def _count_left(self) -> None:
+        self.left = self._settings.max_per_trial - self._fired_in_trial
+        if most := self._settings.max_per_participant:
+            self.left = 0 if self._lacks_history else min(self.left, max(most - self._fired_in_all, 0))
 
     def forget_times(self) -> None:
         self._true_since_s, self._fired_s = inf, -inf
@@ -76,7 +94,9 @@ class _Rule:
         self._true_since_s = min(self._true_since_s, now_s)
         if now_s < self.due_s - _ROUNDING_S:
             return None
-        self.left, self._armed, self._fired_s = self.left - 1, False, now_s
+        self._armed, self._fired_s = False, now_s
+        self._fired_in_trial, self._fired_in_all = self._fired_in_trial + 1, self._fired_in_all + 1
+        self._count_left()
         return Trigger(now_s, now_s, self.name, at.trial.info.trial if at.trial else None, values)
 
 
@@ -90,12 +110,19 @@ class Triggers:
         self._sample_rules = [rule for rule in self._rules if rule.reads_samples]
         self._at = Situation()
         self._trial: TrialInfo | None = None
+        self._whose: tuple[str | None, str] | None = None  # the participant and the session
+        self.expects_histories = False
         self.due_s = -inf
 
     def forget_participant(self) -> None:
         self._at, self._trial = Situation(), None
         for rule in self._rules:
-            rule.reset()
+            rule.forget_participant()
+
+    def take_history(self, firings: Mapping[str, int]) -> None:
+        self.due_s = -inf
+        for rule in self._rules:
+            rule.take_history(firings.get(rule.name, 0))
 
     def restart(self) -> None:
         """The clock starts again."""
@@ -129,6 +156,11 @@ class Triggers:
             at.pupil = event
         elif isinstance(event, TrackingResumed):
             at.blind_until_s = event.time_s
+        elif isinstance(event, ParticipantSet):
+            before, self._whose = self._whose, (event.participant, event.session)
+            if self.expects_histories and event.participant is not None and self._whose != before:
+                for rule in self._rules:
+                    rule.take_history(None)
         elif isinstance(event, TrialStarted):
             self._enter(info)
             self.due_s = -inf

@@ -12,6 +12,7 @@ def warm_up(study: Study) -> None:
     """Load the kernels, the models' tables and the library for shapes, by running a trial that is thrown away."""
     for model in study.models.values():
         model.check_output(model.check_inputs()[-1])
+        model.digest  # noqa: B018 (it is worked out once)
     import_module("shapely")  # a task may set a polygon at any moment
     engine, time_s = Engine(study), np.arange(200) / 100
     engine.start_trial(0.0, stimulus=min(study.stimuli, default=None))

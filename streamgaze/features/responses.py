@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from statistics import NormalDist
 
 WINDOW = 10
@@ -28,7 +29,7 @@ class Responses:
 
     def __init__(self) -> None:
         self.counts = [0, 0, 0, 0]  # in the order of COUNTS
-        self._recent: deque[bool] = deque(maxlen=WINDOW)
+        self.recent: deque[bool] = deque(maxlen=WINDOW)
 
     @property
     def count(self) -> int:
@@ -37,12 +38,16 @@ class Responses:
     @property
     def moving_average(self) -> float | None:
         """The share correct of the last ten, once there are ten."""
-        return sum(self._recent) / WINDOW if len(self._recent) == WINDOW else None
+        return sum(self.recent) / WINDOW if len(self.recent) == WINDOW else None
 
     def add(self, signal: bool, response: bool) -> None:
         """`signal` is whether the right answer was yes, and `response` whether the answer given was."""
         self.counts[2 * (not signal) + (not response)] += 1
-        self._recent.append(bool(signal) == bool(response))
+        self.recent.append(bool(signal) == bool(response))
+
+    def add_earlier(self, counts: Sequence[int], recent: Sequence[bool]) -> None:
+        self.counts = [own + earlier for own, earlier in zip(self.counts, counts, strict=True)]
+        self.recent = deque([*recent, *self.recent], maxlen=WINDOW)
 
     def measures(self) -> dict[str, float | None]:
         """Every name of MEASURES, with None for those that the responses don't define yet."""

@@ -17,6 +17,7 @@ from streamgaze.errors import StreamError, StreamgazeError, StudyError
 from streamgaze.live.access import client_key, from_this_machine, needs_key
 from streamgaze.live.arms import Arms
 from streamgaze.live.finder import Finder, Search
+from streamgaze.live.histories import Histories
 from streamgaze.live.intake import Intake
 from streamgaze.live.lsl_out import LslOut
 from streamgaze.live.ownership import station_sources
@@ -54,6 +55,7 @@ class Service:
         self._intakes: dict[str, Intake] = {}
         self._driver_notes: SimpleQueue[tuple[str, str]] = SimpleQueue()
         self._flush_due_s = self._health_due_s = self._present_s = 0.0
+        self._histories: Histories | None = None
         self._stopping = False
 
     def __enter__(self) -> "Service":
@@ -74,6 +76,11 @@ class Service:
                 station = self._open_station(search.station, stack)
                 self._intakes[search.station] = Intake(station, search, self._after_absence)
             stack.enter_context(syncing([w for intake in self._intakes.values() if (w := intake.station.writer)]))
+            if self._record is True and self._study.settings.service.history:
+                folder = self._study.folder / self._study.settings.service.recordings
+                self._histories = stack.enter_context(Histories(self._study, folder))
+                for intake in self._intakes.values():
+                    intake.station.engine.expect_histories()
             self._requests = Requests(self._publisher, self._intakes)
             stack.callback(self._wind_up)
             stack.enter_context(Finder(searches))
@@ -149,6 +156,8 @@ class Service:
                 station.send_gaze(now_s)
                 if flushes:
                     station.flush()
+                    if self._histories:
+                        self._histories.tend(station)
                     intake.watch()
             except Exception as error:
                 self._failed(intake, error)

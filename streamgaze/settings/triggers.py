@@ -107,6 +107,7 @@ class TriggerSettings(Section, frozen=True):
     hold_s: NonNegative | None = None
     cooldown_s: NonNegative = 5.0
     max_per_trial: Annotated[int, Meta(ge=1)] = 1
+    max_per_participant: Annotated[int, Meta(ge=1)] | None = None
     chance: Share = 1.0
     arm: str | Annotated[list[str], Meta(min_length=1)] | None = None
     outcomes: list[str] | None = None

@@ -1,0 +1,45 @@
+"""What a returning participant did before, from their recordings. It is pooled exactly as `analyze` pools it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from streamgaze.analysis.gathering import gather
+from streamgaze.analysis.pooling import pool_trial
+from streamgaze.commands import History
+from streamgaze.engine.scoring import Scoring
+from streamgaze.errors import StreamgazeError
+from streamgaze.events import ParticipantSet, Trigger, TriggerWithheld
+from streamgaze.formats.recording import open_recording
+from streamgaze.study import Study
+
+
+def history_of(person: str, paths: list[Path], study: Study) -> tuple[History, int, list[str]]:
+    """The history, its number of trials, and why any recording could not be read.
+
+    Each recording is read with its own screen and AOIs, and scored by the models of `study`.
+    """
+    try:
+        whole = gather(paths, Study())
+    except StreamgazeError as error:
+        return History(0.0), 0, [str(error)]
+    scoring = Scoring(study.models, study.settings.decisions)
+    trials = [trial for trial in whole.trials if trial.participant == person]
+    for trial in trials:
+        pool_trial(scoring, trial)
+    firings: Counter[str] = Counter()
+    for file in whole.people.get(person, ()):
+        for response in file.responses.get(person, ()):
+            scoring.responses.add(response.signal, response.response)
+        firings.update(_firings(person, file.path))
+    return scoring.as_history(firings), len(trials), whole.failures
+
+
+def _firings(person: str, path: Path) -> Iterator[str]:
+    """The name of each trigger that really fired for them."""
+    seated = None
+    for event in open_recording(path).sent():
+        if isinstance(event, ParticipantSet):
+            seated = event.participant
+        elif isinstance(event, Trigger | TriggerWithheld) and seated == person:
+            yield event.name
