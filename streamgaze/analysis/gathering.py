@@ -87,11 +87,19 @@ def gather(
 
 
 def left_out_table(trials: Iterable[TrialData]) -> pl.DataFrame:
+    trials = sorted(trials, key=_unusable_share, reverse=True)
     rows = [
         (*t.info.key, t.stimulus, status, reason_left_out(t.info)) for t in trials if (status := why_left_out(t.info))
     ]
     columns = ["participant", "session", "trial", "stimulus", "status", "reason"]
     return pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row")
+
+
+def _unusable_share(trial: TrialData) -> float:
+    """Of the trial's time: lost, or off the screen."""
+    if trial.info.status == "no_gaze" or trial.quality is None:
+        return float(trial.info.status == "no_gaze")
+    return 1 - (1 - (trial.quality.loss or 0)) * (1 - (trial.quality.off_screen or 0))
 
 
 def _settle(whole: Gathered, files: list[FileData]) -> None:

@@ -15,6 +15,7 @@ from streamgaze.report.by_stimulus import stimulus_blocks
 from streamgaze.report.effects import effect_blocks
 from streamgaze.report.gaze_table import GazeTable
 from streamgaze.report.left_out import first_notes
+from streamgaze.report.measured import measured_folds
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
 
@@ -71,7 +72,7 @@ def analysis_page(tables: "Analysis") -> Page:
         headline, details = "These files hold responses, and no gaze.", findings
     elif not has_gaze:
         headline, details = "No fixations were found.", ["`streamgaze inspect FILE` shows how a file is read."]
-    gaze = GazeTable.of(tables.shown_trials, tables.split)
+    gaze = GazeTable.of([trial for trial in tables.shown_trials if not trial.measures], tables.split)
     outside = {} if gaze.share_outside is None else {"of fixations outside all AOIs": percent(gaze.share_outside)}
     sections = [
         Section("Did it help?", effect_blocks(tables["effects"], tables["triggers"])),
@@ -200,10 +201,12 @@ def _firings(tables: "Analysis") -> list[Block]:
 
 
 def _stimuli(tables: "Analysis", gaze: GazeTable) -> list[Block]:
+    shown = tables.shown_trials
     blocks = stimulus_blocks(gaze, tables.study, tables.stimuli)
-    if len(gaze.data) < len(tables.trial_data):
+    blocks += measured_folds([trial for trial in shown if trial.measures], tables.split, tables.stimuli)
+    if len(shown) < len(tables.trial_data):
         return ["Only the complete trials are summed here.", *blocks]
-    is_poor = any(why_left_out(trial.info) for trial in gaze.data)
+    is_poor = any(why_left_out(trial.info) for trial in shown)
     return ["No trial counts, so the bad ones are shown." * is_poor, *blocks]
 
 

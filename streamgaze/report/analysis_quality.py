@@ -4,7 +4,7 @@ from math import inf
 
 import polars as pl
 
-from streamgaze.record.status import WORDS
+from streamgaze.record.status import EXCLUDED_BECAUSE, WORDS
 from streamgaze.report import analysis_figures as figures
 from streamgaze.report.page import Block, Table, percent
 from streamgaze.settings.detector import QualitySettings
@@ -54,8 +54,8 @@ def _bad_trials(trials: pl.DataFrame, limits: QualitySettings) -> Table | None:
     status = pl.col("status").replace(WORDS)
     if_poor = pl.when(pl.col("status") == "poor_data").then(pl.coalesce("problem", status))
     why = if_poor.otherwise(pl.concat_str(status, "problem", separator="; ", ignore_nulls=True))
-    if "excluded_because" in bad.columns:
-        why = pl.concat_str(why, "excluded_because", separator=": ", ignore_nulls=True)
+    if EXCLUDED_BECAUSE in bad.columns:
+        why = pl.concat_str(why, EXCLUDED_BECAUSE, separator=": ", ignore_nulls=True)
     rows = bad.sort(badness, descending=True, nulls_last=True, maintain_order=True).select(
         "participant", "trial", "stimulus", why.alias("why"), "loss", "off_screen", "rms_deg"
     )

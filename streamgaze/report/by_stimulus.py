@@ -23,6 +23,7 @@ _MOST_VIEWS, _MOST_IN_FULL = 600, 48  # stimuli times groups
 _MOST_STIMULI = 300
 _LISTED = 12  # the other stimuli are folded away together
 _MOST_LINES = 7
+_LEAST_FOR_LINES = 5  # trials; the shares of fewer jump between none and all
 _BLUR_DEG = 0.5
 
 
@@ -42,7 +43,7 @@ def stimulus_blocks(
 ) -> list[Block]:
     """A fold for each stimulus, or for those `chosen`, in their order. `regions` are outlines in place of AOIs."""
     everything = most_used(Counter(gaze.trials["stimulus"]))
-    names, n_groups = list(chosen) or everything, len(gaze.split.groups)
+    names, n_groups = [name for name in chosen or everything if name in everything], len(gaze.split.groups)
     drawn = names[: min(_MOST_STIMULI, _MOST_VIEWS // n_groups)]
     detail = _FULL if len(drawn) * n_groups <= _MOST_IN_FULL else _BRIEF
     folds: list[Block] = []
@@ -200,7 +201,7 @@ class _Stimulus:
         return Table(header, rows, (caption if self._timed else "Means over all the trials.") + which, most_rows=None)
 
     def _over_time(self, names: list[str | None]) -> Panels | None:
-        """A line for each AOI, or a row of shades where lines would be too many to follow."""
+        """A line for each AOI, or a row of shades where lines would be too many or too jagged to follow."""
         if self.n_bins < 2:
             return None
         row_of = {name: row for row, name in enumerate(names)}
@@ -210,7 +211,10 @@ class _Stimulus:
             ran[group][column] = True
             if aoi in row_of:
                 shares[group][row_of[aoi], column] = share
-        labels, as_lines = [name or OUTSIDE for name in names], len(names) <= _MOST_LINES
+        labels, as_lines = (
+            [name or OUTSIDE for name in names],
+            len(names) <= _MOST_LINES and min(self._sizes.values()) >= _LEAST_FOR_LINES,
+        )
         top = max(min(np.ceil(20 * max(own.max() for own in shares.values())) / 20, 1.0), 0.05)
         legend = colours(filter(None, names)) | ({OUTSIDE: SOFT} if None in names else {})
         span_s = 0.0, self.n_bins * self.bin_ms / 1000

@@ -16,6 +16,7 @@ from support.group_gaze import planted_groups, write_groups
 from support.strategy_trials import worked_model
 
 import streamgaze as sg
+from streamgaze.analysis.collect import collect
 from streamgaze.cli import main
 from streamgaze.errors import InputError
 from streamgaze.report import by_stimulus
@@ -123,6 +124,12 @@ def test_any_variable_splits_the_report(options, groups):
     assert [row[1] for row in rows if row[0] == "a"] == groups
 
 
+def test_a_table_of_aoi_measures_gets_the_same_figures_by_stimulus():
+    measures = sg.analyze(gaze(), STUDY)["aoi_measures"]
+    (table,) = folds_of(sg.analyze(measures, labels=LABELS).report)["one"].blocks
+    assert table.rows[:2] == [["a", "left", 2, 3.0, 1200, 0], ["a", "right", 0, 0.0, 0, None]]
+
+
 def test_a_models_label_splits_the_report():
     looks = pl.DataFrame({"onset_ms": np.arange(30) * 300, "duration_ms": 250, "y_px": 250})
     paths = {1: [200] * 30, 2: [200, 800] * 15}
@@ -164,9 +171,11 @@ def test_every_bad_trial_is_listed_worst_first():
         )
         for n, loss in enumerate(losses)
     ]
-    page = sg.analyze(pl.concat(trials).with_columns(y_px=250.0), STUDY).report
+    samples = pl.concat(trials).with_columns(y_px=250.0)
+    page = sg.analyze(samples, STUDY).report
     bad = only(blocks_of(page, "Data quality"), Table)[-1]
     assert [row[1] for row in bad.rows] == ["9", "10", "8", "5", "6", "2", "4", "0", "3"] and bad.most_rows is None
+    assert collect(samples, STUDY).left_out["trial"].to_list() == [row[1] for row in bad.rows]
     assert "repeat the 9 trials" in page.next_steps[0]
     assert "2 trials of 1 participant" in folds_of(page)["No stimulus named"].summary
 
