@@ -18,9 +18,9 @@ class Accuracy:
 
     def take(self, event: Event) -> None:
         if type(event) is Validated:
-            self._of_validation = None if event.passed else f"the validation failed: {event.problem}"
+            self._of_validation = None if event.passed else f"Validation failed: {event.problem}"
             self._of_check = None
         elif type(event) is DriftChecked and event.accuracy_deg is not None:  # without gaze it says nothing
             is_off = event.accuracy_deg > self._max_deg and not event.corrected
-            words = f"the drift check failed: gaze is {event.accuracy_deg:.1f}° off, over {self._max_deg:g}°"
+            words = f"Drift check failed: gaze is {event.accuracy_deg:.1f}° off, over {self._max_deg:g}°"
             self._of_check = words if is_off else None

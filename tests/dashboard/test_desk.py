@@ -11,7 +11,7 @@ import streamgaze as sg
 from streamgaze._util.subprocesses import child
 from streamgaze.analysis.collect import collect
 from streamgaze.client import Client
-from streamgaze.client.launch import free_address
+from streamgaze.client.launch import free_address, serve
 from streamgaze.errors import DataWarning
 from streamgaze.events import Noted, TrialResult
 from streamgaze.fixtures import MATRICES
@@ -157,3 +157,21 @@ def test_slips_at_the_controls_record_nothing_wrong(page, browser, study):
     results = [(event.participant, event.stimulus) for event in events if isinstance(event, TrialResult)]
     assert results == [("P1", None), ("P2", "matrix")]
     assert [event.text for event in events if isinstance(event, Noted)] == ["coughed"]
+
+
+def test_a_page_lists_the_trials_whose_events_the_service_no_longer_keeps(page, study):
+    append(study, "[service]\nlate_s = 0\n" + "".join(f'[stations.s{n}]\nstream = "s{n}"\n' for n in range(8)))
+    address = free_address()
+    with (
+        serve(study, address=address, record=False, station="s0", env=private_lsl(study.parent)) as task,
+        dashboard("--address", address) as site,
+    ):
+        for _ in range(12):  # their results outgrow the station's share of the history
+            task.start_trial(variables={"text": "word " * 25_000})
+            task.end_trial()
+        with Client(address, station="s0", history=True) as late:
+            late.progress()
+            assert 0 < sum(isinstance(event, TrialResult) for event in late.poll()) < 12
+        page.goto(f"{site.url}?service=0&station=s0")
+        expect(page.locator("#trials th button")).to_have_text([str(n) for n in range(12, 0, -1)])
+        expect(page.locator("#trials tbody tr").last).to_contain_text("No gaze was tracked.")

@@ -44,7 +44,7 @@ export class EyeView {
       );
     const hasPositions = this.#seen.has("left_mm") || this.#seen.has("right_mm");
     $("#eye-view").hidden = !hasPositions;
-    const headings = ["Eye", "Across, cm", "Up, cm", "From the tracker, cm"];
+    const headings = ["Eye", "Across, cm", "Up, cm", "Away, cm"];
     setChildren($("#eye-table"), hasPositions ? table(1, headings, [row("Left", left), row("Right", right)]) : []);
   }
 

@@ -51,11 +51,11 @@ export class Watch {
     if (health.recording_error) return say("bad", "Not recording", health.recording_error);
     if (health.state === "waiting") return say("warn", "No tracker yet", health.message);
     if (health.lag_s > this.#maxLagS) return say("warn", "Data is late", "Nothing is decided on late samples.");
-    if (health.accuracy_problem) {
-      const [title, ...why] = health.accuracy_problem.replace(/^the /, "").split(": ");
-      return say("warn", sentence(title).slice(0, -1), `${sentence(why.join(": "))} Calibrate, and validate again.`);
-    }
     if (this.#eyesLost) return say("warn", "Eyes not found", "The tracker runs, and sees no gaze.");
+    if (health.accuracy_problem) {
+      const [, title, why] = health.accuracy_problem.match(/^(.*?): (.*)/s);
+      return say("warn", title, `${sentence(why)} Validate again, after a calibration if need be.`);
+    }
     if (quality?.problem) return say("warn", "Poor data", sentence(quality.problem));
     if (health.lost_samples) return say("good", "Good data", `Earlier, ${health.lost_samples} samples were lost.`);
     if (!quality) return say("idle", "Measuring", health.message);

@@ -23,6 +23,7 @@ export class Monitor {
     $("#toggle-trial").onclick = () => this.#trials.toggle(this.#trials.rowOf(this.#drawn.trial.result));
     setText($("#close-trial"), this.#isReview ? "Back to the playback" : "Back to live");
     client.on("ParticipantSet", () => this.#isReview || (this.#opened = null));
+    client.on("Welcome", () => this.#isReview && (this.#opened = null)); // after a seek
   }
 
   /** Take the latest gaze, or null when there is none. */

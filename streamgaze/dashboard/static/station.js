@@ -103,7 +103,7 @@ class StationPage {
     $("#tabs").children[focused]?.focus();
     setText($("#place"), this.#place);
     [$("#monitor").hidden, $("#editor").hidden, $("#seating").hidden] = [edits || seats, !edits, !seats];
-    $("#commands").hidden = edits;
+    $("#commands").hidden = $("#participant-unset").hidden = edits;
     if (edits) this.#editor.open();
     this.#monitor.redraw();
   }
