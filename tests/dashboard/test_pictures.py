@@ -72,7 +72,6 @@ def test_a_wrong_path_is_named_and_a_picture_added_on_the_page_keeps_its_shape(p
         assert add("Frog.png") == pytest.approx([420, 1080, 1080], abs=3)
         expect(page.locator("#editor .card > .notice")).to_be_hidden()
         expect(page.locator("#aoi-list option")).to_have_count(1)  # the unsaved edit
-        page.wait_for_timeout(600)  # or it would be a double click
         assert add("pond.svg") == pytest.approx([240, 1440, 1080], abs=3)
         expect(page.locator("#stimulus option")).to_have_text(["frog", "pond", "none"])
     assert Study.load(study).settings.stimuli == {"frog": "stimuli/frog.png", "pond": "stimuli/pond.svg"}

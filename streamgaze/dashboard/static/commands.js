@@ -2,20 +2,21 @@
 
 import { $, setText, toast } from "./dom.js";
 
-const DOUBLE_CLICK_MS = 600;
 const LONGEST_START_MS = 5000; // a trial starts once its samples have come, which the service waits 3 s for
 
 /** A handler that does its `action` once for a double click, and shows what goes wrong. */
 export function once(action) {
-  let lastMs = -Infinity;
+  let isBusy = false;
   return async (event) => {
     event.preventDefault();
-    if (event.timeStamp - lastMs < DOUBLE_CLICK_MS) return;
-    lastMs = event.timeStamp;
+    if (isBusy || event.detail > 1) return;
+    isBusy = true;
     try {
       await action();
     } catch (error) {
       toast(error.message);
+    } finally {
+      isBusy = false;
     }
   };
 }
@@ -27,7 +28,8 @@ export class Commands {
   #lastStimulus; // of the latest trial; undefined before any
   #shownStimuli;
   #isTyping = false;
-  #startedMs = -Infinity;
+  #startedMs = -Infinity; // of a start that the service's health doesn't show yet
+  #startS = Infinity;
 
   /** `stimuli` gives the names for the menu. The choice among them is kept for this `place` across a reload. */
   constructor(client, stimuli, place) {
@@ -39,10 +41,11 @@ export class Commands {
       this.#setParticipant().catch((error) => toast(error.message));
     };
     $("#stimulus").onchange = ({ target }) => (sessionStorage[this.#choiceKey] = target.value);
-    $("#trial-form").onsubmit = once(() => this.#startTrial());
+    $("#start-trial").onclick = once(() => this.#startTrial());
     $("#end-trial").onclick = once(() => client.endTrial());
     $("#note-form").onsubmit = (event) => (event.preventDefault(), this.#addNote());
     client.on("TrialStarted", ({ stimulus }) => (this.#lastStimulus = stimulus ?? ""));
+    client.on("TrialResult", ({ time_s: endS }) => endS >= this.#startS && (this.#startedMs = -Infinity));
   }
 
   show() {
@@ -104,7 +107,8 @@ export class Commands {
       this.#isTyping = false;
     }
     this.#startedMs = performance.now();
-    await this.#client.startTrial(null, $("#stimulus").value);
+    this.show();
+    this.#startS = await this.#client.startTrial(null, $("#stimulus").value);
   }
 
   /** The field is emptied at once, so that a second click has nothing to add. */
