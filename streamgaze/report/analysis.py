@@ -14,6 +14,7 @@ from streamgaze.report.analysis_steps import next_steps
 from streamgaze.report.by_stimulus import stimulus_blocks
 from streamgaze.report.effects import effect_blocks
 from streamgaze.report.gaze_table import GazeTable
+from streamgaze.report.learning_curves import learning_section
 from streamgaze.report.left_out import first_notes
 from streamgaze.report.measured import measured_folds
 from streamgaze.report.page import Block, Page, Section, Table, counted, percent
@@ -84,6 +85,7 @@ def analysis_page(tables: "Analysis") -> Page:
         ),
         *skill_sections(tables, examples)[:_MOST_MODELS],
         *coverage_sections(tables["coverage"])[:_MOST_MODELS],
+        learning_section(tables),
         Section("Participants", [_pooled(tables["participant_scores"]), _learners(tables, study)]),
         Section("Triggers and changes", _firings(tables)),
         Section("Transitions", [figures.transition_maps(tables, verdicts)]),
@@ -156,7 +158,8 @@ def _pooled(scores: pl.DataFrame) -> Table | None:
         [*whose, " · ".join(f"{label} {percent(p)}" for label, p in zip(labels, probabilities, strict=True))]
         for *whose, labels, probabilities in people.rows()
     ]
-    caption = "For a strategy model, the share of trials in each strategy; for others, the probability over all trials."
+    caption = "For a strategy model, the share of trials in each strategy; for others, the pooled probability. "
+    caption += "For someone who changed, only the trials since then are used."
     return Table(["Participant", "Model", "Trials used", "Over these trials"], rows, caption, most_rows=12)
 
 

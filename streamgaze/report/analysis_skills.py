@@ -63,4 +63,4 @@ def _people(tables: "Analysis", model: str) -> Table:
     ]
     header = ["Participant", "Trials used", "Estimate", "Interval", "Undecided because"]
     width = 5 if last["undecided"].count() else 4
-    return Table(header[:width], [row[:width] for row in rows], "Over all of each person's trials.", most_rows=12)
+    return Table(header[:width], [row[:width] for row in rows], "Pooled over each person's trials.", most_rows=12)
