@@ -23,7 +23,7 @@ _MOST_VIEWS, _MOST_IN_FULL = 600, 48  # stimuli times groups
 _MOST_STIMULI = 300
 _LISTED = 12  # the other stimuli are folded away together
 _MOST_LINES = 7
-_LEAST_FOR_LINES = 5  # trials; the shares of fewer jump between none and all
+_TRIALS_A_LINE = 5  # the shares of fewer trials jump about too much to follow
 _BLUR_DEG = 0.5
 
 
@@ -213,7 +213,7 @@ class _Stimulus:
                 shares[group][row_of[aoi], column] = share
         labels, as_lines = (
             [name or OUTSIDE for name in names],
-            len(names) <= _MOST_LINES and min(self._sizes.values()) >= _LEAST_FOR_LINES,
+            len(names) <= _MOST_LINES and min(self._sizes.values()) >= _TRIALS_A_LINE * len(names),
         )
         top = max(min(np.ceil(20 * max(own.max() for own in shares.values())) / 20, 1.0), 0.05)
         legend = colours(filter(None, names)) | ({OUTSIDE: SOFT} if None in names else {})

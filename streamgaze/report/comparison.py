@@ -111,29 +111,34 @@ def _stimuli(fitted: GroupComparison, gaze: GazeTable, study: Study) -> list[Blo
 
 
 def _differences(gaze: GazeTable) -> pl.DataFrame:
-    """For each stimulus and AOI, the groups with its `most` and `least` share of gaze, the widest gap first."""
+    """For each stimulus and AOI, the groups with its `most` and `least` share of gaze, the clearest gap first.
+
+    Few viewers leave wide gaps by chance, so a gap is weighed by the root of their number.
+    """
     viewers = (
         gaze.trials.group_by("stimulus", "group").agg(pl.n_unique("participant")).filter(pl.col("participant") > 1)
     )
     every = gaze.aois.select("stimulus", "aoi").unique().join(viewers, "stimulus")
     shares = every.join(gaze.aois, ["stimulus", "group", "aoi"], "left", nulls_equal=True)
-    share, group = pl.col("share"), pl.col("group")
+    share, group, size = pl.col("share"), pl.col("group"), pl.col("participant")
+    noise = (1 / size.first() + 1 / size.last()).sqrt()
     return (
         shares.with_columns(share.fill_null(0))
         .sort("share", "group")
         .group_by("stimulus", "aoi")
-        .agg(most=group.last(), high=share.last(), least=group.first(), low=share.first())
+        .agg(most=group.last(), high=share.last(), least=group.first(), low=share.first(), noise=noise)
         .filter(pl.col("high") > pl.col("low"))
-        .sort(pl.col("low") - pl.col("high"), "stimulus", "aoi")
+        .sort((pl.col("low") - pl.col("high")) / pl.col("noise"), "stimulus", "aoi")
+        .drop("noise")
     )
 
 
-def _on_where(widest: dict, of_several: bool) -> str:
-    place = f"on {widest['aoi']}" if widest["aoi"] else "outside all AOIs"
-    place += f" of {widest['stimulus']}" if of_several and widest["stimulus"] else ""
+def _on_where(gap: dict, of_several: bool) -> str:
+    place = f"on {gap['aoi']}" if gap["aoi"] else "outside all AOIs"
+    place += f" of {gap['stimulus']}" if of_several and gap["stimulus"] else ""
     return (
-        f"The widest gap is {place}, which takes {widest['high']:.1%} of the gaze of {widest['most']} and "
-        f"{widest['low']:.1%} of that of {widest['least']}."
+        f"The clearest gap is {place}, which takes {gap['high']:.1%} of the gaze of {gap['most']} and "
+        f"{gap['low']:.1%} of that of {gap['least']}."
     )
 
 
@@ -143,7 +148,7 @@ def _where(gaze: GazeTable, differences: pl.DataFrame) -> Table | None:
         for stimulus, aoi, most, high, least, low in differences.head(8).rows()
     ]
     header = ["Stimulus", "AOI", "Looks at it most", "Share of their gaze", "Looks at it least", "Share of theirs"]
-    caption = "The widest gaps between groups. They are not tested one by one, and chance alone leaves some."
+    caption = "The widest gaps for the number of viewers. They are not tested, and chance alone leaves some."
     first = int(gaze.trials["stimulus"].n_unique() == 1)
     return Table(header[first:], [row[first:] for row in rows], caption) if rows else None
 

@@ -18,6 +18,7 @@ ROW_PX = 15
 
 _UNITS = 1000  # across and down a plot's data area
 _N_SHADES = 32
+_MOST_LETTERS = 22  # of a label
 _MOST_NUMBERED = 8  # rows of a matrix whose cells have room for their figures
 _PALEST = "#f7f9fb"
 
@@ -82,16 +83,17 @@ class Plot:
 
     def y_labels(self, labels: dict[float, str]) -> None:
         for value, label in labels.items():
-            text = escape(short(label, 20)) + (f"<title>{escape(label)}</title>" if len(label) > 20 else "")
+            whole = f"<title>{escape(label)}</title>" if len(label) > _MOST_LETTERS else ""
+            text = f"{escape(short(label, _MOST_LETTERS))}{whole}"
             self._labels.append(f'<text class="y" x="-5" y="{self._top(value)}">{text}</text>')
-            self._left_px = max(self._left_px, 6 + LETTER_PX * min(len(label), 20))
+            self._left_px = max(self._left_px, 6 + LETTER_PX * min(len(label), _MOST_LETTERS))
 
     def column_labels(self, names: Sequence[str]) -> None:
         """Upright, under the columns at x = 0, 1 and so on."""
         for column, name in enumerate(names):
-            text = f'<text class="y" transform="rotate(-90)" x="-4">{escape(short(name, 20))}</text>'
+            text = f'<text class="y" transform="rotate(-90)" x="-4">{escape(short(name, _MOST_LETTERS))}</text>'
             self._labels.append(f'<svg x="{self._left(column)}" y="100%">{text}</svg>')
-            self._below_px = max(self._below_px, 6 + LETTER_PX * min(len(name), 20))
+            self._below_px = max(self._below_px, 6 + LETTER_PX * min(len(name), _MOST_LETTERS))
 
     def text(self, x: float, y: float, text: str, colour: str) -> None:
         place = f'x="{self._left(x)}" y="{self._top(y)}" dy="4"'

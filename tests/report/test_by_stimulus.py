@@ -226,7 +226,7 @@ def compared(tmp_path_factory):
 
 def test_a_comparison_says_where_the_groups_differ_and_warns_of_longer_time(compared):
     page = compared.report
-    assert "The widest gap is on the area A" in page.details[1]
+    assert "The clearest gap is on the area A" in page.details[1]
     assert only(blocks_of(page, "Where they looked"), Table)[0].rows[0][:2] == ["the area A", "expert"]
     assert len(only(folds_of(page, "Where they looked")[AWKWARD].blocks, Panels)) == 3
     assert any("novice have 1.5 times as much time in fixations" in line for line in compared.findings)

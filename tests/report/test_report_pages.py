@@ -46,7 +46,7 @@ def test_users_text_stays_text_in_a_browser_that_fetches_nothing(tmp_path):
         pytest.skip("Chromium is not installed")
     with drawing(AWKWARD, legend=colours([AWKWARD])) as picture:
         picture.axes[0].set_title(AWKWARD)
-    panels = Panels(AWKWARD, [sequence_panel(AWKWARD, [AWKWARD], [AWKWARD])])
+    panels = Panels(AWKWARD, [sequence_panel(AWKWARD, [AWKWARD], [AWKWARD, 2 * AWKWARD])])
     sections = [Section(AWKWARD, [AWKWARD, Table([AWKWARD], [[AWKWARD]]), picture, panels]), Section("Empty", [None])]
     write_page(Page("Kind", AWKWARD, facts={AWKWARD: 1}, sections=sections), tmp_path / "page.html")
     with playwright.sync_playwright() as driver:
@@ -55,6 +55,7 @@ def test_users_text_stays_text_in_a_browser_that_fetches_nothing(tmp_path):
         page.goto((tmp_path / "page.html").as_uri())
         for tag in ("h1", "dt", "h2", "section > p", "th", "td", "li", "svg text", "h4", ".plot text", "figcaption"):
             assert AWKWARD in page.locator(tag).all_text_contents(), tag
+        assert page.locator(".plot title").text_content() == 2 * AWKWARD  # the whole of a name that was cut
         assert page.locator(".dots").evaluate("dots => getComputedStyle(dots).strokeLinecap") == "round"
         assert page.locator("b").count() == 0 and page.locator("section").count() == 1 and len(fetched) == 1
 
