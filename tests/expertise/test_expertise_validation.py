@@ -152,7 +152,7 @@ def test_the_quick_repeats_give_what_the_live_scorer_gives():
 
 
 @pytest.mark.parametrize(
-    ("margin", "n_repeats", "settled"), [(0.3, 10, True), (-0.3, 10, True), (0.2, 20, True), (0.001, 640, False)]
+    ("margin", "n_repeats", "settled"), [(0.3, 10, True), (-0.3, 10, True), (0.2, 20, True), (0.001, 320, False)]
 )
 def test_folds_are_dealt_again_until_a_verdict_is_three_standard_errors_from_the_bar(margin, n_repeats, settled):
     wavering = cycle([0.6, 0.8])

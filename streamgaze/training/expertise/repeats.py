@@ -25,7 +25,7 @@ _SWAY = 2.5
 _ENOUGH_FOR_SD = 5
 _MOST_WITH_PERMUTATIONS = 20  # each permutation does all the repeats again
 # The fewest and the most repeats, by whether the method shares its work between them.
-_REPEATS = {True: (10, 640), False: (1, 8)}
+_REPEATS = {True: (10, 320), False: (1, 8)}
 
 
 class Ranking(NamedTuple):
