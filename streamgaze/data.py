@@ -1,5 +1,6 @@
 """The data that the parts exchange: gaze in bulk, in pixels from the top left, and trials with their fixations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
@@ -137,11 +138,15 @@ class DisplaySize(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """What a trial showed: on which screen, for how long, and the AOIs as they stood at its end."""
+    """What a trial showed: on which screen, for how long, and the AOIs as they stood at its end.
+
+    `places` has the name, role and group of every AOI that the trial had, by name.
+    """
 
     screen: Screen | None
     duration_s: float
     aois: list[Aoi]
+    places: Mapping[str, tuple[str, str, str | None]] = {}
 
 
 class TrialData(Struct):

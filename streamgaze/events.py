@@ -84,12 +84,19 @@ class SaccadeStarted(Event):
 
 
 class Saccade(Event):
-    """The movement between two fixations or pursuits. A direction of 0° is rightward and 90° is upward."""
+    """The movement between two fixations or pursuits. A direction of 0° is rightward and 90° is upward.
+
+    It runs from where gaze last rested to where it has settled, which are the points that give its amplitude.
+    """
 
     duration_s: float
     amplitude_deg: float
     direction_deg: float
     peak_velocity_deg_s: float
+    start_x_px: float | None = None  # None only in events that an earlier release saved
+    start_y_px: float | None = None
+    end_x_px: float | None = None
+    end_y_px: float | None = None
 
 
 class Blink(Event):

@@ -16,7 +16,8 @@ from streamgaze.study import Study
 _TRIAL = "participant trial stimulus session status "
 COLUMNS = {
     "fixations": _TRIAL + "onset_ms duration_ms x_px y_px aoi pupil",
-    "saccades": _TRIAL + "onset_ms duration_ms amplitude_deg direction_deg peak_velocity_deg_s",
+    "saccades": _TRIAL + "onset_ms duration_ms amplitude_deg direction_deg peak_velocity_deg_s "
+    "start_x_px start_y_px end_x_px end_y_px",
     "pursuits": _TRIAL + "onset_ms duration_ms start_x_px start_y_px end_x_px end_y_px velocity_deg_s",
     "followed": _TRIAL + "onset_ms duration_ms x_px y_px aoi",
     "blinks": _TRIAL + "onset_ms duration_ms",
@@ -24,7 +25,9 @@ COLUMNS = {
     "transition_entropy_bits coefficient_k samples loss rate_hz rms_deg sd_deg off_screen problem "
     "pupil_baseline pupil_mean pupil_change pupil_loss pupil_unit",
     "aoi_measures": _TRIAL
-    + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms pursuit_ms",
+    + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms pursuit_ms "
+    "role group",
+    "aoi_bins": _TRIAL + "aoi role group bin_start_ms bin_ms dwell_ms share gaze_ms",
     "transitions": _TRIAL + "from_aoi to_aoi count",
     "scores": _TRIAL + "model n_fixations time_ms label probability decided current in_use",
     "trial_scores": _TRIAL + "model n_fixations label probability decided undecided reasons",
@@ -46,7 +49,7 @@ COLUMNS = {
 }
 _TEXT = _TRIAL + "aoi from_aoi to_aoi problem model label from_label to_label undecided reasons pattern measure "
 _TYPES: dict[str, Any] = {
-    **dict.fromkeys(["pupil_unit", "source", "eye", "grade", "correction"], pl.String),
+    **dict.fromkeys(["role", "group", "pupil_unit", "source", "eye", "grade", "correction"], pl.String),
     **{"targets": pl.Int64, "target": pl.Int64, "passed": pl.Boolean},
     **dict.fromkeys((_TEXT + "trigger withheld_by values text").split(), pl.String),
     **dict.fromkeys(["fixations", "toggles", "samples", "visits", "revisits", "count"], pl.Int64),

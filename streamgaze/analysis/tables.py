@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from streamgaze.analysis.aoi_tables import aoi_bins, with_roles
 from streamgaze.analysis.effect_words import findings_on, warnings_on
 from streamgaze.analysis.effects import effects_table, experiments_in
 from streamgaze.analysis.event_tables import COLUMNS, variable_columns
@@ -61,6 +62,7 @@ def analyze(
     labels: Data = None,
     by: str | None = None,
     stimuli: Sequence[str] = (),
+    bin_ms: float | None = None,
     out: Out = None,
 ) -> Analysis:
     """Run recordings through the same engine as the live service, and give their tables and a report.
@@ -75,6 +77,7 @@ def analyze(
         labels: A table of participant and label. The report shows these groups side by side.
         by: Split the report by this trial variable, by a model's labels, or by `participant` or `session`.
         stimuli: Draw only these in the report, and so in full where there are many.
+        bin_ms: The width of the time bins in `aoi_bins`; by default 250 ms, or more in a large study.
         out: A folder to save the result to.
 
     Example:
@@ -97,9 +100,11 @@ def analyze(
 
         return analysis_page(result)
 
+    if bin_ms is not None and not 1 <= bin_ms <= 1e9:
+        raise InputError(f"Time bins can't be {bin_ms} ms wide. Give a width of 1 ms or more.")
     label_of = None if labels is None else read_labels(labels)
     whole = gather(paths, as_study(study), outcomes, [labels], models=loaded, check=check)
-    result = Analysis(tables=_tables(whole), draw=draw, study=whole.files[0].study, sequences=_sequences(whole))
+    result = Analysis(tables=_tables(whole, bin_ms), draw=draw, study=whole.files[0].study, sequences=_sequences(whole))
     result.warnings, result.failures = whole.warnings, whole.failures
     result.inputs, result.trial_data = files_among([*whole.inputs, labels]), whole.trials
     result.split = split_trials(result.shown_trials, label_of, by, result["trial_scores"])
@@ -111,11 +116,14 @@ def analyze(
     return result
 
 
-def _tables(whole: Gathered) -> dict[str, pl.DataFrame]:
+def _tables(whole: Gathered, bin_ms: float | None) -> dict[str, pl.DataFrame]:
     parts = [file.tables.frames(file.records) for file in whole.files if file.tables]
     tables = {name: pl.concat(part[name] for part in parts) for name in COLUMNS}
     if returning := [person for person, own in whole.people.items() if _has_returned(person, own)]:
         tables = _across_sessions(whole, tables, returning)
+    tables["aoi_measures"] = measures = with_roles(tables["aoi_measures"], whole.trials)
+    shared = [name for name in tables["aoi_bins"].columns if name in measures.columns]
+    tables["aoi_bins"] = aoi_bins(measures.select(shared), whole.trials, bin_ms).select(tables["aoi_bins"].columns)
     records = {id(trial.info): trial.info for trial in whole.trials}
     variables = variable_columns([records[key] for key in tables["trials"]["record"]])
     tables = {name: table.drop("record") for name, table in tables.items()}

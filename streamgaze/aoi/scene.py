@@ -1,6 +1,6 @@
 """Which AOI a point belongs to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import chain
 from math import inf
@@ -33,9 +33,9 @@ class StimulusAois:
         self._reach_px = self.reach_deg * max(px_per_deg)
         self.shape = lru_cache(_KEPT_SHAPES)(lambda aoi: Shape(aoi, _place(aoi), px_per_deg))
         self.names = {name for aoi in aois for name in _place(aoi)}  # roles and groups too
-        self._places = {aoi.name: _place(aoi) for aoi in aois}
-        self.aoi_names = list(self._places)
-        self.own_names = set(self._places)
+        self.places = {aoi.name: _place(aoi) for aoi in aois}
+        self.aoi_names = list(self.places)
+        self.own_names = set(self.places)
         self._cells: dict[tuple[float, float], list[Shape]] = {}
         self._named: dict[frozenset[str], list[Shape]] = {}
         self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
@@ -49,9 +49,9 @@ class StimulusAois:
 
     def place(self, name: str) -> Place:
         """The role and group of a name from a table, which needn't have a shape here."""
-        if name not in self._places:
-            self._places[name] = Place(name, role_of(name, self.settings), group_of(name, self.settings))
-        return self._places[name]
+        if name not in self.places:
+            self.places[name] = Place(name, role_of(name, self.settings), group_of(name, self.settings))
+        return self.places[name]
 
     def still_of(self, names: frozenset[str]) -> list[Shape]:
         """The unmoving shapes that have one of these names, roles or groups."""
@@ -118,6 +118,11 @@ class Scene:
         """Those of the AOIs that the trial has had."""
         own = self.stimulus.aoi_names if self._replaced_s > 0 else []
         return list(dict.fromkeys([*own, *(place.name for place in self._first_set_s)]))
+
+    def places(self) -> Mapping[str, Place]:
+        """By name, also for those that only a table names."""
+        own = self.stimulus.places
+        return own | {place.name: place for place in self._first_set_s} if self._first_set_s else own
 
     def has(self, target: str) -> bool:
         """Whether this is the name, role or group of an AOI that the trial has had."""

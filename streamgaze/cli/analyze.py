@@ -21,6 +21,7 @@ from streamgaze.cli._signature import finish
 @click.option("--labels", type=EXISTING_FILE, help="A table of participant and label, to split the report by group.")
 @click.option("--by", help="Split the report by this trial variable, a model's labels, participant or session.")
 @click.option("--stimulus", "stimuli", multiple=True, help="Draw only this stimulus in the report; repeatable.")
+@click.option("--bin-ms", type=click.FloatRange(1, 1e9), help="The width of the time bins in aoi_bins.csv.")
 @out_folder_option
 def analyze(
     files: tuple[Path, ...],
@@ -30,6 +31,7 @@ def analyze(
     labels: Path | None,
     by: str | None,
     stimuli: tuple[str, ...],
+    bin_ms: float | None,
     out: Path,
 ) -> None:
     """Turn recordings, or folders of them, into tables and a report."""
@@ -40,7 +42,7 @@ def analyze(
     if len(models) < len(model_paths):
         raise click.UsageError("Models are named after their files, and two of these have one name. Rename one.")
     result = tables.analyze(
-        files, study_path, models, outcomes=outcomes, labels=labels, by=by, stimuli=stimuli, out=out
+        files, study_path, models, outcomes=outcomes, bin_ms=bin_ms, labels=labels, by=by, stimuli=stimuli, out=out
     )
     count = len(result["trials"])
     finish(result, out / "report.html", f"the tables, for {count:,} trial{'' if count == 1 else 's'}")

@@ -348,7 +348,7 @@ def _event_sources(numbers: Iterator[float]) -> list[Iterator[Event]]:
         layout.FIXATION_STARTED: made(FixationStarted, 4),
         layout.FIXATION: made(Fixation, 5, map(_or_none, numbers)),
         layout.SACCADE_STARTED: made(SaccadeStarted, 5),
-        layout.SACCADE: made(Saccade, 6),
+        layout.SACCADE: made(Saccade, 10),
         layout.QUALITY: made(Quality, 3, map(trunc, numbers), *[numbers] * 5),
         layout.DOUBTFUL_QUALITY: made(doubtful_quality, 10),
         layout.PURSUIT_STARTED: made(PursuitStarted, 5),

@@ -11,7 +11,7 @@ from typing import Any
 from streamgaze.detection.clock import rows_in
 from streamgaze.detection.jit import greater, lesser, part
 from streamgaze.detection.onsets import restart_watch, tell_onset, watch
-from streamgaze.detection.outbox import angle_deg, describe_so_far, direction_deg, emit, put, tan_squared
+from streamgaze.detection.outbox import angle_deg, describe_so_far, direction_deg, emit, put, put_position, tan_squared
 from streamgaze.detection.pursuit import begin_steps, end_pursuit, take_steps
 from streamgaze.detection.state import (
     FIXATING,
@@ -49,6 +49,8 @@ def _describe_saccade(s: Any) -> None:
     put(s, angle_deg(tan_squared(s, s.previous_x, s.previous_y, to_x, to_y)))
     put(s, direction_deg(s, to_x - s.previous_x, to_y - s.previous_y))
     put(s, angle_deg(peak) * s.rate_hz / steps)
+    put_position(s, s.previous_x, s.previous_y)
+    put_position(s, to_x, to_y)
 
 
 @part

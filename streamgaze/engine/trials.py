@@ -163,7 +163,9 @@ class Trials:
         if self._on_trial and trial.kept is not None:
             detector = None if trial.fixations_given else self._study.settings.detector
             duration_s, size = max(trial.end_s - trial.start_s, 0.0), trial.scene.size
-            shown = Shown(self._study.settings.screen, duration_s, trial.scene.aois_at(duration_s))
+            shown = Shown(
+                self._study.settings.screen, duration_s, trial.scene.aois_at(duration_s), trial.scene.places()
+            )
             self._on_trial(
                 TrialData(
                     trial.info, trial.kept, detector, self._geometry is not None, None, size, shown, trial.measures

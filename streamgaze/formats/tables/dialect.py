@@ -147,6 +147,8 @@ TIMES: dict[str, Names] = {
 _ANY_MEASURE = "|".join(
     pattern for names in (COUNTS | TIMES).values() for pattern in ((names,) if isinstance(names, str) else names)
 )
+_MEASURES: Roles = {"aoi": ("aoi", "aoi (name|label)"), "pursuit": "pursuit ms", **COUNTS, **TIMES}
+_PLACE: Roles = {"role": "role", "group": "group"}
 
 PLAIN = [
     Dialect("fixations table", _FIXATIONS, ("time", "duration", "x", "y"), "fixations", time_unit="ms", hand_made=True),
@@ -162,13 +164,11 @@ PLAIN = [
         "responses",
         hand_made=True,
     ),
+    # In the table that `analyze` writes, the group is the AOI's. In others it is usually the participant's.
     Dialect(
-        "measures table",
-        {"aoi": ("aoi", "aoi (name|label)"), "pursuit": "pursuit ms", **COUNTS, **TIMES},
-        ("aoi", _ANY_MEASURE),
-        "measures",
-        hand_made=True,
+        "measures table", _MEASURES | _PLACE, ("aoi", _ANY_MEASURE, "pursuit", *_PLACE), "measures", hand_made=True
     ),
+    Dialect("measures table", _MEASURES, ("aoi", _ANY_MEASURE), "measures", hand_made=True),
     # A misnamed column must not turn a table of fixations into a bare sequence.
     Dialect(
         "sequences table",
