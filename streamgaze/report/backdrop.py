@@ -4,10 +4,10 @@ import base64
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from html import escape
 from pathlib import Path
 
 import numpy as np
-from markupsafe import escape
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps

@@ -4,9 +4,9 @@ import base64
 import io
 import math
 from collections.abc import Iterable, Sequence
+from html import escape
 
 import numpy as np
-from markupsafe import escape
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageColor
