@@ -153,12 +153,6 @@ class Study:
             + choices(missing[0], sorted(given))
         )
 
-    def image_of(self, stimulus: str | None) -> Path | None:
-        """The stimulus's picture, or the one listed under `*`."""
-        images = self.settings.stimuli
-        name = for_stimulus(images, stimulus) or images.get("*")
-        return self.folder / name if name and os.path.isfile(self.folder / name) else None
-
     def _check(self) -> None:
         screen, rules = self.settings.screen, self.settings.aois
         if screen is None and (rules.margin_deg or rules.nearest_deg):

@@ -82,7 +82,9 @@ def test_a_wrong_path_is_named_and_a_picture_added_on_the_page_keeps_its_shape(p
 def test_any_name_stays_text_and_its_picture_stays_in_the_studys_folder(tmp_path, name):
     (study := tmp_path / "study.toml").write_text(SCREEN)
     add_stimulus(study, name, ".SVG", SVG)
-    assert Study.load(study).image_of(name).resolve().parent == (tmp_path / "stimuli").resolve()
+    assert (
+        picture_of(Study.load(study).settings, tmp_path, name).path.resolve().parent == (tmp_path / "stimuli").resolve()
+    )
 
 
 @pytest.mark.parametrize(

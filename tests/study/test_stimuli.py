@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from support.cohorts import cohort
 from support.scripted import study
 
+from streamgaze.formats.pictures import picture_of
 from streamgaze.models.registry import REGISTRY
 from streamgaze.settings.aois import Aoi
 
@@ -21,7 +22,7 @@ def test_any_spelling_finds_the_aois_and_the_picture(listed, shown, tmp_path):
     (tmp_path / "file.png").touch()
     own = study([box(listed), box("other", "elsewhere")], stimuli={listed: str(tmp_path / "file.png")})
     assert [aoi.name for aoi in own.aois_of(shown)] == ["box"]
-    assert own.image_of(shown).name == "file.png"
+    assert picture_of(own.settings, own.folder, shown).path.name == "file.png"
     assert own.missing_aois(shown) is None
 
 
