@@ -128,6 +128,7 @@ def test_revisits_give_visits_and_a_column_that_is_not_read_is_named(tmp_path):
         (HEAD + "p,1,a,2.5,100\n", FileFormatError, "line 2: fixations '2.5' is no whole number"),
         (HEAD + "p,1,a,2,-100\n", FileFormatError, "line 2: dwell '-100' is below 0"),
         (HEAD.replace("_ms", "") + ROWS, StudyError, "time_unit"),
+        ("trial,stimulus,aoi,visits\n1,ECG,a,1\n2,x,a,1\n1,ecg,b,2\n", FileFormatError, "Spell them alike"),
         ("aoi,bin,dwell_ms\na,0,100\na,1,50\nb,1,50\n", FileFormatError, "second row"),
     ],
 )

@@ -1,6 +1,7 @@
 """A skill that is a number: its reader, its validation, and its estimates live. All gaze here is simulated."""
 
 from itertools import permutations
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,14 @@ from support.cohorts import skilled_cohort, write_cohort
 from support.scripted import only, study
 
 import streamgaze as sg
+from streamgaze._util.lsl import pylsl
 from streamgaze.cli import main
 from streamgaze.commands import Finish, SetParticipant
 from streamgaze.data import Fixations
 from streamgaze.errors import FileFormatError, OutputError, StudyError, TrainingError
 from streamgaze.events import ParticipantSkill, SkillEstimate, TrialResult, Trigger
 from streamgaze.formats.tables.skills import read_skills
+from streamgaze.live.lsl_out import LslOut
 from streamgaze.models.decision import UNRELIABLE
 from streamgaze.models.skill import SkillScale
 from streamgaze.training.expertise.estimator import AT_THE_END
@@ -88,6 +91,20 @@ def test_an_estimate_follows_each_fixation_and_narrows_as_gaze_adds_up(model):
     widths = [each.high - each.low for each in (running[0], final, pooled[-1])]
     assert widths == sorted(widths, reverse=True) and pooled[-1].low < 10 < pooled[-1].high
     assert min(each.low for each in running) >= 0  # as all years in training were
+
+
+def test_lsl_carries_each_estimate_as_numbers(model):
+    name = uuid4().hex
+    out, estimate = (
+        LslOut(study([], {"years": model}, screen=None), name),
+        only(live(model, of_one(5.0)), SkillEstimate)[0],
+    )
+    inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", f"{name}-scores", timeout=30)[0])
+    inlet.open_stream(30)
+    out.send([estimate])
+    row = dict(zip(inlet.info().get_channel_labels(), inlet.pull_sample(30)[0], strict=True))
+    numbers = {f"years:{field}": getattr(estimate, field) for field in ("value", "low", "high")}
+    assert row == numbers | {"years:decided": 1}
 
 
 def test_a_stricter_threshold_widens_the_interval(model):

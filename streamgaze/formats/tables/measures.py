@@ -17,6 +17,7 @@ from streamgaze.formats.ordering import Key, trial_start
 from streamgaze.formats.recording import Item, Recording
 from streamgaze.formats.tables.dialect import COUNTS, TIMES
 from streamgaze.formats.tables.dialect_table import DialectTable
+from streamgaze.formats.tables.row_order import check_neighbours
 from streamgaze.formats.tables.table_recording import TableRecording
 from streamgaze.record.variables import Value
 from streamgaze.settings.study import StudySettings
@@ -60,7 +61,9 @@ class MeasuresRecording(Recording):
     def _items(self, in_pixels: bool) -> Iterator[Item]:
         aois, variables = self._trials()
         sessions: dict[tuple[str, str | None], list[Key]] = defaultdict(list)
+        namesakes: dict[object, Key] = {}
         for key in aois:
+            check_neighbours(self, namesakes.setdefault(key._replace(stimulus=None), key), key)
             sessions[key.participant or self.participant, key.session].append(key)
         last = None
         for (name, session), keys in sessions.items():

@@ -52,7 +52,7 @@ def checked(recording: Recording, pieces: Iterator[Piece], has_trials: bool) -> 
             continue
         if key != last or stretch is None:
             if last:
-                _check_neighbours(recording, last, key)
+                check_neighbours(recording, last, key)
             before, stretch = stretch, _stretch_of(data, piece.variables)
             if before and last and last.participant == key.participant and len(stretch.onsets_s):
                 stretch.runs_on = stretch.onsets_s[0] > before.end_s
@@ -100,7 +100,8 @@ def _check_one_eye(recording: Recording, key: Key, data: Fixations) -> None:
         )
 
 
-def _check_neighbours(recording: Recording, last: Key, key: Key) -> None:
+def check_neighbours(recording: Recording, last: Key, key: Key) -> None:
+    """Refuse two keys that differ only by a slip."""
     if (key.participant is None) != (last.participant is None):
         raise FileFormatError(f"{recording.path} names a participant in some rows only. Fill in every row.")
     if key.trial and key[:2] == last[:2] and key.stimulus != last.stimulus and _spelling(key) == _spelling(last):
