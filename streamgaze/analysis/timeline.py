@@ -17,7 +17,7 @@ from msgspec.structs import astuple
 
 from streamgaze import events as ev
 from streamgaze.commands import Finish, Respond
-from streamgaze.data import Floats, Ints, TrialData, TrialInfo
+from streamgaze.data import Fixations, Floats, Ints, TrialData, TrialInfo
 from streamgaze.formats.recording import Recording
 from streamgaze.protocol import Sample
 
@@ -38,6 +38,7 @@ class Span:
     end_s: float = inf
     before: "Span | None" = None
     fixations: list[ev.Fixation] = field(default_factory=list)
+    points_px: list[tuple[Any, Any]] = field(default_factory=list)  # of fixations without times
 
 
 @dataclass
@@ -96,6 +97,9 @@ class Timeline:
             self._cut()
         elif isinstance(item, Respond):
             self.stretches[-1].responses.append(item)
+        elif isinstance(item, Fixations) and item.onset_s is None and item.x_px is not None and item.y_px is not None:
+            for span in self._running():
+                span.points_px += zip(item.x_px.tolist(), item.y_px.tolist(), strict=True)
         while len(self.waiting) >= BLOCK:
             self._put_away()
 

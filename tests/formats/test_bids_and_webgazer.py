@@ -128,6 +128,7 @@ def test_edf_gives_the_samples_that_its_library_gives():
     np.testing.assert_allclose(ours, eyelinkio.read_edf(path)["samples"][:2], atol=0.06)
 
 
+@pytest.mark.not_on_wine
 def test_edf_that_is_damaged_or_lacks_its_extra_gets_the_way_out(tmp_path, monkeypatch):
     path = write(tmp_path, "SR_RESEARCH_1000FILE\n")
     if find_spec("eyelinkio"):

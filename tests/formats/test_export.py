@@ -113,6 +113,8 @@ def exported(tmp_path_factory):
         gaze("zoe_1").drop("right_x_px", "right_y_px", "right_pupil"),
         write(folder, FIXATIONS, "fixations of Jo.csv"),
         write(folder, "participant,trial,aoi\nq1,1,left\nq1,1,\nq1,1,=right\n", "sequences.csv"),
+        write(folder, "participant,trial,x_px,y_px\nq2,1,500,500\nq2,1,,\nq2,1,1400,500\n", "positions.csv"),
+        write(folder, "participant,trial,aoi,visits,dwell_ms\nm1,1,left,2,350\nm1,1,=right,0,0\n", "measures.csv"),
         write(folder, "participant,signal,response\nr1,1,1\nr1,0,1\nr2,1,0\n", "responses.csv"),
     ]
     with pytest.warns(DataWarning, match="personal details or dates, and are left out: age, contact"):
@@ -141,6 +143,7 @@ def test_bids_reads_back_with_its_trials_variables_and_fixations(exported):
         assert_frame_equal(
             after[name].select(columns), before[name].select(columns), check_row_order=False, abs_tol=0.01
         )
+    assert (folder / "sub-q2/ses-1/beh/sub-q2_ses-1_task-look_beh.tsv").read_text().count("\t1400.0\t500.0\t") == 1
     own = after["trials"].filter(participant="Zoë 1").select("stimulus", "word", "variable_duration")
     assert own.rows() == [("cat.png", 'a "b"', 1.5)] * 4
 

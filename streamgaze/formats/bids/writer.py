@@ -17,8 +17,6 @@ from streamgaze.formats.tables import GZIP_LEVEL, as_text
 from streamgaze.settings.screen import Screen
 
 BIDS_VERSION = "1.11.1"
-# The columns of events.tsv that we write, and those to which the standard gives a meaning that a variable may not have.
-RESERVED = ("onset", "duration", "stim_file", "response_time", "HED", "channel", "signal", "response", "aoi")
 _PIXELS = "from the top left of the screen"
 _COLUMNS: dict[str, Sidecar] = {
     "timestamp": {
@@ -38,10 +36,18 @@ _COLUMNS: dict[str, Sidecar] = {
     "duration_ms": {"Description": "The fixation's duration.", "Units": "ms"},
     "x_px": {"Description": f"The fixation's position, rightward {_PIXELS}.", "Units": "pixel"},
     "y_px": {"Description": f"The fixation's position, downward {_PIXELS}.", "Units": "pixel"},
-    "aoi": {"Description": "The area of interest that the fixation lay in."},
+    "aoi": {"Description": "The area of interest."},
+    "fixations": {"Description": "How many fixations lay in the area of interest."},
+    "visits": {"Description": "How often gaze entered the area of interest."},
+    "dwell_ms": {"Description": "The time spent in the area of interest.", "Units": "ms"},
+    "mean_duration_ms": {"Description": "The mean duration of its fixations.", "Units": "ms"},
+    "first_duration_ms": {"Description": "The duration of its first fixation.", "Units": "ms"},
+    "time_to_first_ms": {"Description": "From the trial's start to its first fixation.", "Units": "ms"},
     "signal": {"Description": "Whether the right answer was yes."},
     "response": {"Description": "Whether the participant answered yes."},
 }
+# No variable may have the name of one of our columns, or of one to which the standard gives a meaning.
+RESERVED = (*_COLUMNS, "onset", "duration", "stim_file", "response_time", "HED", "channel")
 _VARIABLE: Sidecar = {"Description": "A variable of the trial."}
 _README = """\
 # {name}

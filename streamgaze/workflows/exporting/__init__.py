@@ -55,7 +55,7 @@ def export(paths: Data, study: StudyLike = None, *, out: Data, outcomes: Data = 
         # On the output's disk, since the temporary folder may be too small for the samples.
         nearest = next(folder for folder in (out, *out.absolute().parents) if folder.is_dir())
         with (
-            tempfile.TemporaryDirectory(prefix=".export-", dir=nearest) as name,
+            tempfile.TemporaryDirectory(prefix=".export-", dir=nearest, ignore_cleanup_errors=True) as name,
             Path(name, "gaze").open("w+b") as store,
         ):
             whole = gather(paths, as_study(study), outcomes, store=store)

@@ -19,10 +19,10 @@ from streamgaze.formats.bids.writer import RESERVED, RunWriter, labels_of, write
 from streamgaze.formats.streams.description import AREA
 from streamgaze.workflows.exporting.anonymous import DATE, without_personal_details
 from streamgaze.workflows.exporting.parts import Part
+from streamgaze.workflows.exporting.plain import plain_table
 
 _PAUSE_S = 1.0  # between stretches whose clocks overlap
 _CORRECTED = "Nothing is smoothed. Corrections from the session's drift checks and validations, if any, are applied."
-_FIXATIONS = {"record": pl.Int64, **dict.fromkeys(["onset_ms", "duration_ms", "x_px", "y_px"], pl.Float64)}
 
 
 def write_bids(whole: Gathered, parts: list[Part], out: Path, scratch: Path, task: str) -> str:
@@ -48,7 +48,9 @@ def write_bids(whole: Gathered, parts: list[Part], out: Path, scratch: Path, tas
         writer = RunWriter(draft, entities, part.file.study.settings.screen)
         if part.file.kind in ("samples", "fixations") and any(s.blocks or s.trials for s in part.stretches):
             _write_timed(writer, part, trials)
-        if len(rows := _without_samples(part, trials)):
+        if len(rows := plain_table(part)):
+            rows = _with_trials(rows, trials) if "record" in rows.columns else rows
+            rows = pl.DataFrame(cells for cells in rows if cells.count())  # without other people's variables
             person = pl.lit(ids[part.participant]).alias("participant")
             session = [pl.lit(entities["ses"]).alias("session")] if has_sessions else []
             writer.write_table("beh", rows.select(person, *session, pl.all()))
@@ -74,7 +76,7 @@ def _ids(parts: list[Part]) -> dict[str, str]:
 def _trial_table(records: list[TrialInfo], shared: list[TrialInfo]) -> pl.DataFrame:
     rows = [(id(record), info.key[2], info.stimulus, info.status) for record, info in zip(records, shared, strict=True)]
     schema = {"record": pl.Int64, **dict.fromkeys(["trial", "stimulus", "status"], pl.String)}
-    return pl.DataFrame(rows, schema, orient="row").hstack(variable_columns(shared, [*RESERVED, *_FIXATIONS]))
+    return pl.DataFrame(rows, schema, orient="row").hstack(variable_columns(shared, RESERVED))
 
 
 def _with_trials(rows: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
@@ -141,29 +143,3 @@ def _gaze(part: Part, origins_s: list[float], names: dict[str, str]) -> Iterator
             lost = np.full(len(block["time_s"]), np.nan)
             columns = {"timestamp": block["time_s"] - origin_s} | {n: block.get(own, lost) for n, own in names.items()}
             yield pl.DataFrame({name: column.round(6) for name, column in columns.items()}, nan_to_null=True)
-
-
-def _without_samples(part: Part, trials: pl.DataFrame) -> pl.DataFrame:
-    """The fixations, sequences or responses that the file was given, as a plain table."""
-    if part.file.kind in ("samples", "responses"):
-        answers = [(each.signal, each.response) for stretch in part.stretches for each in stretch.responses]
-        return pl.DataFrame(answers, ["signal", "response"], orient="row")
-    spans = [span for stretch in part.stretches for span in part.trials(stretch)]
-    if part.file.kind == "sequences":
-        own = {id(span.info) for span in spans}
-        looks = [(id(t.info), look.aoi) for t in part.file.trials if id(t.info) in own for look in t.looks]
-        return _with_trials(pl.DataFrame(looks, {"record": pl.Int64, "aoi": pl.String}, orient="row"), trials)
-    rows = [
-        (
-            id(span.info),
-            round(1000 * (e.time_s - span.start_s), 3),
-            round(1000 * e.duration_s, 3),
-            e.x_px,
-            e.y_px,
-            e.aoi,
-        )
-        for span in spans
-        for e in span.fixations
-    ]
-    table = pl.DataFrame(rows, _FIXATIONS | {"aoi": pl.String}, orient="row")
-    return _with_trials(table if table["x_px"].count() else table.drop("x_px", "y_px"), trials)
