@@ -158,7 +158,7 @@ class Strategies(ClusterMixin, BaseEstimator):
     def _try(
         self, counts: TransitionCounts, n_clusters: int, folds: list[tuple[Ints, Ints]], people: Ints
     ) -> Candidate:
-        memberships = self._clustered(counts, n_clusters)
+        memberships = self._clustered(counts, n_clusters, people)
         in_folds, gains, placed, between = (
             [],
             np.zeros(len(counts)),
@@ -166,7 +166,7 @@ class Strategies(ClusterMixin, BaseEstimator):
             counts.without_repeats,
         )
         for known, unseen in folds:
-            found = self._clustered(counts[known], n_clusters)
+            found = self._clustered(counts[known], n_clusters, people[known])
             in_folds.append(found[:, validation.renumbering(found, memberships[known])])
             posterior, clustered = clusters.mixture(between[known], in_folds[-1], between[unseen])
             _, single = clusters.mixture(between[known], np.ones((len(known), 1)), between[unseen])
@@ -183,10 +183,11 @@ class Strategies(ClusterMixin, BaseEstimator):
             inertia=float(nearest @ nearest),
         )
 
-    def _clustered(self, counts: TransitionCounts, n_clusters: int) -> Floats:
+    def _clustered(self, counts: TransitionCounts, n_clusters: int, people: Ints) -> Floats:
         if n_clusters == 1:
             return np.ones((len(counts), 1))
-        return type(self)._find(counts, n_clusters, self.n_starts, self.random_state)
+        found: Floats = type(self)._find(counts, n_clusters, self.n_starts, self.random_state)
+        return clusters.linked_by_people(found, counts.level, people) if self.given else found
 
     def _validated(
         self,

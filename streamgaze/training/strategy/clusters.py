@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.training.strategy.transition_counts import TransitionCounts
+from streamgaze.training.strategy.validation import renumbering
 
 _TRIALS_FOR_STARTS = 600
 
@@ -32,6 +33,25 @@ def kmeans_clusters(counts: TransitionCounts, n_clusters: int, n_starts: int, se
     """K-means on the flattened transition matrices, as in Kucharský et al. (2020)."""
     matrices = counts.matrices()
     return _kmeans(matrices.toarray() if matrices.shape[1] <= 200 else matrices, n_clusters, n_starts, seed)
+
+
+def linked_by_people(memberships: Floats, level: Ints, people: Ints) -> Floats:
+    """The memberships, renumbered at each level where that clearly keeps people in the same cluster.
+
+    If a display changes most transitions, those can't tell which cluster at one level is which at another.
+    """
+    linked, shape = memberships.copy(), (people.max() + 1, memberships.shape[1])
+    earlier = np.zeros(shape)
+    for number in np.argsort(-np.bincount(level), kind="stable"):
+        rows, here = level == number, np.zeros(shape)
+        np.add.at(here, people[rows], memberships[rows])
+        own, others = normalize(here, "l1"), normalize(earlier, "l1")
+        order = renumbering(own, others)
+        gains = ((own[:, order] - own) * others).sum(axis=1)
+        if gains.sum() > 2 * np.sqrt(gains @ gains):
+            linked[rows], here = memberships[rows][:, order], here[:, order]
+        earlier += here
+    return linked
 
 
 def mixture(
