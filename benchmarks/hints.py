@@ -21,6 +21,7 @@ from streamgaze_drivers.simulator import SKILLS, STIMULUS, Solver
 
 KINDS = ("constructive", "elimination", "drifting")
 DRIFT_BETWEEN_S = (4.0, 16.0)
+HEADER = "Trials", "Right", "Missed", "False", "Time to a right hint: median, 90%"
 
 
 @dataclass
@@ -38,6 +39,11 @@ class Tally:
             self.false += 1
         else:
             self.delays_s.append(hint_s - weak_from_s)
+
+    def cells(self) -> list[object]:
+        shares = (f"{count / self.trials:.1%}" for count in (len(self.delays_s), self.missed, self.false))
+        delays = "{:.1f} s, {:.1f} s".format(*np.percentile(self.delays_s, [50, 90])) if self.delays_s else None
+        return [self.trials, *shares, delays]
 
 
 def hint_time_s(engine: Engine, solver: Solver, number: int, drift_s: float | None, rate_hz: float) -> float | None:
@@ -68,11 +74,9 @@ def measure(study: Study, seeds: range, trials: int, rate_hz: float) -> dict[str
 @click.option("--study", default=STUDY, type=Path, show_default="the bundled one")
 def main(solvers: int, trials: int, rate_hz: float, first_seed: int, study: Path) -> None:
     tallies = measure(Study.load(study), range(first_seed, first_seed + solvers), trials, rate_hz)
-    table = Table("Hints", "Solvers", "Trials", "Right", "Missed", "False", "Time to a right hint: median, 90%")
+    table = Table("Hints", "Solvers", *HEADER)
     for kind, tally in tallies.items():
-        shares = (f"{count / tally.trials:.1%}" for count in (len(tally.delays_s), tally.missed, tally.false))
-        delays = "{:.1f} s, {:.1f} s".format(*np.percentile(tally.delays_s, [50, 90])) if tally.delays_s else None
-        table.row(kind, tally.trials, *shares, delays)
+        table.row(kind, *tally.cells())
     exposed = tallies["constructive"], tallies["drifting"]
     false = binomtest(sum(tally.false for tally in exposed), sum(tally.trials for tally in exposed))
     low, high = false.proportion_ci()

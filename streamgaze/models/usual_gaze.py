@@ -3,10 +3,12 @@
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 UNLIKE = "the gaze fits none of the strategies"
 
-_RATE = 1 / 12  # the newest fixation's part in each running mean
+# The newest fixation's part in each running mean. The quick one sees a sharp departure, and the slow one a lasting one.
+_QUICK, _SLOW = 1 / 12, 1 / 40
 
 
 class Habits(Struct, frozen=True):
@@ -21,32 +23,31 @@ class Habits(Struct, frozen=True):
 
 
 class UsualGaze(Struct, frozen=True):
-    """The training trials' mean habits, and the `limits` that their running means hardly ever passed."""
+    """The training trials' mean habits, and the limits that their quick and slow running means hardly ever passed."""
 
     typical: Habits
-    limits: Habits
+    limits: tuple[Habits, Habits]
 
 
-ANY_GAZE = UsualGaze(Habits(0.0, 0.0, 0.0), Habits(inf, inf, inf))
+ANY_GAZE = UsualGaze(Habits(0.0, 0.0, 0.0), (Habits(inf, inf, inf),) * 2)
 
 
 class Likeness:
-    """Running means of the habits. Gaze is `unlike` while one is past its limit, or was for most of the trial."""
+    """Quick and slow running `means` of the habits. Gaze is `unlike` while one is past its limit."""
 
     def __init__(self, usual: UsualGaze) -> None:
-        self.outside, self.repeats, self.surprise = usual.typical.outside, usual.typical.repeats, usual.typical.surprise
+        self.means = [list(astuple(usual.typical)) for _ in usual.limits]
         self.unlike = False
-        self._limits = usual.limits
-        self._balance = 0
+        self._paces = list(zip(self.means, (_QUICK, _SLOW), usual.limits, strict=True))
 
     def add(self, outside: bool, surprise: float | None) -> None:
         """Take a fixation. One in an AOI has a `surprise` unless it repeats the last role."""
-        self.outside += _RATE * (outside - self.outside)
-        if not outside:
-            self.repeats += _RATE * ((surprise is None) - self.repeats)
-            if surprise is not None:
-                self.surprise += _RATE * (surprise - self.surprise)
-        limits = self._limits
-        is_past = self.outside > limits.outside or self.repeats > limits.repeats or self.surprise > limits.surprise
-        self._balance += 1 if is_past else -1
-        self.unlike = is_past or self._balance > 0
+        self.unlike = False
+        for means, rate, limits in self._paces:
+            means[0] += rate * (outside - means[0])
+            if not outside:
+                means[1] += rate * ((surprise is None) - means[1])
+                if surprise is not None:
+                    means[2] += rate * (surprise - means[2])
+            if means[0] > limits.outside or means[1] > limits.repeats or means[2] > limits.surprise:
+                self.unlike = True

@@ -18,14 +18,17 @@ _OUTSIDE_UNTESTED = 0.75  # where no training fixation lay outside the AOIs, tho
 
 def usual_gaze(held_out: HeldOut) -> UsualGaze:
     typical = _typical(held_out)
-    means = _running_means(held_out, typical)
+    quick, slow = _running_means(held_out, typical).transpose(1, 0, 2)
+    return UsualGaze(typical, (_limits(quick, typical), _limits(slow, typical)))
+
+
+def _limits(means: Floats, typical: Habits) -> Habits:
     outside, repeats, surprise = np.quantile(means, SHARE_WITHIN, axis=0).tolist()
-    limits = Habits(
+    return Habits(
         max(outside, typical.outside + _LEAST_ROOM.outside) if means[:, 0].any() else _OUTSIDE_UNTESTED,
         max(repeats, typical.repeats + _LEAST_ROOM.repeats),
         max(surprise, typical.surprise + _LEAST_ROOM.surprise),
     )
-    return UsualGaze(typical, limits)
 
 
 def _typical(held_out: HeldOut) -> Habits:
@@ -42,7 +45,7 @@ def _typical(held_out: HeldOut) -> Habits:
 
 
 def _running_means(held_out: HeldOut, typical: Habits) -> Floats:
-    """(fixations, habits)"""
+    """(fixations, quick and slow, habits)"""
     models = {id(model): model for model, _ in held_out}
     models = {key: replace(model, usual=UsualGaze(typical, ANY_GAZE.limits)) for key, model in models.items()}
     rows = []
@@ -50,5 +53,5 @@ def _running_means(held_out: HeldOut, typical: Habits) -> Floats:
         scorer = begun(models[id(model)], trial)
         for fixation in trial.looks:
             scorer.add(fixation)
-            rows.append((scorer.likeness.outside, scorer.likeness.repeats, scorer.likeness.surprise))
+            rows.append([means.copy() for means in scorer.likeness.means])
     return np.array(rows)
