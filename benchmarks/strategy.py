@@ -53,7 +53,7 @@ def accuracies(trials, n_first):
     """The estimators' clusters, without their validation, which takes ten times as long and moves no trial."""
     steps, truth, n_starts = TransitionCounts.of(trials), np.arange(len(trials)) < n_first, MarkovStrategies().n_starts
     kmeans = kmeans_clusters(steps, 2, n_starts, 0)
-    markov = steps.counts @ np.log(steps.chains(markov_clusters(steps, 2, n_starts, 0)))
+    markov = steps.table @ np.log(steps.chains(markov_clusters(steps, 2, n_starts, 0)))
     return [max(right, 1 - right) for right in (np.mean(found.argmax(axis=1) == truth) for found in (kmeans, markov))]
 
 
@@ -148,7 +148,7 @@ def recorded(trial, rate_hz, scale):
 
 def other_tracker():
     trials = [Solver(seed, STRATEGIES[seed % 2], SKILLS[seed // 2 % 2]).trial(1) for seed in range(260)]
-    known = [replace(recorded(trial, 500, 1), participant=str(n)) for n, trial in enumerate(trials[:160])]
+    known = [replace(recorded(trial, 500, 1), info=TrialInfo(str(n))) for n, trial in enumerate(trials[:160])]
     fitted = MarkovStrategies(2, max_clusters=1).fit(known)
     fast, slow = (
         fitted.predict_proba([recorded(t, *tracker) for t in trials[160:]]) for tracker in [(500, 1), (60, 2 / 3)]

@@ -50,13 +50,14 @@ def replay(
     from streamgaze.replay.plan import Plan
     from streamgaze.study import Study
 
-    settings = load_study(study_path).settings if study_path else None
+    study = load_study(study_path) if study_path else None
+    settings = study.settings if study else None
     recording = open_recording(file, settings)
     plan = Plan(
         participants, trials, start_s, float("inf") if end_s is None else end_s, None if loop else 1, Faults(**faults)
     )
     name = name or (settings and settings.source.stream_name) or "streamgaze-replay"
-    ruled = settings or (Study.from_json(recording.study_json).settings if recording.study_json else None)
+    ruled = study or (Study.from_json(recording.study_json) if recording.study_json else None)
     player = Player(name, speed, markers, recording, plan.faults, ruled.tested_variables if ruled else ())
     with suppress(KeyboardInterrupt):
         player.play(plan.timeline(recording), wait_s, log)

@@ -105,7 +105,7 @@ def test_psychopys_own_logs_are_outcomes(tmp_path, gaze, component):
     [
         (rows_for("{who},{n},{k}", people=("1", "02")), "spell a participant differently: '01' and '1'"),
         (rows_for("{who},0{n},{k}"), "spell a trial differently: '1' and '01'"),
-        (rows_for("{who},{n},{k}", first=0), "neighbour's outcome"),
+        (rows_for("{who},{n},{k}", first=0), "neighbour's row"),
         (rows_for("{who},{n},{k}", order=range(3)), "1 rows for participant '01' trial '2', and 2 such trials"),
         (rows_for("{who},{n},{k}", people=["x"]), "No outcome belongs to a trial"),
     ],

@@ -185,7 +185,7 @@ def test_a_late_start_of_gaze_decides_nothing_until_it_is_outweighed(ahead):
     events += engine.push(*(column[ahead:] for column in columns))
     early = {score.undecided for score in only(events, Score) if score.detected_s < 4}
     assert early == {"the trial's start was not seen"}
-    assert 4 < only(events, Trigger)[0].time_s < 6
+    assert 6 <= only(events, Trigger)[0].time_s < 7  # the rule must hold for 2 s
 
 
 def test_an_aoi_is_not_unseen_for_the_time_before_gaze_came():

@@ -175,6 +175,7 @@ def test_a_second_replay_into_one_service_gives_its_hint_again(gaze_replay):
 @pytest.mark.parametrize("by_s", [0.1, 4095.3, 8000.123, 8190.7, 123456.789, 9e6 + 0.3])
 def test_results_do_not_depend_on_where_the_clock_stands(by_s):
     engine = Engine(Study.load(STUDY))
+    engine.set_pupil_unit("mm")
     events = [event for item in Plan().timeline(open_recording(DRIFTING)) for event in engine.feed(shifted(item, by_s))]
     assert difference(events + engine.finish(), MATRICES / "drifting.events.jsonl") is None
 

@@ -81,3 +81,11 @@ def test_renaming_brings_the_report_up_to_date(data, tmp_path):
         and "</i>a</li>" not in again
         and again.count(">a</text>") == page.count(">a</text>") > 0
     )
+
+
+@pytest.mark.parametrize(("clusters", "comment"), [(2, None), (3, "BIC is lowest at 2 clusters, and 3 was asked for.")])
+def test_the_report_comments_on_a_lower_bic_and_ends_with_what_to_do(data, tmp_path, clusters, comment):
+    assert run("train", "strategy", data, "--clusters", clusters, "--max-clusters", 2, "--out", "m.json").exit_code == 0
+    page = (tmp_path / "m.html").read_text(encoding="utf-8")
+    assert comment in page if comment else "BIC is lowest" not in page
+    assert page.rpartition("<h2>")[2].startswith("What to do next")
