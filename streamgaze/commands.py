@@ -39,6 +39,8 @@ class StartTrial(_Command):
 
 
 class EndTrial(_Command):
+    """Ends the running trial, and adds these variables to it."""
+
     variables: Variables = {}
     by: str | None = None
 
@@ -88,7 +90,7 @@ class SetAois(_Command):
 
 
 class AwaitFixation(_Command):
-    """The task waits for a fixation in this AOI. If a trial starts next, the AOI takes none of its dwell."""
+    """Sent as the wait for a fixation in this AOI ends. If a trial starts next, the AOI takes none of its dwell."""
 
     aoi: str
 
@@ -147,6 +149,8 @@ class ReportValidation(_Command):
 
 
 class Note(_Command):
+    """Keeps this text in the recording."""
+
     text: str
 
 
@@ -185,7 +189,10 @@ class SentTriggers(_Command):
 
 
 class ExcludeTrial(_Command):
-    """Leaves a finished trial out, for this reason. None takes that back. `trial` is its name in tables."""
+    """Leaves a finished trial of the present session out, for this reason. None takes that back.
+
+    `trial` is its name in tables. This can't be sent as an LSL marker.
+    """
 
     session: str
     trial: str
@@ -206,7 +213,7 @@ class History(_Command):
 
 
 class ReplaceAois(_Command):
-    """The study's AOI file was edited. Later trials use these."""
+    """Later trials use these AOIs in place of the study's. Only between trials, and not as an LSL marker."""
 
     aois: list[Aoi]
 

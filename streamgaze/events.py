@@ -1,4 +1,11 @@
-"""The events of the engine and the service. Events compare by value; a missing value is None."""
+"""The events of the engine and the service. Events compare by value; a missing value is None.
+
+A task gets events from `Client.poll`, and offline code gets them from `Engine.push`. Each is a class in
+`streamgaze.events`. Every event has `time_s`, when it happened, and `detected_s`, the time stamp of the sample or
+marker that made it known. Eye movements are reported between trials too, but AOI events and scores of gaze are not.
+`Status`, `Missed` and `TriggerExpired` come from the service or the client, so no replay has them.
+examples/print_events.py prints events as they come.
+"""
 
 from typing import Literal
 
@@ -22,7 +29,7 @@ class Event(Struct, tag=True, gc=False):
 
 
 class FixationStarted(Event):
-    """Gaze has settled. The position and AOI are those of the fixation so far."""
+    """Gaze has settled. The position and AOI are those of the fixation so far, which may yet turn into a pursuit."""
 
     x_px: float
     y_px: float
@@ -31,7 +38,11 @@ class FixationStarted(Event):
 
 
 class Fixation(Event):
-    """A finished fixation: the samples with `time_s <= t < time_s + duration_s`."""
+    """A finished fixation: the samples with `time_s <= t < time_s + duration_s`.
+
+    The position and the pupil are means. A fixation across the boundary of two trials is reported once and whole, with
+    the AOI and the name of the later trial.
+    """
 
     duration_s: float
     x_px: float | None  # None only for a table of fixations without positions
@@ -54,7 +65,10 @@ class PursuitStarted(Event):
 
 
 class Pursuit(Event):
-    """A finished smooth pursuit: the samples with `time_s <= t < time_s + duration_s`."""
+    """A finished smooth pursuit: the samples with `time_s <= t < time_s + duration_s`.
+
+    It ends with a saccade, a loss of gaze or a rest, so a catch-up saccade lies between two pursuits.
+    """
 
     duration_s: float
     start_x_px: float
@@ -76,7 +90,12 @@ class Followed(Event):
 
 
 class SaccadeStarted(Event):
-    """The eye is in flight. It left this position at `time_s`, and the direction is that of its way so far."""
+    """The eye is in flight. It left this position at `time_s`, and the direction is that of its way so far.
+
+    This is a quick guess from two samples, or from one below 167 Hz, and is never taken back. A closing lid can set it
+    off and small saccades in noisy data don't, so it need not pair with a `Saccade`. A median filter delays it by half
+    the filter's width.
+    """
 
     x_px: float
     y_px: float
@@ -87,6 +106,9 @@ class Saccade(Event):
     """The movement between two fixations or pursuits. A direction of 0° is rightward and 90° is upward.
 
     It runs from where gaze last rested to where it has settled, which are the points that give its amplitude.
+
+    There is none if that takes 0.3 s or more, or if gaze was lost on the way. The peak velocity is taken over about a
+    quarter of the detector's window, or over one step, so slow trackers read low and noisy ones high.
     """
 
     duration_s: float
@@ -125,7 +147,14 @@ class ClockJumped(Event):
 
 
 class Quality(Event):
-    """The data's quality over the `duration_s` before `time_s`. `problem` says why it is poor, if it is."""
+    """The data's quality over the `duration_s` before `time_s`. `problem` says why it is poor, if it is.
+
+    It comes twice a second, and each trial's result has one for the whole trial. `loss` is the share of the time
+    without gaze, blinks included, and `rate_hz` counts the samples with gaze. `rms_deg` is the root mean square of the
+    steps between samples, and `sd_deg` that of their distance from the fixation's centre so far. Both are taken inside
+    fixations, after any median filter. `off_screen` is the share of gaze outside the screen, and `lag_s` is how old
+    live samples were on arrival.
+    """
 
     duration_s: float
     samples: int
@@ -208,11 +237,15 @@ class PupilMeasures(Struct, gc=False):
 
 
 class AoiEntered(Event):
+    """A fixation has started in this AOI after gaze was elsewhere, or a pursuit has entered it."""
+
     aoi: str
     trial: str | None
 
 
 class AoiExited(Event):
+    """Gaze has left this AOI, after a visit with this much dwell."""
+
     aoi: str
     trial: str | None
     dwell_s: float
@@ -279,7 +312,10 @@ class Score(Event):
 
 
 class Reason(Struct, gc=False):
-    """A transition or feature that moved a score towards `label`, by `weight` in log odds."""
+    """A transition or feature that moved a score towards `label`, by `weight` in log odds.
+
+    A skill's reasons favour `higher` or `lower`, and weigh in standard deviations of skill.
+    """
 
     feature: str
     label: str
@@ -388,7 +424,10 @@ class TriggerExpired(Event):
 
 
 class ParticipantSet(Event):
-    """Each of their trials starts with the `variables`. `arm_is_random` says that the service drew their `arm`."""
+    """A participant's session has started, and each of their trials will start with the `variables`.
+
+    `arm_is_random` says that the service drew their arm.
+    """
 
     participant: str | None
     session: str = "1"
@@ -419,11 +458,15 @@ class TrialEvent(Event):
 
 
 class TrialStarted(TrialEvent):
-    pass
+    """A trial has started. docs/trials.md explains its fields."""
 
 
 class TrialResult(TrialEvent, kw_only=True):
-    """A trial's measures and scores up to `time_s`. The one sent as an event, at its end, is final."""
+    """A trial's measures and scores up to `time_s`. The one sent as an event, at its end, is final.
+
+    It comes once samples are 120 ms past the trial's end. `aois` has the AOIs that were looked at, and `unseen` names
+    the others. `scores`, `reasons`, `skills` and `coverage` are keyed by model.
+    """
 
     start_s: float
     aois: dict[str, AoiMeasures]  # only those that were looked at

@@ -1,4 +1,29 @@
-"""The messages between the service and its clients: one JSON object each. docs/protocol.md describes them."""
+"""The messages between the service and its clients, for those who write a client of their own.
+
+Connect a ZeroMQ `DEALER` socket to the service, or a WebSocket to the dashboard's `/ws`. Each message is one frame with
+one JSON object, whose `type` names it. Ignore the fields and types that you don't know. The protocol's version, now 1,
+changes only when a client that does so would break. A session can start like this:
+
+```json
+{"type": "Hello", "version": 1}
+{"type": "Do", "id": 1, "command": {"type": "StartTrial", "trial": "7", "stimulus": "matrix-7"}}
+```
+
+Every message from the service has the `station`, and `clock_s`, the service's monotonic clock as it was sent. A request
+may have 2 MB. A larger or malformed one gets an error, and above 8 MB the connection is cut. A service takes 1,000
+clients. Beyond loopback, the key is the service's CURVE public key in hexadecimal, and a client may use any key pair of
+its own.
+
+ZeroMQ reconnects without telling you. So after a second of silence, send an empty frame each second; over a WebSocket,
+the dashboard does this for you. When a `Greeting` comes, say `Hello` with the last `run` and the next event's number,
+and send again whatever has had no `Reply`. If the `Welcome` has another `run`, the service has restarted. Tell it the
+participant, the trial and the AOIs again, with `resumed` in that `StartTrial`. Give those commands rising ids below
+zero, so that they never undo what was set since the restart.
+
+A WebSocket's address takes `?key=` for the dashboard's key, and `?service=N` to pick among its services, from 0. A page
+that only watches should add `?unhurried=1`. Its messages then come up to 25 ms later, and its browser doesn't compete
+with the task.
+"""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
@@ -25,9 +50,19 @@ class _Request(Struct, tag=True, forbid_unknown_fields=True):
 
 
 class Hello(_Request):
-    """`since` is the number of the first event wanted; without it, events start now. It counts within one `run`.
+    """A client's first message, which is answered by a `Welcome`, or by a `Reply` with an error.
 
-    The `experimenter` is no task: it may end any trial, and its own trials outlast its connection.
+    Attributes:
+        version: The protocol's version.
+        client: Any text of up to 64 characters that is this client's alone. With it, a `Do` whose `id` is no greater
+            than the last is acknowledged and not done again. It is the `started_by` of the client's trials.
+        station: Which station to follow. If this names no valid one, the reply's `value` lists them.
+        run: The run of the service that `since` counts in. With another run than the present one, `since` counts as 0.
+        since: The number of the first event wanted; without it, events start now. Without the present `run`, it reaches
+            back only to the start of the current participant's session.
+        gaze_hz: How many `Gaze` messages to send a second, up to 200.
+        experimenter: This client is no task. It may end any trial, and its own trials outlast its connection.
+        samples: Send every sample too, in `SampleBlock` messages.
     """
 
     version: int
@@ -41,9 +76,11 @@ class Hello(_Request):
 
 
 class Do(_Request):
-    """A command without its `time_s`. It is stamped `clock_s` on the service's clock, or else on arrival.
+    """A command without its `time_s`. It is answered by a `Reply` with the command's time stamp.
 
-    An `id` below zero repeats, for a restarted service, what the last one knew.
+    `clock_s` says when it happened on the service's clock, up to 10 minutes ago or 10 s ahead; the default is its
+    arrival. An `id` below zero repeats, for a restarted service, what the last one knew. The reply to an `EndTrial` has
+    the trial's `started_by` as its `value`.
     """
 
     id: int
@@ -52,7 +89,11 @@ class Do(_Request):
 
 
 class Ask(_Request, omit_defaults=True):
-    """`model` names a reference model, if there are several. `stimulus` is a scanpath's, if not the running trial's."""
+    """A question, which is answered in the `value` of a `Reply`.
+
+    `"trials"` asks for the session's finished trials, and `"trial"` for the one that `trial` names. `model` names a
+    reference model, if there are several. `stimulus` is a scanpath's, if it is not the running trial's.
+    """
 
     id: int
     what: Literal["progress", "aois", "study", "missed_places", "expert_scanpath", "trials", "trial"]
@@ -62,7 +103,7 @@ class Ask(_Request, omit_defaults=True):
 
 
 class Bye(_Request):
-    pass
+    """The client is leaving. There is no answer."""
 
 
 Request = Hello | Do | Ask | Bye
@@ -90,7 +131,12 @@ class EyePositions(Struct, frozen=True):
 
 
 class Health(_Message):
-    """A station's heartbeat. `time_s` is the present on the clock of the events."""
+    """A station's heartbeat, sent four times a second. `time_s` is the present on the clock of the events.
+
+    `samples` counts those that the engine took. `lost_samples` counts those that were missing from the source's
+    counter, were refused for their stamps, or came too late. `eyes` is given if the source is connected and tells where
+    the eyes are. `accuracy_problem` says why the latest validation or drift check failed, if it did.
+    """
 
     time_s: float
     state: Literal["waiting", "connected", "stalled", "stopped"]
@@ -120,7 +166,7 @@ class Welcome(_Message):
 
 
 class Events(_Message):
-    """Events numbered from `first`, without gaps."""
+    """Events, each with its `type`, numbered from `first`. A number that no message covers was missed."""
 
     first: int
     events: list[AnyEvent]
@@ -144,6 +190,8 @@ class Sample(Struct, array_like=True, gc=False):
     """One sample of the tracker's, unsmoothed. What is lost, or what the tracker doesn't give, is None.
 
     `x_px`, `y_px` and `pupil` are of both eyes together. A source with one position or one pupil gives it as the left.
+
+    In JSON it is a list of its fields, in order.
     """
 
     time_s: float
@@ -203,7 +251,10 @@ class TrialSummary(Struct):
 
 
 class TrialDetail(Struct):
-    """The answer to `Ask("trial")`: the events to draw it from. An old one may have only its start and its result."""
+    """The answer to `Ask("trial")`: the events to draw it from.
+
+    The latest 50,000 events are kept. An older trial has only its start and its result, and `is_whole` is false.
+    """
 
     events: list[AnyEvent]
     aois: list[Aoi] | None

@@ -109,6 +109,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Wait for the last commands to arrive, warn of any that don't, and disconnect."""
         if self._closed:
             return
         link, self._closed = self._link, True
@@ -218,6 +219,7 @@ class Client:
 
     @property
     def health(self) -> Health:
+        """The service's latest heartbeat, with the state of the tracker and of the recording."""
         self._link.receive()
         assert self._link.health
         return self._link.health
@@ -309,6 +311,7 @@ class Client:
         self._do("Respond", at_s, signal=_truth("signal", signal), response=_truth("response", response))
 
     def note(self, text: str, *, at_s: float | None = None) -> None:
+        """Keep this text in the recording, with its time."""
         self._do("Note", at_s, text=str(text))
 
     def check_drift(
@@ -389,6 +392,7 @@ class Client:
         return self._ask("aois", list[Aoi])
 
     def study(self) -> StudySummary:
+        """The study in brief: its screen, AOIs, models and triggers."""
         return self._ask("study", StudySummary)
 
     def missed_places(self, model: str | None = None) -> list[ExpertPlace]:

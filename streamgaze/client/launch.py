@@ -38,8 +38,15 @@ def serve(
 ) -> Iterator[Client]:
     """Start `streamgaze run`, yield a client of it, and stop it as the block ends or the script dies.
 
-    It listens on a free port unless given an `address`. `python` names another environment's interpreter, and
-    `env` adds to its environment variables.
+    Args:
+        study: The study file.
+        address: Where the service listens. By default it takes a random free port, so a plain `Client()` in another
+            script won't find it. Give "tcp://127.0.0.1:5590" if others are to join.
+        record: True records to the study's folder of recordings, False records nothing, and a path names one file.
+        dashboard: Also serve the dashboard.
+        python: The interpreter of another environment, to run the service in.
+        env: Further environment variables for the service.
+        **client_options: Passed on to `Client`.
     """
     address = address or free_address()
     options = ["--dashboard"] * dashboard + (

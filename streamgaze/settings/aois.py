@@ -11,10 +11,21 @@ _Cells = Annotated[int, Meta(ge=1, le=100)]
 
 
 class Aoi(Section, frozen=True):
-    """One area. `x_px` and `y_px` are the top left of its box; a polygon has `points_px` instead.
+    """One area of interest. A script makes one with `from streamgaze.client import Aoi`.
 
-    Without a stimulus it belongs to all. A grid stands for its cells, named `name_row_column` from 1.
-    Several of one name with a `time_s` from the trial's start are the key frames of a moving area.
+    Attributes:
+        name: Several shapes with one name are one AOI.
+        x_px, y_px: The top left corner of its box. A box includes its left and top edges, and not the other two.
+        width_px, height_px: The size of its box.
+        shape: A grid stands for its cells, which are named `name_row_column`, counting from 1.
+        points_px: A polygon's corners, as `[[x, y], ...]`, in place of the box.
+        rows, columns: Those of a grid, up to 100 each.
+        stimulus: The stimulus that it belongs to. Without one, it belongs to every stimulus and to the time between
+            trials.
+        role: What models call it, so that one model serves many stimuli. It defaults to the name.
+        group: The group that it belongs to. Toggles are counted between groups.
+        time_s: Makes this a key frame of a moving AOI, at this time after the trial's start. See docs/moving-aois.md.
+        visible: Whether the AOI exists from this key frame on.
     """
 
     name: Annotated[str, Meta(min_length=1)]
@@ -43,9 +54,17 @@ class Aoi(Section, frozen=True):
 
 
 class AoiSettings(Section, frozen=True):
-    """`roles` and `groups` map a name to the AOIs that have it, which may be patterns like `line*`.
+    """The study's areas of interest. docs/aois.md explains them.
 
-    `from_task` names the AOIs that the task will place, so that models and triggers can be checked at start-up.
+    Attributes:
+        file: An AOI file, or a list of them.
+        area: AOIs that are written in the study file, each as a section `[[aois.area]]`.
+        from_task: The names of the AOIs that the task will set, so that models and triggers can be checked at start-up.
+        roles, groups: Each role or group with the names of its AOIs, as in `{ answer = ["option*"] }`. `*` and `?` are
+            wildcards.
+        margin_deg: A fixation this close to an AOI counts as in it.
+        nearest_deg: A fixation outside all AOIs goes to the nearest one within this distance.
+        window_s: The length of the sliding window over which live measures are taken.
     """
 
     file: str | list[str] = []

@@ -9,7 +9,14 @@ from streamgaze.settings.base import Section
 
 
 class ArmSettings(Section, frozen=True):
-    """After every `block` participants the arms are equally large. It defaults to two for each arm."""
+    """The groups among which the service shares out participants at random. See docs/randomised-hints.md.
+
+    Attributes:
+        names: The names of two or more arms.
+        block: After this many participants the arms are equally large, and within a block the order is random. The
+            default is two for each arm.
+        file: The list of who is in which arm.
+    """
 
     names: Annotated[list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(min_length=2, max_length=100)]
     block: Annotated[int, Meta(ge=2, le=10_000)] | None = None

@@ -8,9 +8,14 @@ from streamgaze.settings.base import Positive, Section
 
 
 class Decisions(Section, frozen=True):
-    """`priors` maps a model's name to the weight of each of its labels; they are equal by default.
+    """When a model's probabilities become a label. See docs/models.md.
 
-    With `check_size`, a model that reads degrees serves only stimuli of the size that it was trained on.
+    Attributes:
+        threshold: The probability that a label must reach. It must be above 0.5.
+        priors: How common each label of a model is, as in `priors.expertise = { novice = 4, expert = 1 }`. Labels are
+            equally likely by default, whatever the sizes of the groups in training. Priors don't affect the strategy
+            now, or the shares of strategies.
+        check_size: Whether a model that reads degrees refuses stimuli of another size than it was trained on.
     """
 
     threshold: Annotated[float, Meta(gt=0.5, le=1)] = 0.95

@@ -10,7 +10,13 @@ _FromStart = Annotated[float, Meta(ge=-5, le=4)]  # the detector keeps the pupil
 
 
 class PupilSettings(Section, frozen=True):
-    """`baseline_s` counts from a trial's start. By default it ends before the pupil can answer the stimulus."""
+    """How the pupil's change in a trial is measured. See docs/pupil.md.
+
+    Attributes:
+        baseline_s: The baseline is the median size from and to these times after a trial's start, within -5 to 4 s. By
+            default it ends before the pupil can respond to the stimulus.
+        unit: The unit, for a source that states none or a wrong one. Sizes are never converted.
+    """
 
     baseline_s: tuple[_FromStart, _FromStart] = (-0.3, 0.2)
     unit: Annotated[str, Meta(min_length=1, max_length=40)] | None = None

@@ -13,9 +13,21 @@ Placement = Literal["fit", "stretch", "centre", "top left"]
 
 
 class Columns(Section, frozen=True):
-    """The names that a table of any other shape gives to its columns. With a `duration`, its rows are fixations.
+    """The names that a table of any other shape gives to its columns.
 
-    Without `time`, `x` and `y`, they add to the columns of a table that streamgaze knows.
+    Without `time`, `x` and `y`, the keys add to the columns of a table that streamgaze knows, as in `trial =
+    "Durchgang"`.
+
+    Attributes:
+        time, x, y: Each sample's time and position. Give all three, or none.
+        duration: With this column the rows are fixations. It has the unit of `time`.
+        right_x, right_y: The right eye's position. `x` and `y` are then the left eye's.
+        valid, right_valid: Whether the eye was tracked.
+        pupil, distance_mm: The pupil's size, and the distance from the eyes to the screen.
+        participant, session, trial, stimulus: Whose gaze the row is, and in which trial.
+        aoi: The AOI of a fixation.
+        message: Messages, such as those that start trials.
+        eye: Which eye a row is of. The rows of the file's first eye are read.
     """
 
     time: str | None = None
@@ -44,9 +56,27 @@ class Columns(Section, frozen=True):
 
 
 class FileSettings(Section, frozen=True):
-    """`trial_start`, `trial_end` and `stimulus` are regular expressions, searched for in a file's messages.
+    """How to read files that don't say enough about themselves. See docs/files.md.
 
-    `time_unit`, `units` and `origin` hold only for files that don't state their own.
+    Attributes:
+        trial_start: A regular expression for the message that starts a trial. Its first group, or one named `trial`, is
+            the trial's name. It may also have a group named `stimulus`.
+        trial_end: The same for the message that ends a trial. Without it, a trial lasts until the next one.
+        stimulus: The same for the message that names the stimulus.
+        columns: The section `[files.columns]`.
+        time_unit: For a table that doesn't say.
+        units: For a file that doesn't say. `normalized` runs from 0 to 1, and `pix`, `height`, `norm`, `cm` and `deg`
+            are PsychoPy's, which count from the centre.
+        origin: Where `pixels` or `normalized` positions count from. Except from the top left, y counts upward.
+        lost: In a table, the value that x and y both have when gaze is lost.
+        decimal_comma: Read `1,234` as a decimal number.
+        encoding: For text that is in none of UTF-8, UTF-16 and Windows-1252, such as `cp1250`.
+        check_size: Refuse a file that states another screen size in pixels than the study. Turn this off if it is the
+            file that is wrong.
+        image_placement: How the task showed its pictures. `fit`, the default, is as large as fits, centred and in the
+            picture's own shape. `stretch` fills the screen, and the other two keep its size in pixels. AOIs that were
+            drawn on a picture of another size than the screen are refused until this is set, since a wrong guess would
+            change every measure.
     """
 
     trial_start: str | None = None

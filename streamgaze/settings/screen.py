@@ -10,7 +10,18 @@ _Angle = Annotated[float, Meta(gt=0, lt=180)]
 
 
 class Screen(Section, frozen=True):
-    """A screen with its size and distance, or a scene camera with its field of view."""
+    """The size and distance of the screen, which turn pixels into degrees of visual angle.
+
+    Raw samples need a screen. Tables of fixations or of AOI sequences don't, but their positions then have no known
+    unit, and a model that reads those positions serves only such data.
+
+    Attributes:
+        size_px: The width and the height. Pixels count from the top left.
+        size_mm: The width and the height of the visible picture.
+        distance_mm: From the eyes to the screen's centre. If the tracker measures the distance, that is used instead.
+        field_of_view_deg: For the scene camera of eye-tracking glasses, in place of the two keys in millimetres. Such a
+            study can have no AOIs.
+    """
 
     size_px: tuple[Positive, Positive]
     size_mm: tuple[Positive, Positive] | None = None

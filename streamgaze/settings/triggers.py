@@ -97,10 +97,21 @@ class Condition(Section, frozen=True, rename={"not_": "not"}):
 
 
 class TriggerSettings(Section, frozen=True):
-    """`hold_s` defaults to 0.5 where a condition can flicker, and to 0 for the others.
+    """A rule that tells the task when to adapt. See docs/adaptive-tasks.md, and docs/randomised-hints.md.
 
-    A firing reaches the task with the probability `chance`, and only in the `arm`. `analyze` judges it by the
-    variables in `outcomes`, and by the strategy in the `effect_s` after it.
+    Attributes:
+        when: The condition.
+        hold_s: How long the condition must be true without a break. The default is 0.5 for conditions that can flicker,
+            which are `score`, `current`, `skill`, `pupil`, `measure` and `quality`, and 0 for the others.
+        cooldown_s: The least time between two firings in a trial.
+        max_per_trial: The most firings from one trial's start to the next one's.
+        max_per_participant: The most firings over all of a participant's sessions, withheld ones included.
+        chance: The probability that a firing reaches the task.
+        arm: The arm, or a list of arms, whose firings may reach the task. By default everyone's may.
+        outcomes: The variables by which `analyze` judges whether the trigger helped. They must be numbers or truth
+            values. The default is all that are set or changed after a trial's start, except one that only logs the
+            delivery.
+        effect_s: For how long after a firing `analyze` follows the strategy.
     """
 
     when: Condition
