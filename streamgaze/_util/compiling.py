@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from streamgaze._util.subprocesses import COMPILING
 
@@ -19,11 +21,28 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         dispatcher: Any = njit(function, **options)
         with suppress(RuntimeError):
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(function, allocates=options.get("_nrt", True))
             _announcer.when = "once"
         return dispatcher
 
     return decorate
+
+
+class _Cache(FunctionCache):
+    """Loads machine code without readying the compiler, which imports all that numba can compile and scipy.linalg.
+
+    That would take a fifth of a small analysis. Where the cache has no code, the compiler readies itself.
+    """
+
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        super().__init__(function)
+        self._allocates = allocates
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if self._allocates:
+            rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _Announcer(event.Listener):

@@ -5,7 +5,6 @@ import gc
 import os
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,8 +52,15 @@ def load_study(path: Path | None) -> "Study":
 
 def collect_garbage_seldom() -> None:
     """For a job that ends. Going through the libraries' objects as they load, and at exit, is much of a small one."""
-    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(100_000)
+    thresholds = gc.get_threshold()
+
+    def as_before() -> None:
+        gc.freeze()  # with `unfreeze`, this counts all objects as old, so that no collection is due at once
+        gc.unfreeze()
+        gc.set_threshold(*thresholds)
+
+    click.get_current_context().call_on_close(as_before)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
 

@@ -1,6 +1,8 @@
 """How the kernel's functions are compiled. Users wait for that at their first start, so it is kept short."""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,29 +15,26 @@ from numba.extending import models, register_model
 
 _Number = TypeVar("_Number", int, float)
 
-# The kernel allocates nothing, so it can do without reference counts, and has no array expressions to rewrite.
-OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"contract"},
-    "_nrt": False,
-    "no_rewrites": True,
-    "no_cfunc_wrapper": True,
-}
-
 
 class _PartLibrary(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
+    """Holds its own code alone. numba would copy into it all that it calls, at each level of calls."""
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
 
-class _PartCompiler(Compiler):
-    """Leaves optimising and machine code to the kernel. numba would do both for each part, with all that it calls."""
+class _KernelLibrary(JITCodeLibrary):
+    def add_linking_library(self, library: Any) -> None:
+        """A part's code must come before that of the parts which it calls, or they are dropped as unused."""
+        super().add_linking_library(library)
+        if isinstance(library, _PartLibrary):
+            for called in dict.fromkeys(library._linking_libraries):
+                self.add_linking_library(called)
 
+
+class _PlainCompiler(Compiler):
     def define_pipelines(self) -> list[PassManager]:
-        """Parts are plain arithmetic whose variables keep one type, so most of numba's passes would find no work."""
+        """This is plain arithmetic whose variables keep one type, so most of numba's passes would find no work."""
         passes = PassManager("part")
         for each in (
             *(untyped_passes.TranslateByteCode, untyped_passes.FixupArgs, untyped_passes.IRProcessing),
@@ -46,6 +45,42 @@ class _PartCompiler(Compiler):
         passes.finalize()
         return [passes]
 
+
+class _KernelCompiler(_PlainCompiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        thresholds = gc.get_threshold()
+        gc.set_threshold(50_000)  # at its usual pace, the collector takes an eighth of the time
+        try:
+            with _remembering_signatures(self.state.typingctx):
+                return super().compile_extra(func)
+        finally:
+            gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def _remembering_signatures(context: Any) -> Iterator[None]:
+    """numba searches all that it knows for each `+` of two floats, several times over."""
+    resolve, known = context.resolve_function_type, {}
+
+    def remembered(func: Any, args: Any, kws: Any) -> Any:
+        if kws or isinstance(func, types.Dispatcher):
+            return resolve(func, args, kws)
+        if (key := (func, *args)) not in known:
+            known[key] = resolve(func, args, kws)
+        return known[key]
+
+    context.resolve_function_type = remembered
+    try:
+        yield
+    finally:
+        context.resolve_function_type = resolve
+
+
+class _PartCompiler(_PlainCompiler):
+    """Leaves optimising and machine code to the kernel. numba would do both for each part, with all that it calls."""
+
     def compile_extra(self, func: Any) -> Any:
         state = self.state
         state.library = _PartLibrary(state.targetctx.codegen(), func.__qualname__)
@@ -55,6 +90,16 @@ class _PartCompiler(Compiler):
         result.target_context.insert_user_function(key, result.fndesc, [result.library])
         return result._replace(entry_point=key)
 
+
+# The kernel allocates nothing, so it can do without reference counts, and has no array expressions to rewrite.
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "_nrt": False,
+    "no_rewrites": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _KernelCompiler,
+}
 
 # Parts are only called from the kernel, so they need no wrapper for Python.
 _PART_OPTIONS: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "pipeline_class": _PartCompiler}
@@ -79,12 +124,7 @@ def compile_for(dispatcher: Any, layout: np.dtype[Any], *others: Any) -> Any:
     """The entry point for an array of records and further arguments. It spares each call the search for a signature."""
     record = from_dtype(layout)
     fields = [(name, field._asdict()) for name, field in record.fields.items()]
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000)  # at its usual pace, the collector takes an eighth of the time
-    try:
-        return dispatcher.compile((_Record(fields, record.size, record.aligned)[::1], *others))
-    finally:
-        gc.set_threshold(*thresholds)
+    return dispatcher.compile((_Record(fields, record.size, record.aligned)[::1], *others))
 
 
 # numba's own min and max take ten times as long to compile.

@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from streamgaze._util.compiling import kernel
 from streamgaze.data import Floats, TrialFixation
+from streamgaze.detection.jit import OPTIONS, greater, hot_part, lesser
 from streamgaze.features.kinds import Kind
 
 DURATIONS = (
@@ -72,7 +73,7 @@ _OUTSIDE, _FIRST, _STAY, _NEW, _SEEN, _BACK = range(6)
 (_LONGEST_S, _FLAT, _SQUARES_X, _HAS_LENGTH, _KINDS) = range(30, 35)
 _TOTALS = _KINDS + 6
 
-_kernel = kernel(error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+_kernel = kernel(**OPTIONS | {"fastmath": False})
 
 
 class Vocabulary(Struct, frozen=True, dict=True, tag="fixations", tag_field="reads"):
@@ -188,16 +189,16 @@ def _advance(
     if move_slot:
         state[move_slot] += 1
     if not math.isnan(end_s):
-        log_duration = math.log(max(duration_s, 0.01))
+        log_duration = math.log(greater(duration_s, 0.01))
         # A longer gap is a blink or lost data, and must not make the viewer seem slow.
-        gap_s = min(max(end_s - duration_s - state[_END_S], 0.0), LONGEST_GAP_S) if state[_N_TIMED] else 0.0
+        gap_s = lesser(greater(end_s - duration_s - state[_END_S], 0.0), LONGEST_GAP_S) if state[_N_TIMED] else 0.0
         state[_VIEWED_S] += duration_s + gap_s
         state[_N_TIMED] += 1
         state[_END_S] = end_s
         state[_LOG_D] += log_duration
         state[_LOG_D2] += log_duration**2
         state[_LONG_D] += duration_s > LONG_FIXATION_S
-        state[_LONGEST_S] = max(state[_LONGEST_S], duration_s, 0.01)
+        state[_LONGEST_S] = greater(state[_LONGEST_S], greater(duration_s, 0.01))
     if math.isnan(x + y):
         return
     if state[_N_PLACED]:
@@ -226,14 +227,14 @@ def _advance(
         state[_SPREAD_X + axis] += math.log1p(abs(state[_X + axis] - state[_MEAN_X + axis]))
 
 
-@_kernel
+@hot_part
 def _per(total: float, count: float) -> float:
     return total / count if count > 0 else math.nan
 
 
-@_kernel
+@hot_part
 def _sd(total: float, squares: float, count: float) -> float:
-    return math.sqrt(max(squares - total**2 / count, 0.0) / (count - 1)) if count > 1 else math.nan
+    return math.sqrt(greater(squares - total**2 / count, 0.0) / (count - 1)) if count > 1 else math.nan
 
 
 @_kernel
@@ -294,7 +295,7 @@ def _weigh(state: Floats, n_roles: int, table: Floats, z: Floats, sums: Floats) 
     _fill(state, n_roles, z)
     for index in range(len(z)):
         value = (z[index] - table[0, index]) / table[1, index]
-        z[index] = 0.0 if math.isnan(value) else min(max(value, -CLIP_SD), CLIP_SD)
+        z[index] = 0.0 if math.isnan(value) else lesser(greater(value, -CLIP_SD), CLIP_SD)
     for label in range(len(sums)):
         total = 0.0
         for index in range(len(z)):

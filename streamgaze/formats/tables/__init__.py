@@ -76,5 +76,7 @@ def write_text_table(blocks: Iterable[pl.DataFrame], path: Path) -> None:
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe before each name or cell that a spreadsheet would run."""
     frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
-    risky = [cells.name for cells in frame.select(pl.col(pl.String)) if cells.unique().str.contains(text.FORMULA).any()]
-    return frame.with_columns(cs.by_name(risky).str.replace(text.FORMULA, "'$0")).rename(text.as_text)
+    risks = frame.select(pl.col(pl.String).unique().str.contains(text.FORMULA).any())
+    if risky := [risk.name for risk in risks if risk.item()]:
+        frame = frame.with_columns(cs.by_name(risky).str.replace(text.FORMULA, "'$0"))
+    return frame.rename(text.as_text)

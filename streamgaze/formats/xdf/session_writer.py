@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 import msgspec
 import numpy as np
@@ -240,7 +240,7 @@ def _file_header(study_json: str, station: str, keeps_sent: bool) -> bytes:
         "station": json.dumps(station),
         "study": study,
     }
-    fields = "".join(f"<{tag}>{escape(text)}</{tag}>" for tag, text in own.items())
+    fields = "".join(f"<{tag}>{escape(text, quote=False)}</{tag}>" for tag, text in own.items())
     return f'<?xml version="1.0"?><info><version>1.0</version><streamgaze>{fields}</streamgaze></info>'.encode()
 
 
