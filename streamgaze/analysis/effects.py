@@ -1,4 +1,4 @@
-"""Did a trigger help? Its delivered firings against its withheld ones. The manual gives the method."""
+"""Did a trigger help? Its delivered firings against its withheld ones. docs/randomised-hints.md gives the method."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
