@@ -1,16 +1,18 @@
 """How gaze moves among AOIs: transitions, entropy, toggles and the coefficient K. Each update takes constant time."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
 from math import hypot, log2, sqrt
+from operator import add
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from streamgaze.aoi.shapes import Place
 from streamgaze.data import TrialFixation
 from streamgaze.events import ScanMeasures
 
 
-@dataclass(slots=True)
-class Moments:
+class Moments(Struct, gc=False):
     """Sums over fixations of their duration and of the distance to the next one."""
 
     count: int = 0
@@ -20,7 +22,7 @@ class Moments:
     amplitude_squared: float = 0.0
 
     def __add__(self, other: "Moments") -> "Moments":
-        return Moments(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+        return Moments(*map(add, astuple(self), astuple(other)))
 
     def coefficient_k(self, norm: "Moments") -> float | None:
         """Mean z(duration) - z(next amplitude), with z from `norm` (Krejtz et al., 2016). Above 0 is focal."""
@@ -75,9 +77,10 @@ class Scan:
             self._last_group = group
 
     def measures(self, span_s: float | None, norm: Moments) -> ScanMeasures:
-        left = {name: sum(row.values()) for name, row in self._transitions.items()}
-        total = sum(left.values())
-        per_row = sum(left[name] * _entropy_bits(row.values()) for name, row in self._transitions.items())
+        left, total, per_row = {}, 0, 0.0
+        for name, row in self._transitions.items():
+            left[name] = count = sum(row.values())
+            total, per_row = total + count, per_row + count * _entropy_bits(row.values())
         if self.last_aoi is not None:
             left[self.last_aoi] = left.get(self.last_aoi, 0) + 1
         return ScanMeasures(
@@ -92,7 +95,8 @@ class Scan:
         )
 
 
-def _entropy_bits(counts: Iterable[int]) -> float:
-    counts = list(counts)
-    total = sum(counts)
-    return sum(count / total * log2(total / count) for count in counts)
+def _entropy_bits(counts: Collection[int]) -> float:
+    total, bits = sum(counts), 0.0
+    for count in counts:
+        bits += count / total * log2(total / count)
+    return bits

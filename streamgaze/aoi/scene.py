@@ -15,10 +15,25 @@ from streamgaze.aoi.sizes import display_size
 from streamgaze.detection.geometry import Geometry
 from streamgaze.settings.aois import Aoi, AoiSettings
 
-_CELL_PX = 128
+_CELL_PX = 128.0
 _KEPT_SHAPES = 4096
 _MAX_CELLS = 10_000
 _by_area = attrgetter("area_px2")
+
+
+class _Cells(dict[tuple[float, float], list[Shape]]):
+    """For each square of a grid, the unmoving shapes that could claim a point in it, smallest first."""
+
+    def __init__(self, shapes: list[Shape], reach_px: float) -> None:
+        self._shapes, self._reach_px = shapes, reach_px
+
+    def __missing__(self, cell: tuple[float, float]) -> list[Shape]:
+        left, top = cell[0] * _CELL_PX - self._reach_px, cell[1] * _CELL_PX - self._reach_px
+        right, bottom = (cell[0] + 1) * _CELL_PX + self._reach_px, (cell[1] + 1) * _CELL_PX + self._reach_px
+        near = [s for s in self._shapes if s.left <= right and s.right >= left and s.top <= bottom and s.bottom >= top]
+        if len(self) < _MAX_CELLS:
+            self[cell] = near
+        return near
 
 
 class StimulusAois:
@@ -30,15 +45,14 @@ class StimulusAois:
         self.size = display_size(aois, geometry) if geometry else None
         self.aois = aois
         self.reach_deg = max(settings.margin_deg, settings.nearest_deg)
-        self._reach_px = self.reach_deg * max(px_per_deg)
         self.shape = lru_cache(_KEPT_SHAPES)(lambda aoi: Shape(aoi, _place(aoi), px_per_deg))
         self.names = {name for aoi in aois for name in _place(aoi)}  # roles and groups too
         self.places = {aoi.name: _place(aoi) for aoi in aois}
         self.aoi_names = list(self.places)
         self.own_names = set(self.places)
-        self._cells: dict[tuple[float, float], list[Shape]] = {}
         self._named: dict[frozenset[str], list[Shape]] = {}
         self._still = sorted((self.shape(aoi) for aoi in aois if aoi.time_s is None and aoi.visible), key=_by_area)
+        self.cells = _Cells(self._still, self.reach_deg * max(px_per_deg))
         self.moving: dict[str, Track] = {}
         frames: dict[tuple[str, float], list[Aoi]] = {}
         for aoi in aois:
@@ -59,20 +73,6 @@ class StimulusAois:
             self._named[names] = [shape for shape in self._still if not names.isdisjoint(shape.place)]
         return self._named[names]
 
-    def still_near(self, x_px: float, y_px: float) -> list[Shape]:
-        """The unmoving shapes that could claim this point, smallest first."""
-        cell = (x_px // _CELL_PX, y_px // _CELL_PX)
-        shapes = self._cells.get(cell)
-        if shapes is None:
-            left, top = cell[0] * _CELL_PX - self._reach_px, cell[1] * _CELL_PX - self._reach_px
-            right, bottom = (cell[0] + 1) * _CELL_PX + self._reach_px, (cell[1] + 1) * _CELL_PX + self._reach_px
-            shapes = [
-                s for s in self._still if s.left <= right and s.right >= left and s.top <= bottom and s.bottom >= top
-            ]
-            if len(self._cells) < _MAX_CELLS:
-                self._cells[cell] = shapes
-        return shapes
-
 
 class Scene:
     """The AOIs of one trial: its stimulus's, and those that the task sets. Times count from the trial's start."""
@@ -86,6 +86,8 @@ class Scene:
         self.size = stimulus.size  # each role has the size that the task first gave it, or else the study
 
     def set(self, time_s: float, aois: list[Aoi], drop_others: bool) -> None:
+        if not (aois or drop_others):
+            return
         states: dict[str, list[Aoi]] = {}
         if drop_others:
             self._replaced_s = min(self._replaced_s, time_s)
@@ -115,9 +117,9 @@ class Scene:
             self._replaced_s = inf
 
     def names(self) -> list[str]:
-        """Those of the AOIs that the trial has had."""
+        """Those of the AOIs that the trial has had. The caller must not change the list."""
         own = self.stimulus.aoi_names if self._replaced_s > 0 else []
-        return list(dict.fromkeys([*own, *(place.name for place in self._first_set_s)]))
+        return [*dict.fromkeys([*own, *(place.name for place in self._first_set_s)])] if self._first_set_s else own
 
     def places(self) -> Mapping[str, Place]:
         """By name, also for those that only a table names."""
@@ -164,7 +166,7 @@ class Scene:
     def locate(self, x_px: float, y_px: float, time_s: float) -> Place | None:
         """The smallest AOI that holds the point; failing that, the nearest within reach."""
         stimulus = self.stimulus
-        shapes = stimulus.still_near(x_px, y_px)
+        shapes = stimulus.cells[x_px // _CELL_PX, y_px // _CELL_PX]
         if self._set or stimulus.moving or time_s >= self._replaced_s:
             changed = self._changed_at(time_s)
             shapes = [shape for shape in shapes if shape.place.name not in changed and time_s < self._replaced_s]
@@ -175,7 +177,7 @@ class Scene:
             others = [shape for shape in shapes if shape.place.name not in self.yielding]
             if place := self._place_among(others, x_px, y_px):
                 return place
-        return self._place_among(shapes, x_px, y_px)
+        return self._place_among(shapes, x_px, y_px) if shapes else None
 
     def _place_among(self, shapes: list[Shape], x_px: float, y_px: float) -> Place | None:
         stimulus = self.stimulus

@@ -1,7 +1,8 @@
 """What a trial's fixations add up to, AOI by AOI and over a sliding window."""
 
 from collections import deque
-from copy import copy
+
+from msgspec.structs import replace
 
 from streamgaze.aoi.scan import Moments, Scan
 from streamgaze.aoi.shapes import Place
@@ -21,17 +22,18 @@ class Tally:
 
     def add(self, fixation: TrialFixation, place: Place | None) -> None:
         self.scan.add(fixation, place)
-        if (end_s := fixation.end_s) is not None:
-            self._window.append((end_s, fixation, place))
-            while self._window[0][0] < end_s - self._window_s:
-                self._window.popleft()
+        if fixation.onset_s is not None and fixation.duration_s is not None:
+            window, end_s = self._window, fixation.onset_s + fixation.duration_s
+            window.append((end_s, fixation, place))
+            while window[0][0] < end_s - self._window_s:
+                window.popleft()
         if place is not None:
             self.aois[place] = self._with(self.aois.get(place), fixation, place)
         self._visiting = place
 
     def by_name(self, stay: TrialFixation | None = None, place: Place | None = None) -> dict[str, AoiMeasures]:
         """Each AOI's measures, with the stay of a pursuit in progress."""
-        measures = {each.name: copy(measured) for each, measured in self.aois.items()}
+        measures = {each.name: replace(measured) for each, measured in self.aois.items()}
         if stay and place:
             measures[place.name] = self._with(measures.get(place.name), stay, place)
         return measures

@@ -21,7 +21,7 @@ from streamgaze.features.responses import Responses
 from streamgaze.models.base import GazeModel, Model, ResponseModel, Scorer, Watcher, WatchingModel
 from streamgaze.models.decision import UNSURE, DecisionRule
 from streamgaze.models.reference import ReferenceModel
-from streamgaze.models.sizes import Sizes
+from streamgaze.models.sizes import SizeCheck
 from streamgaze.models.skill import SkillModel, SkillRule, SkillScorer
 from streamgaze.record.variables import Value
 from streamgaze.settings.decisions import Decisions
@@ -38,7 +38,7 @@ class TrialScoring:
         scorers: list[tuple[DecisionRule, Scorer]],
         estimators: list[tuple[SkillRule, SkillScorer]],
         watchers: list[tuple[str, Watcher]],
-        sizes: dict[str, Sizes],
+        sizes: SizeCheck,
     ) -> None:
         self._trial, self.scorers, self._watchers, self._sizes = trial, scorers, watchers, sizes
         self.estimators = estimators
@@ -51,7 +51,7 @@ class TrialScoring:
     def take_size(self, shown: DisplaySize | None) -> None:
         """A model that reads degrees decides nothing on a display of another size than it was trained on."""
         if shown:
-            self._wrong_size = {name: said for name, own in self._sizes.items() if (said := own.mismatch(shown))}
+            self._wrong_size = self._sizes.mismatches(shown)
 
     def take_variables(self, variables: Mapping[str, Value]) -> None:
         for _, scorer in self.scorers:
@@ -111,7 +111,8 @@ class TrialScoring:
     def missing_evidence(self, rule: DecisionRule | SkillRule, scorer: Scorer) -> str | None:
         if rule.name in self._wrong_size:
             return self._wrong_size[rule.name]
-        if (reads := self._reads_measures.get(rule.name)) is not None:
+        if rule.name in self._reads_measures:
+            reads = self._reads_measures[rule.name]
             return scorer.missing_evidence() if reads else "the model needs fixations, and the table has only measures"
         return scorer.missing_evidence() if self.n_fixations else "there is no fixation yet"
 
@@ -120,7 +121,7 @@ class TrialScoring:
         by_label, label, undecided = rule.decide(scorer.probabilities(), reason)
         score = Score(time_s, detected_s, rule.name, self._trial, self.n_fixations, by_label, label, undecided)
         if now := scorer.now:
-            score.current = dict(zip(rule.labels, now.probabilities))  # noqa: B905 (the keyword doubles the cost)
+            score.current = rule.by_label(now.probabilities)
             if now.label is not None and now.leads and rule.reliable and not reason:
                 score.current_label = rule.labels[now.label]
         return score
@@ -147,7 +148,8 @@ class Scoring:
         self._learners = [(rule, model) for rule, model in ruled if isinstance(model, ResponseModel)]
         self.references = {name: model for name, model in models.items() if isinstance(model, ReferenceModel)}
         self.responses = Responses()
-        self._sizes = {name: model.sizes for name, model in models.items() if model.sizes and decisions.check_size}
+        sizes = {name: model.sizes for name, model in models.items() if model.sizes and decisions.check_size}
+        self._sizes = SizeCheck(sizes)
         self.variables = [name for model in models.values() for name in model.variables]
 
     @property

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
+from itertools import takewhile
 from math import inf
 
 from msgspec.structs import asdict, replace
@@ -105,7 +106,9 @@ class Trials:
         self.open.append(trial)
         self._emit(TrialStarted(command.time_s, command.time_s, **asdict(info)), info)
         trial.take_variables()  # an analysis gives a trial its outcomes as it starts
-        for fixation in self._recent:  # a late marker finds some of its fixations already finished
+        # A late marker finds some of its fixations already finished.
+        finished = [*takewhile(lambda f: f.time_s + f.duration_s > command.time_s, reversed(self._recent))]
+        for fixation in reversed(finished):
             if trial.overlaps(fixation):
                 trial.count(trial.part_of(fixation), max(fixation.detected_s, command.time_s), undecided_reason)
         if self._followed is None:  # no pursuit is in progress

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
+from streamgaze._util.compiling import kernel
 from streamgaze.data import Floats
 
 LEAST_BEFORE, LEAST_AFTER = 5, 3
@@ -19,25 +18,27 @@ def latest_change(levels: Floats, matters: Callable[[Floats, Floats], bool]) -> 
     first = 0
     while len(levels) - first >= LEAST_BEFORE + LEAST_AFTER:
         split = _clearest_split(levels[first:])
-        if split is None or not matters(levels[first : first + split], levels[first + split :]):
+        if not split or not matters(levels[first : first + split], levels[first + split :]):
             break
         first += split
     return first
 
 
-def _clearest_split(levels: Floats) -> int | None:
-    n = len(levels)
-    ranks = np.array([_centred_ranks(measure) for measure in levels.T])
-    spread = (ranks**2).sum(axis=1, keepdims=True)
-    before = np.arange(1, n)
-    # The share of the ranks' variance that each split explains, which rises with its t.
-    explained = (ranks.cumsum(axis=1)[:, :-1] ** 2 / np.maximum(spread, 1)).max(axis=0) * n / (before * (n - before))
-    explained[: LEAST_BEFORE - 1] = explained[n - LEAST_AFTER :] = 0
-    best = int(explained.argmax())
-    return best + 1 if explained[best] >= CRITICAL_T**2 / (CRITICAL_T**2 + n - 2) else None
-
-
-def _centred_ranks(values: Floats) -> Floats:
-    """Equal values share their mean rank."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") - len(values)) / 2
+@kernel(error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+def _clearest_split(levels: Floats) -> int:
+    """How many trials come before it, or 0 if no split passes the test."""
+    n, n_measures = levels.shape
+    # Splits are compared by the share of the ranks' variance that they explain, which rises with their t.
+    best, most_explained = 0, CRITICAL_T * CRITICAL_T / (CRITICAL_T * CRITICAL_T + n - 2)
+    for measure in range(n_measures):
+        split, most, total, spread = 0, 0.0, 0, 0
+        for trial in range(n):
+            rank, level = 0, levels[trial, measure]  # twice its distance from the middle rank, which equal levels share
+            for other in range(n):
+                rank += (levels[other, measure] < level) - (levels[other, measure] > level)
+            total, spread, before = total + rank, spread + rank * rank, trial + 1
+            if LEAST_BEFORE <= before <= n - LEAST_AFTER and total * total / (before * (n - before)) > most:
+                split, most = before, total * total / (before * (n - before))
+        if split and most * n / spread > most_explained:
+            best, most_explained = split, most * n / spread
+    return best

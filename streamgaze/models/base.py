@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct, json
+from numpy.typing import ArrayLike
 
 from streamgaze.data import Floats, MeasuredAoi, TrialFixation
 from streamgaze.events import Reason
@@ -88,25 +89,30 @@ class Pool:
     takes_priors = True
 
     def __init__(self, n_numbers: int) -> None:
-        self.trials: list[list[float]] = []  # what each one adds to `sums`
-        self._zeros = [0.0] * n_numbers
-        self._counted: list[list[float]] | None = None  # found when it is first asked for
+        self._trials: Floats = np.empty((0, n_numbers))
+        self._counted: tuple[int, list[float]] | None = None  # found when it is first asked for
+
+    @property
+    def trials(self) -> list[list[float]]:
+        """What each one adds to `sums`."""
+        return self._trials.tolist()
 
     @property
     def n_trials(self) -> int:
-        return len(self._since_change())
+        return (self._counted or self._count())[0]
 
     @property
     def sums(self) -> list[float]:
-        return [sum(column) for column in zip(self._zeros, *self._since_change(), strict=True)]
+        return (self._counted or self._count())[1]
 
     def add(self, scorer: Scorer) -> None:
         """Take a finished trial that had sound data and enough of it."""
-        self._keep([*self.trials, self.numbers_of(scorer)])
+        self._keep(self._trials, [self.numbers_of(scorer)])
 
     def add_earlier(self, trials: list[list[float]]) -> None:
         """Take the `trials` of this model's pool in the participant's earlier sessions."""
-        self._keep([*trials, *self.trials])
+        if trials:
+            self._keep(trials, self._trials)
 
     def numbers_of(self, scorer: Scorer) -> list[float]:
         return [math.log(max(p, 1e-12)) for p in scorer.probabilities()]
@@ -119,12 +125,12 @@ class Pool:
         """A change matters only if another label leads after it."""
         return latest_change(trials, lambda before, after: before.sum(axis=0).argmax() != after.sum(axis=0).argmax())
 
-    def _keep(self, trials: list[list[float]]) -> None:
-        self.trials, self._counted = trials[-MOST_POOLED:], None
+    def _keep(self, earlier: ArrayLike, later: ArrayLike) -> None:
+        self._trials, self._counted = np.concatenate([earlier, later])[-MOST_POOLED:], None
 
-    def _since_change(self) -> list[list[float]]:
-        if self._counted is None:
-            self._counted = self.trials[self.first_counted(np.array(self.trials)) :] if self.trials else []
+    def _count(self) -> tuple[int, list[float]]:
+        counted = self._trials[self.first_counted(self._trials) :]
+        self._counted = len(counted), np.add.reduce(counted).tolist()
         return self._counted
 
 

@@ -138,8 +138,8 @@ class CalibratedScorer(Scorer):
     def add(self, fixation: TrialFixation) -> None:
         if not self._timed:
             self._seen += 1
-        elif (end_s := fixation.end_s) is not None:
-            self._seen = end_s
+        elif fixation.onset_s is not None and fixation.duration_s is not None:
+            self._seen = fixation.onset_s + fixation.duration_s
         if self._has_regions:
             fixation = self._map.place(fixation) if self._map else with_aoi(fixation, None)
         self.evidence.add(fixation)

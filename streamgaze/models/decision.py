@@ -37,8 +37,14 @@ class DecisionRule:
             weights = [p * prior for p, prior in zip(probabilities, self._priors, strict=True)]
             total = sum(weights)
             probabilities = [weight / total for weight in weights]
-        by_label = dict(zip(self.labels, probabilities))  # noqa: B905 (the keyword doubles the cost of this call)
+        by_label = self.by_label(probabilities)
         if undecided_reason or not self.reliable:
             return by_label, None, undecided_reason or UNRELIABLE
         chosen = leader(probabilities, self._threshold)
         return (by_label, None, UNSURE) if chosen is None else (by_label, self.labels[chosen], None)
+
+    def by_label(self, probabilities: list[float]) -> dict[str, float]:
+        labels = self.labels
+        if len(labels) == 2:  # the usual case, at a third of the cost
+            return {labels[0]: probabilities[0], labels[1]: probabilities[1]}
+        return dict(zip(labels, probabilities, strict=True))

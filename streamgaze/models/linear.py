@@ -80,8 +80,9 @@ class _OfFixations(TrialFeatures, Evidence):
     def end(self) -> None:
         if self._ended is not None:
             super().end()
-            self._table = self._ended.copy()
-            self._table[2:] *= self.completeness()
+            self._table = self._ended
+            if (completeness := self.completeness()) < 1:
+                self._table = np.concatenate([self._ended[:2], completeness * self._ended[2:]])
 
     def missing_evidence(self) -> str | None:
         if self._needs_aois and not self._visited:
@@ -138,8 +139,9 @@ def scales_for_new_stimuli(scales: Floats, stimulus_centres: Floats) -> Floats:
 
 
 def strongest_parts(names: list[str], departures: NDArray[Any], parts: NDArray[Any]) -> dict[str, list[float]]:
-    """The largest of (n_features, n_outputs) parts, each named as higher or lower than is typical."""
-    sizes = np.ptp(parts, axis=1) if parts.shape[1] > 1 else np.abs(parts[:, 0])
-    strongest = (-sizes).argsort(kind="stable")[: 2 * N_REASONS]
-    chosen = zip(strongest.tolist(), departures[strongest].tolist(), parts[strongest].tolist(), strict=True)
+    """Of (n_features, n_outputs) parts, those that most favour one output, named as higher or lower than usual."""
+    n_outputs = parts.shape[1]
+    leads = n_outputs * parts.max(axis=1) - parts.sum(axis=1) if n_outputs > 1 else np.abs(parts[:, 0])
+    strongest = (-leads).argsort(kind="stable")[:N_REASONS]
+    chosen = zip(strongest.tolist(), departures[strongest].tolist(), parts.take(strongest, 0).tolist(), strict=True)
     return {f"{names[n]} ({'high' if departure > 0 else 'low'})": part for n, departure, part in chosen}

@@ -33,5 +33,20 @@ class Sizes(Struct, frozen=True):
         return f"in degrees, {what} {factor:.2g} times the size that the model was trained on"
 
 
+class SizeCheck:
+    """Which models a display doesn't suit. Trial after trial shows the same one, so the last answer is kept."""
+
+    def __init__(self, by_model: dict[str, Sizes]) -> None:
+        self._by_model = by_model
+        self._shown: DisplaySize | None = None
+        self._mismatches: dict[str, str] = {}
+
+    def mismatches(self, shown: DisplaySize) -> dict[str, str]:
+        if shown is not self._shown:
+            self._shown = shown
+            self._mismatches = {name: said for name, own in self._by_model.items() if (said := own.mismatch(shown))}
+        return self._mismatches
+
+
 def _factor(size: float, span: Span) -> float:
     return size / min(max(size, span[0]), span[1])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 from operator import add
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
@@ -75,7 +75,7 @@ class StrategyValidation(Validation, kw_only=True):
     calibration: list[CalibrationBin] = field(default_factory=list)
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True, gc=False):
     """What one transition says. `logs` are each label's for the whole trial, and `likelihoods` for the strategy now."""
 
     number: int
@@ -170,7 +170,7 @@ class ChainScorer(Scorer):
     now: StrategyNow
 
     def __init__(self, model: StrategyModel, stimulus: str | None) -> None:
-        self._model, self._stimulus = model, stimulus
+        self._model, self._stimulus, self._roles = model, stimulus, model.known_roles
         self._last: str | None = None
         self.now = StrategyNow(model.patience) if model.patience else FirstFormatNow(model.switching)
         self.likeness = Likeness(model.usual or ANY_GAZE)
@@ -196,7 +196,7 @@ class ChainScorer(Scorer):
     def add(self, fixation: TrialFixation) -> None:
         if step := self._step_to(fixation.role):
             self.n_transitions += 1
-            self.logs = list(map(add, self.logs, step.logs))
+            self.logs = [*map(add, self.logs, step.logs)]
             self._posterior = softmax(self.logs)
             now = self.now
             now.add(step.likelihoods)
@@ -224,10 +224,10 @@ class ChainScorer(Scorer):
 
     def _step_to(self, role: str | None) -> Step | None:
         """Count the transition to this role, and return it if it is evidence."""
-        last, model = self._last, self._model
-        if role not in model.known_roles:
+        if role not in self._roles:
             self.likeness.add(True, None)
             return None
+        last, model = self._last, self._model
         step = self.steps.get((last, role))
         self.likeness.add(False, None if role == last else step.surprise if step else model.greatest_surprise)
         if role == last and not model.repeats:

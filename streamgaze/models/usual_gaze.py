@@ -38,16 +38,22 @@ class Likeness:
     def __init__(self, usual: UsualGaze) -> None:
         self.means = [list(astuple(usual.typical)) for _ in usual.limits]
         self.unlike = False
-        self._paces = list(zip(self.means, (_QUICK, _SLOW), usual.limits, strict=True))
+        self._paces = list(zip(self.means, (_QUICK, _SLOW), map(astuple, usual.limits), strict=True))
 
     def add(self, outside: bool, surprise: float | None) -> None:
         """Take a fixation. One in an AOI has a `surprise` unless it repeats the last role."""
-        self.unlike = False
-        for means, rate, limits in self._paces:
-            means[0] += rate * (outside - means[0])
-            if not outside:
-                means[1] += rate * ((surprise is None) - means[1])
-                if surprise is not None:
-                    means[2] += rate * (surprise - means[2])
-            if means[0] > limits.outside or means[1] > limits.repeats or means[2] > limits.surprise:
-                self.unlike = True
+        unlike = False
+        for means, rate, (most_outside, most_repeats, most_surprise) in self._paces:
+            outsides, repeats, surprises = means
+            if outside:
+                means[0] = outsides = outsides + rate * (1.0 - outsides)
+            else:
+                means[0] = outsides = outsides - rate * outsides
+                if surprise is None:
+                    means[1] = repeats = repeats + rate * (1.0 - repeats)
+                else:
+                    means[1] = repeats = repeats - rate * repeats
+                    means[2] = surprises = surprises + rate * (surprise - surprises)
+            if outsides > most_outside or repeats > most_repeats or surprises > most_surprise:
+                unlike = True
+        self.unlike = unlike
