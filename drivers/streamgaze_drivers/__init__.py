@@ -9,3 +9,5 @@ NOTE_PREFIX = "note: "
 OWNER = "STREAMGAZE_OWNER"
 # And these, for a driver that follows the service's events, as the simulator does.
 SERVICE, STATION = "STREAMGAZE_SERVICE", "STREAMGAZE_STATION"
+# And this one to a folder that lasts as long as the service, for what a driver must remember if it is started again.
+MEMORY = "STREAMGAZE_MEMORY"

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from streamgaze_drivers import NOTE_PREFIX, SUPERVISED
+from streamgaze_drivers import MEMORY, NOTE_PREFIX, SUPERVISED
 from streamgaze_drivers.outlet import GazeOutlet
 
 _RETRY_S = (0.1, 0.5, 1.0, 2.0)
@@ -24,6 +24,8 @@ class Link:
     def __init__(self, name: str) -> None:
         self.name = name
         self.kept: dict[str, Any] = {}  # whatever the driver wants to remember for its next connection
+        self._memory = Path(os.environ[MEMORY]) if MEMORY in os.environ else None
+        self.kept |= {path.stem: path.read_bytes() for path in (self._memory.glob("*.bin") if self._memory else ())}
         self.outlet: GazeOutlet | None = None
         self._description: dict[str, Any] = {}
         self._last_note = ""
@@ -47,6 +49,13 @@ class Link:
             # A note needs a line of its own, and pylink leaves its complaints without a line break.
             prefix = f"\n{NOTE_PREFIX}" if self.supervised else "\r\033[K" if self._in_terminal else ""
             click.echo(prefix + " ".join(message.split()))
+
+    def keep(self, name: str, content: bytes) -> None:
+        """Put this into `kept`, where it also is if the service has to start the driver again."""
+        self.kept[name] = content
+        if self._memory:
+            (draft := self._memory / name).write_bytes(content)
+            draft.replace(draft.with_suffix(".bin"))
 
     def path(self, given: str) -> Path:
         """The file that an option names: relative to the study file, if the option came from one."""

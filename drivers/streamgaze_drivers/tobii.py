@@ -190,8 +190,8 @@ def _stream(sdk: Any, tracker: Any, link: Link, errors: tuple[type[Exception], .
                 case "DISPLAY_AREA_CHANGED" | "GAZE_OUTPUT_FREQUENCY_CHANGED":
                     sender = _Sender(tracker, link)
                 case "CALIBRATION_CHANGED":
-                    if "calibration" in link.kept:  # or a reconnection would bring back the older one
-                        link.kept["calibration"] = tracker.retrieve_calibration_data()
+                    if "calibration" in link.kept:  # or a reconnection or a restart would bring back the older one
+                        link.keep("calibration", tracker.retrieve_calibration_data() or link.kept["calibration"])
                 case _:
                     link.note(f"The tracker reports: {data.get('faults') or data.get('warnings')}")
             if local_clock() - asked_s > 1:

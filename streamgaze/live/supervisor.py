@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from streamgaze._util.subprocesses import child, stop
 from streamgaze.errors import DeviceError
 from streamgaze.settings.parsing import choices
 from streamgaze.settings.source import Source
-from streamgaze_drivers import ENTRY_POINTS, NOTE_PREFIX, OWNER, SUPERVISED
+from streamgaze_drivers import ENTRY_POINTS, MEMORY, NOTE_PREFIX, OWNER, SUPERVISED
 
 _BACK_OFF_S = (0.2, 1.0, 2.0, 5.0, 15.0)
 _HEALTHY_S = 30.0
@@ -73,6 +74,8 @@ class DriverProcess:
             self._thread = threading.Thread(
                 target=self._supervise, args=[self._arguments(), self._python()], daemon=True
             )
+            self._memory = TemporaryDirectory(prefix="streamgaze-", ignore_cleanup_errors=True)
+            self._env[MEMORY] = self._memory.name
             self._thread.start()
         return self
 
@@ -82,6 +85,7 @@ class DriverProcess:
             stop(self._process, _DRIVER_STOP_S)
         if self._thread:
             self._thread.join(1)
+            self._memory.cleanup()
 
     def _python(self) -> str | None:
         if given := self._source.driver_python:

@@ -8,6 +8,9 @@ import pytest
 from support.tracker_doubles import TobiiDouble
 from support.tracker_runs import HAS_TOBII, driven, needs_tobii, play, until
 
+from streamgaze.live.supervisor import DriverProcess
+from streamgaze.settings.source import Source
+
 CENTRE = ((960, 540), (960, 540))
 
 
@@ -130,3 +133,20 @@ def test_rate_calibration_display_distance_and_overflow(tmp_path):
         double.drop()
         assert double.ready.wait(60)
         assert [line for line in double.heard if "apply" in line][-1] == "calibration_apply b'calibration 2'"
+
+
+@needs_tobii
+def test_a_driver_that_restarts_keeps_a_newer_calibration_than_its_file(tmp_path):
+    (tmp_path / "saved.bin").write_bytes(b"calibration 1")
+    with TobiiDouble(60) as double:
+        source = Source(driver="tobii", driver_options={**double.options, "calibration": "saved.bin"})
+        with DriverProcess(source, (notes := []).append, tmp_path) as driver:
+            assert double.ready.wait(60)
+            double.notify("calibration_changed", calibration="calibration 2")
+            double.notify("device_faults", faults="too hot")
+            until(lambda: any("too hot" in note for note in notes))
+            double.heard.clear()
+            driver._process.kill()
+            assert until(lambda: [line for line in double.heard if "apply" in line]) == [
+                "calibration_apply b'calibration 2'"
+            ]
