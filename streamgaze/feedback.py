@@ -26,7 +26,8 @@ class Coverage(Struct):
     """The `share` of a stimulus's `n_places` that a trial has looked at. While it is None, `undecided` says why.
 
     `missed` were not looked at, and `brief` for much less time than experts take. Both are in the order that they are
-    due in.
+    due in. `hidden` had no fixation either, but gaze was lost for longer than experts look at them, so the trainee may
+    have seen them.
     """
 
     share: float | None
@@ -34,6 +35,7 @@ class Coverage(Struct):
     missed: list[ExpertPlace] = []
     brief: list[ExpertPlace] = []
     undecided: str | None = None
+    hidden: list[ExpertPlace] = []
 
     def overdue(self, elapsed_s: float) -> list[ExpertPlace]:
         """The missed places that most experts would have examined this long into the trial."""

@@ -14,6 +14,7 @@ from streamgaze.settings.parsing import choices
 from streamgaze.study import Study
 
 _STEP_S = 0.3  # for a sequence without times
+_BLINK_S = 0.6  # with the saccade after it
 _NO_NORM = StimulusNorm(0, [])
 
 
@@ -27,9 +28,13 @@ class TrialCoverage:
         if not model.validation.reliable:
             self._problem = UNRELIABLE
         self._dwells = Dwells(self._norm.regions, geometry.to_px if geometry else None)
+        self._seen_until_s: float | None = 0.0  # None without times
+        self._longest_gap_s = 0.0
 
     def add(self, fixation: TrialFixation) -> None:
         self._dwells.add(fixation)
+        self._longest_gap_s = self._gap_s([fixation], 0.0)
+        self._seen_until_s = fixation.end_s
 
     def overdue(self, scene: Scene, elapsed_s: float, unfinished: Iterable[TrialFixation]) -> list[str] | None:
         """The places that are due by `elapsed_s` and have had no fixation; None if that can't be known."""
@@ -43,8 +48,10 @@ class TrialCoverage:
                 names.append(place.name)
         if not names:
             return names if any(self._is_in(scene, place) for place in self._norm.places) else None
+        unfinished = list(unfinished)
         now = {name for fixation in unfinished for name in self._dwells.places_of(fixation)}
-        return [name for name in names if name not in now]
+        excused = now | self._hidden(unfinished, elapsed_s)
+        return [name for name in names if name not in excused]
 
     def result(
         self, scene: Scene, elapsed_s: float, unfinished: Iterable[TrialFixation], reason: str | None
@@ -53,19 +60,40 @@ class TrialCoverage:
         places = [place for place in self._norm.places if self._is_in(scene, place)]
         if reason := reason or self._problem or (None if places else "the trial has none of the experts' places"):
             return Coverage(None, len(places), undecided=reason)
-        dwells_s = dict(self._dwells.dwell_s)
+        dwells_s, unfinished = dict(self._dwells.dwell_s), list(unfinished)
         for fixation in unfinished:
             for name in self._dwells.places_of(fixation):
                 dwells_s[name] = (dwells_s.get(name) or 0.0) + (fixation.duration_s or 0.0)
-        missed = [place for place in places if place.name not in dwells_s]
-        brief = [place for place in places if is_brief(place, dwells_s.get(place.name))]
-        shapes = self._shapes({place.name for place in (*missed, *brief)}, scene, elapsed_s)
+        unseen, hidden = [place for place in places if place.name not in dwells_s], self._hidden(unfinished, elapsed_s)
+        brief = [place for place in places if is_brief(place, dwells_s.get(place.name)) and place.name not in hidden]
+        shapes = self._shapes({place.name for place in (*unseen, *brief)}, scene, elapsed_s)
 
         def told(place: PlaceNorm) -> ExpertPlace:
             experts = place.share, place.due_s, place.dwell_s, place.first_s
             return ExpertPlace(place.name, *experts, dwells_s.get(place.name, 0.0), shapes.get(place.name, []))
 
-        return Coverage(1 - len(missed) / len(places), len(places), [*map(told, missed)], [*map(told, brief)])
+        return Coverage(
+            1 - len(unseen) / len(places),
+            len(places),
+            missed=[told(place) for place in unseen if place.name not in hidden],
+            brief=[*map(told, brief)],
+            hidden=[told(place) for place in unseen if place.name in hidden],
+        )
+
+    def _hidden(self, unfinished: list[TrialFixation], elapsed_s: float) -> set[str]:
+        """The places at which an expert's usual look would fit into a stretch without any fixation."""
+        if (gap_s := self._gap_s(unfinished, elapsed_s)) <= _BLINK_S:
+            return set()
+        return {place.name for place in self._norm.places if (place.dwell_s or 0.0) <= gap_s}
+
+    def _gap_s(self, later: list[TrialFixation], elapsed_s: float) -> float:
+        """The longest time without a fixation or pursuit, up to the end of these and then to `elapsed_s`."""
+        gap_s, until_s = self._longest_gap_s, self._seen_until_s
+        for fixation in later:
+            if until_s is not None and fixation.onset_s is not None:
+                gap_s = max(gap_s, fixation.onset_s - until_s)
+            until_s = fixation.end_s
+        return gap_s if until_s is None else max(gap_s, elapsed_s - until_s)
 
     def _is_in(self, scene: Scene, place: PlaceNorm) -> bool:
         """Nobody can miss an AOI that the trial doesn't have. A table may name AOIs that have no shapes."""

@@ -72,6 +72,18 @@ def test_the_missed_places_are_those_due_by_now(stays, overdue):
     assert names(running(tutor(), *stays).missed_places()) == overdue
 
 
+@pytest.mark.parametrize(("lost_s", "missed"), [(0.4, ["b", "c"]), (0.8, ["b", "c"]), (1.2, ["c"])])
+def test_a_place_is_not_missed_if_a_loss_could_hide_an_experts_look_at_it(lost_s, missed):
+    model = reference([*PLACES[:2], msgspec.structs.replace(PLACES[2], dwell_s=3.0)])
+    stays = ("a", 0.4), ("lost", lost_s), ("a", 3.0)
+    assert names(running(tutor(model), *stays).missed_places()) == missed
+    coverage = coverage_of(tutor(model), *stays)
+    assert (names(coverage.missed), coverage.share) == (missed, pytest.approx(1 / 3))
+    assert names(coverage.hidden) == ["b"] * ("b" not in missed)
+    at_the_end = coverage_of(tutor(model), ("a", 3.4), ("lost", lost_s))
+    assert names(at_the_end.missed) == missed
+
+
 def test_nothing_is_missed_between_trials_in_a_stall_or_in_a_trial_that_does_not_count():
     assert Engine(tutor()).missed_places() == []
     for command in (Idle(3.0), MarkTrial(1.0, "abandoned")):
