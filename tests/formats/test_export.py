@@ -37,6 +37,7 @@ def gaze(person, session="day 2026-03-04", restarts=False):
         | {"time_ms": 1.7e12 + 10 * np.arange(90) + 2000 * n * (not restarts), "x_px": x - 2, "y_px": 500.25}
         | {"right_x_px": x + 2, "right_y_px": 500.25, "pupil": 3.5, "right_pupil": 3.7}
         | {"level": n, "word": 'a\t"b"', "duration": 1.5, "age": 23, "contact": "jo@example.org"}
+        | {"Matrikel": 4711815, "condition": "easy", "correct": 1}
         for n in (1, 2)
     ]
     return pl.concat(pl.DataFrame(trial, nan_to_null=True) for trial in trials)
@@ -117,8 +118,8 @@ def exported(tmp_path_factory):
         write(folder, "participant,trial,aoi,visits,dwell_ms\nm1,1,left,2,350\nm1,1,=right,0,0\n", "measures.csv"),
         write(folder, "participant,signal,response\nr1,1,1\nr1,0,1\nr2,1,0\n", "responses.csv"),
     ]
-    with pytest.warns(DataWarning, match="personal details or dates, and are left out: age, contact"):
-        return sg.export(data, study, out=folder / "bids", task="look").path, data, study
+    with pytest.warns(DataWarning, match=r"are left out: Matrikel, age, contact\..*--keep"):
+        return sg.export(data, study, out=folder / "bids", task="look", keep=["word", "duration"]).path, data, study
 
 
 @pytest.mark.not_on_wine
@@ -144,8 +145,12 @@ def test_bids_reads_back_with_its_trials_variables_and_fixations(exported):
             after[name].select(columns), before[name].select(columns), check_row_order=False, abs_tol=0.01
         )
     assert (folder / "sub-q2/ses-1/beh/sub-q2_ses-1_task-look_beh.tsv").read_text().count("\t1400.0\t500.0\t") == 1
-    own = after["trials"].filter(participant="Zoë 1").select("stimulus", "word", "variable_duration")
-    assert own.rows() == [("cat.png", 'a "b"', 1.5)] * 4
+    own = (
+        after["trials"]
+        .filter(participant="Zoë 1")
+        .select("stimulus", "word", "variable_duration", "condition", "correct")
+    )
+    assert own.rows() == [("cat.png", 'a "b"', 1.5, "easy", 1)] * 4
 
 
 def test_bids_has_no_personal_detail_beyond_the_id(exported):
@@ -153,7 +158,7 @@ def test_bids_has_no_personal_detail_beyond_the_id(exported):
     for path in filter(Path.is_file, exported[0].rglob("*")):
         names.append(path.name)
         content += (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
-    assert not re.search(r"2026|17000|\bjo\b|Jo\b|Users|\bage\b|later", content + " ".join(names))
+    assert not re.search(r"2026|17000|\bjo\b|Jo\b|Users|\bage\b|later|4711815", content + " ".join(names))
     assert (
         "sub-Zoe1_ses-2_task-look_recording-eye2_physio.tsv.gz" in names
         and "sub-zoe1x1_ses-1_task-look_events.tsv" in names
@@ -169,7 +174,7 @@ def test_bids_names_the_one_eye_and_the_pupils_unit(lab):
 
 
 def test_someone_who_goes_by_the_time_of_their_visit_is_renamed(lab):
-    gaze("").drop("participant", "age", "contact").write_csv("2026-03-04_1530.csv")
+    gaze("").drop("participant", "age", "contact", "Matrikel", "word", "duration").write_csv("2026-03-04_1530.csv")
     sg.export("2026-03-04_1530.csv", "study.toml", out="bids")
     assert (lab / "bids/participants.tsv").read_text().splitlines()[1] == "sub-unnamed1\tunnamed1"
 
@@ -194,3 +199,12 @@ def test_the_command_names_a_bad_file_and_exports_the_rest(lab):
     write(lab, "time_ms,x_px,y_px\n0,a,b\n", "bad.csv")
     done = CliRunner().invoke(main, "export p1.csv bad.csv --study study.toml --out s.csv")
     assert done.exit_code == 1 and "bad.csv" in done.stderr and "180 samples" in done.stdout
+
+
+def test_a_variable_is_kept_by_name_and_a_wrong_name_is_refused(lab):
+    with pytest.raises(InputError, match="Did you mean age"):
+        sg.export(gaze("p1"), "study.toml", out="bids", keep=["aeg"])
+    gaze("p1").write_csv("p1.csv")
+    ran = CliRunner().invoke(main, "export p1.csv --study study.toml --out bids --keep age")
+    events = pl.read_csv(next(lab.glob("bids/**/*_events.tsv")), separator="\t")
+    assert ran.exit_code == 0 and events["age"].to_list() == [23, 23] and "Matrikel" not in events.columns

@@ -1,6 +1,7 @@
 """Recordings in forms that other programs read."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,15 @@ class Export:
 
 
 @checked
-def export(paths: Data, study: StudyLike = None, *, out: Data, outcomes: Data = None, task: str = "gaze") -> Export:
+def export(
+    paths: Data,
+    study: StudyLike = None,
+    *,
+    out: Data,
+    outcomes: Data = None,
+    task: str = "gaze",
+    keep: Sequence[str] = (),
+) -> Export:
     """Write recordings as a BIDS data set, or as one table with the trial, AOI and event of each sample.
 
     Args:
@@ -37,6 +46,7 @@ def export(paths: Data, study: StudyLike = None, *, out: Data, outcomes: Data = 
         out: A new or empty folder for BIDS, or a new .csv, .tsv or .parquet file for the table.
         outcomes: Tables with a row for each trial. Their columns become variables, which BIDS has in its events.
         task: The task's name in BIDS, in letters and digits.
+        keep: Variables to write to BIDS though they may be personal, as any may that never changes within a session.
 
     Example:
         >>> import polars as pl, streamgaze as sg
@@ -60,9 +70,10 @@ def export(paths: Data, study: StudyLike = None, *, out: Data, outcomes: Data = 
         ):
             whole = gather(paths, as_study(study), outcomes, store=store)
             parts, scratch = parts_of(whole), Path(name)
-            finding = (
-                write_samples(whole, parts, out, scratch) if is_table else write_bids(whole, parts, out, scratch, task)
-            )
+            if is_table:
+                finding = write_samples(whole, parts, out, scratch)
+            else:
+                finding = write_bids(whole, parts, out, scratch, task, [keep] if isinstance(keep, str) else keep)
     warn([*whole.warnings, *whole.failures])
     return Export(out, [finding], whole.warnings, whole.failures)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -25,11 +25,11 @@ _PAUSE_S = 1.0  # between stretches whose clocks overlap
 _CORRECTED = "Nothing is smoothed. Corrections from the session's drift checks and validations, if any, are applied."
 
 
-def write_bids(whole: Gathered, parts: list[Part], out: Path, scratch: Path, task: str) -> str:
+def write_bids(whole: Gathered, parts: list[Part], out: Path, scratch: Path, task: str, keep: Collection[str]) -> str:
     if not parts:
         raise FileFormatError("\n".join(whole.failures) or "The files have neither gaze nor trials. Give others.")
     records = [trial.info for trial in whole.trials]
-    shared, warnings = without_personal_details(records)
+    shared, warnings = without_personal_details(records, keep)
     whole.warnings += warnings
     trials = _trial_table(records, shared)
     ids = _ids(parts)
