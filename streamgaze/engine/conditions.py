@@ -28,12 +28,15 @@ from streamgaze.study import Study
 
 Values = dict[str, float | str | None]
 
+ROUNDING_S = 1e-6
 _PATTERN_LASTS_S = 1.0
 _HYSTERESIS_SHARE = 0.1
 _LEAST_SPAN_S = 2.0  # a rate or an entropy over less is mostly chance
 _LEAST_FIXATIONS = 5
 _REMEASURE_S = 0.095
 _PUPIL_LASTS_S = 0.15  # a little longer than from one `PupilSize` to the next
+_QUALITY_EVERY_S = 0.51  # just after the next one is due
+SOON_S, _AT_ONCE_S = 0.05, 0.01  # until the next look at what may change at any moment
 _NEED_NO_GAZE = ("quality", "sample_in", "stimulus", "variable")
 _MODEL_KINDS = {
     "score": ("strategy", "expertise", "learners"),
@@ -73,6 +76,11 @@ class Situation:
     pooled_skills: dict[str, ParticipantSkill] = field(default_factory=dict)
     changes: dict[str, StrategyChanged] = field(default_factory=dict)
     patterns: list[PatternMatched] = field(default_factory=list)
+    wake_s: float = inf  # when the conditions that were tested have to be tested again
+
+    def wake_in(self, span_s: float) -> None:
+        if self.now_s + span_s < self.wake_s:
+            self.wake_s = self.now_s + span_s
 
     def recent_patterns(self) -> list[PatternMatched]:
         self.patterns = [match for match in self.patterns if self.now_s - match.detected_s <= _PATTERN_LASTS_S]
@@ -80,11 +88,16 @@ class Situation:
 
 
 class Test:
-    """A condition with its memory: once true, it stays so until its value is past the bound by the hysteresis."""
+    """A condition with its memory: once true, it stays so until its value is past the bound by the hysteresis.
 
-    def __init__(self, condition: Condition, study: Study, key: str) -> None:
-        self._rule, self._kind = condition, condition.kind
-        self._parts = [Test(part, study, key) for part in condition.parts]
+    Most change only with an event or a command. One that time alone can change tells the situation when, by `wake_s`.
+    It need only tell of a change towards firing, which under `not` is the one from true to false.
+    """
+
+    def __init__(self, condition: Condition, study: Study, key: str, negated: bool = False) -> None:
+        self._rule, self._kind, self._negated = condition, condition.kind, negated
+        self._parts = [Test(part, study, key, negated != (self._kind == "not_")) for part in condition.parts]
+        self._needs_gaze = not (self._kind in _NEED_NO_GAZE or self._parts or condition.pooled)
         self._study = study
         self._subject = "" if self._parts else getattr(condition, self._kind)
         self._test = getattr(self, f"_{self._kind}")  # each kind of condition has a method below
@@ -96,9 +109,11 @@ class Test:
         self._check_names(study, key)
 
     def __call__(self, at: Situation, values: Values) -> bool | None:
-        trusted = at.undecided_reason is None or self._kind in _NEED_NO_GAZE or self._parts or self._rule.pooled
-        holds: bool | None = self._test(at, values) if trusted else None
-        self._was = self._was if holds is None else holds
+        if self._needs_gaze and at.undecided_reason is not None:
+            return None
+        holds: bool | None = self._test(at, values)
+        if holds is not None:
+            self._was = holds
         return holds
 
     def reset(self) -> None:
@@ -173,17 +188,30 @@ class Test:
     def _dwell(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None:
             return None
-        dwell_s = at.trial.dwell_s(self._subject, at.current(), at.now_s, bool(self._rule.total))
-        values[f"dwell_s {self._subject}"] = dwell_s
-        return dwell_s >= self._after_s
+        total, after_s = bool(self._rule.total), self._after_s
+        dwell_s = values[f"dwell_s {self._subject}"] = at.trial.dwell_s(
+            self._subject, current := at.current(), at.now_s, total
+        )
+        if dwell_s >= after_s:  # gaze may leave, and soon have been back for long enough
+            at.wake_in(inf if total else _AT_ONCE_S if self._negated else max(after_s / 2, _AT_ONCE_S))
+        else:
+            # A fixation that lies elsewhere can count only if its mean or the AOI moves.
+            least_s = max(min(SOON_S, after_s), after_s / 8, _AT_ONCE_S) if current and not dwell_s else _AT_ONCE_S
+            at.wake_in(max(after_s - at.trial.most_dwell_s(self._subject, at.now_s, total), least_s))
+        return dwell_s >= after_s
 
     def _unseen(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None or not at.trial.scene.has(self._subject):
             return None
         elapsed_s = values[f"unseen_s {self._subject}"] = at.now_s - max(at.trial.start_s, at.blind_until_s)
-        if at.trial.has_seen(self._subject) or at.trial.dwell_s(self._subject, at.current(), at.now_s, total=True):
+        if at.trial.has_seen(self._subject):
             return False
-        return elapsed_s >= self._after_s
+        is_there = at.trial.dwell_s(self._subject, at.current(), at.now_s, total=True) > 0
+        if elapsed_s < self._after_s - ROUNDING_S:
+            at.wake_in(self._after_s - elapsed_s)
+            return False
+        at.wake_in(SOON_S if is_there else _AT_ONCE_S if self._negated else inf)
+        return not is_there
 
     def _sample_in(self, at: Situation, values: Values) -> bool | None:
         """It rests on one sample, so poor data in the seconds before is no reason to leave a display unchanged."""
@@ -194,19 +222,28 @@ class Test:
 
     def _pupil(self, at: Situation, values: Values) -> bool | None:
         is_fresh = at.pupil is not None and at.now_s - at.pupil.detected_s < _PUPIL_LASTS_S
+        at.wake_in(_PUPIL_LASTS_S if is_fresh else inf)
         value = values[f"pupil {self._subject}"] = getattr(at.pupil, self._subject) if is_fresh else None
         return None if value is None else self._within(value)
 
     def _missed(self, at: Situation, values: Values) -> bool | None:
         names = at.trial.overdue(self._subject, at.now_s - self._after_s, at.current()) if at.trial else None
-        if names is None:
+        if names is None or at.trial is None:
             return None
+        model, elapsed_s = self._study.models[self._subject], at.now_s - self._after_s - at.trial.start_s
+        norm = model.norm_of(at.trial.info.stimulus) if isinstance(model, ReferenceModel) else None
+        dues_s = (place.due_s for place in norm.places if place.due_s is not None) if norm else ()
+        at.wake_in(next((due_s - elapsed_s + 2 * ROUNDING_S for due_s in dues_s if due_s > elapsed_s), inf))
+        at.wake_in(SOON_S if names and self._negated else inf)
         names = [name for name in names if self._rule.name in (None, name)]
         values[f"missed {self._subject}"], values[f"places {self._subject}"] = len(names), "; ".join(names)
         return len(names) > (self._rule.above or 0)
 
     def _measure(self, at: Situation, values: Values) -> bool | None:
-        if at.trial is None or at.now_s - at.trial.start_s < _LEAST_SPAN_S:
+        if at.trial is None:
+            return None
+        at.wake_in(max(at.trial.start_s + _LEAST_SPAN_S - at.now_s, 2 * SOON_S))  # its window moves on
+        if at.now_s - at.trial.start_s < _LEAST_SPAN_S - ROUNDING_S:
             return None
         if not 0 <= at.now_s - self._measured_s < _REMEASURE_S:
             scan = at.trial.scan(at.now_s, whole=bool(self._rule.total))
@@ -221,7 +258,9 @@ class Test:
 
     def _quality(self, at: Situation, values: Values) -> bool | None:
         if self._subject == "lag_s":
+            at.wake_in(SOON_S if at.lag_s else inf)
             return self._bounded(at.lag_s, values)
+        at.wake_in(max(at.quality.detected_s + _QUALITY_EVERY_S - at.now_s, _AT_ONCE_S) if at.quality else SOON_S)
         return self._bounded(getattr(at.quality, self._subject) if at.quality and not at.stale else None, values)
 
     def _stimulus(self, at: Situation, values: Values) -> bool | None:

@@ -12,7 +12,7 @@ from streamgaze.data import Fixations, Measures, Samples, TrialData, TrialInfo
 from streamgaze.detection.detector import Woken
 from streamgaze.engine.boundaries import Boundaries
 from streamgaze.engine.coverage import reference_named
-from streamgaze.engine.delivery import Delivery
+from streamgaze.engine.delivery import Delivery, Firing
 from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.inputs import as_samples, fixation_rows
 from streamgaze.engine.movements import absorb
@@ -24,7 +24,7 @@ from streamgaze.engine.trials import Trials
 from streamgaze.engine.triggers import Triggers
 from streamgaze.engine.validation import Validations
 from streamgaze.errors import InputError
-from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Progress, PupilSize
+from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Progress, PupilSize, Pursuit
 from streamgaze.feedback import ExpertPlace
 from streamgaze.protocol import Sample
 from streamgaze.record.variables import as_variables
@@ -259,6 +259,8 @@ class Engine:
                 self._close_until(onset_s, end_s)
             self._now_s = end_s
             self._trials.given_fixation(Fixation(onset_s, end_s, duration_s, x_px, y_px, None, aoi))
+            if self._triggers:
+                self._triggers.look_again()
             self._check_triggers(end_s, blind=False)
 
     def _untimed_trial(self) -> Trial | None:
@@ -270,12 +272,27 @@ class Engine:
         return trial
 
     def _absorb(self, events: list[Any]) -> None:
-        """Take the detector's events."""
+        """Take the events that the detector found in samples."""
         if self._boundaries and events and type(events[-1]) is Woken:
             self._boundaries.wake(events, self._absorb, self._trials)
             self._set_alarm()
         else:
-            absorb(events, self._gaze, self._trials, self._outbox, self._follow_jump)
+            on_end = self._after_fixation if self._triggers else None
+            absorb(events, self._gaze, self._trials, self._outbox, self._follow_news, on_end)
+
+    def _absorb_quietly(self, events: list[Any]) -> None:
+        """Take the events that a command drew from the detector, which fire nothing."""
+        absorb(events, self._gaze, self._trials, self._outbox, self._follow_news, None)
+
+    def _after_fixation(self, ended: Fixation | Pursuit) -> None:
+        if self._triggers and (firings := self._triggers.after_fixation(ended, self._trials.running, self._gaze)):
+            self._deliver(firings)
+
+    def _follow_news(self, event: Event) -> None:
+        if isinstance(event, ClockJumped):
+            self._follow_jump(event)
+        elif self._triggers:
+            self._triggers.after_doubt(event.detected_s, self._trials.running, self._gaze)
 
     def _follow_jump(self, jump: ClockJumped) -> None:
         self._apply_until(inf)  # they were stamped on the old clock
@@ -323,6 +340,8 @@ class Engine:
             self._apply(command)
             if self._boundaries:
                 self._boundaries.look_again()
+            if self._triggers:
+                self._triggers.look_again()
 
     def _close_until(self, time_s: float, detected_s: float) -> None:
         while self._trials.open and self._trials.earliest_end_s() <= time_s:
@@ -336,6 +355,8 @@ class Engine:
         match command:
             case commands.Lag():
                 self._gaze.set_lag(command)
+                if self._triggers:
+                    self._triggers.look_again()
             case commands.Idle():
                 self._idle(command.time_s)
             case commands.ClockMoved():
@@ -393,7 +414,7 @@ class Engine:
                 for event in trials.participant.scoring.respond(command, trials.running_info):
                     self._outbox.emit(event, trials.running_info)
             case commands.CheckDrift():
-                self._absorb(self._gaze.check_drift(command))
+                self._absorb_quietly(self._gaze.check_drift(command))
             case commands.Confirm():
                 if confirmed := self._delivery.confirmed(command, trials.running_info):
                     self._outbox.emit(*confirmed)
@@ -446,7 +467,7 @@ class Engine:
 
     def _idle(self, time_s: float) -> None:
         self._apply_until(time_s)
-        self._absorb(self._gaze.interrupt(time_s))
+        self._absorb_quietly(self._gaze.interrupt(time_s))
         self._now_s = time_s
         self._close_until(time_s, time_s)
         self._check_triggers(time_s, blind=True)
@@ -463,7 +484,7 @@ class Engine:
         for trial, end_s in zip(trials.open, ends_s, strict=True):
             trial.pupil = self._gaze.pupil.measures(trial, end_s)
         self._validations.end(now_s)
-        self._absorb(self._gaze.finish())
+        self._absorb_quietly(self._gaze.finish())
         trials.end(max(now_s, trials.fixated_until_s))
         for trial, quality in zip(list(trials.open), qualities, strict=True):
             trials.close(trial, max(now_s, trial.end_s), quality)
@@ -478,6 +499,9 @@ class Engine:
 
     def _check_triggers(self, now_s: float, blind: bool) -> None:
         if self._triggers:
-            for firing in self._triggers.check(now_s, self._trials.running, self._gaze, blind):
-                info, is_recorded = self._trials.running_info, isinstance(self._triggers, RecordedTriggers)
-                self._outbox.emit(self._delivery.deliver(firing, info, is_recorded), info)
+            self._deliver(self._triggers.check(now_s, self._trials.running, self._gaze, blind))
+
+    def _deliver(self, firings: Iterable[Firing]) -> None:
+        for firing in firings:
+            info, is_recorded = self._trials.running_info, isinstance(self._triggers, RecordedTriggers)
+            self._outbox.emit(self._delivery.deliver(firing, info, is_recorded), info)

@@ -15,7 +15,7 @@ from streamgaze.events import ClockJumped, Event, Fixation, Quality, TrackingLos
 from streamgaze.protocol import Sample
 from streamgaze.settings.study import StudySettings
 
-_BLIND_AFTER_S = 0.5  # longer than a blink
+BLIND_AFTER_S = 0.5  # longer than a blink
 
 
 class GazeState:
@@ -135,7 +135,7 @@ class GazeState:
     def is_blind(self, now_s: float) -> bool:
         """The detector reports a gap only once it is over, and a trigger must not fire within it."""
         latest = self.latest()
-        return latest is None or now_s - latest[0] > _BLIND_AFTER_S
+        return latest is None or now_s - latest[0] > BLIND_AFTER_S
 
     def quality_of(self, trial: Trial, end_s: float, detected_s: float) -> Quality | None:
         if trial.fixations_given or self._detector is None or trial.start_totals is None or end_s <= trial.start_s:

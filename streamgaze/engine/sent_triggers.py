@@ -1,12 +1,12 @@
 """The triggers of a recording, in place of the study's rules: a better detector must not change what really fired."""
 
 from collections import deque
-from math import inf
+from math import inf, nextafter
 
 from msgspec import convert
 
 from streamgaze.commands import SentTriggers
-from streamgaze.events import Trigger, TriggerWithheld
+from streamgaze.events import Fixation, Pursuit, Trigger, TriggerWithheld
 
 
 class RecordedTriggers:
@@ -28,7 +28,10 @@ class RecordedTriggers:
             fired.append(self._waiting.popleft())
         return fired
 
-    def restart(self) -> None:
-        """They depend on nothing that came before."""
+    def after_fixation(self, ended: Fixation | Pursuit, *_: object) -> list[Trigger | TriggerWithheld]:
+        return self.check(nextafter(ended.detected_s, inf))
 
-    forget_participant = restart
+    def restart(self, *_: object) -> None:
+        """They depend on nothing else that happens."""
+
+    forget_participant = look_again = after_doubt = restart

@@ -295,6 +295,12 @@ class Trial:
             dwell_s, now_s = dwell_s + part.duration_s, part.whole.time_s
         return dwell_s
 
+    def most_dwell_s(self, target: str, now_s: float, total: bool) -> float:
+        """The most that `dwell_s` could turn out to be, if all the gaze that is not yet counted lies in the target."""
+        last = self._stay or (self._log[-1] if self._log else None)
+        counted_s = last.end_s if last else self.start_s
+        return self.dwell_s(target, None, counted_s, total) + now_s - counted_s
+
     def has_seen(self, target: str) -> bool:
         return any(target in place for place in self._account.tally.aois)
 

@@ -1,20 +1,27 @@
-"""When a study's rules fire."""
+"""When a study's rules fire.
+
+A rule is tested as a fixation ends, if it reads what the models make of that, and otherwise only when it could fire.
+The detector runs ahead of its events, up to the stamp `due_s`. So that stamp is always set in time for the earliest
+firing that those events could lead to, and no event moves it. That keeps the result the same for any chunking.
+"""
 
 from collections.abc import Mapping
-from math import inf
+from math import inf, nextafter
 
 from streamgaze.data import TrialInfo
 from streamgaze.detection.detector import Watch
-from streamgaze.engine.conditions import Crossing, Situation, Test, Values
-from streamgaze.engine.gaze_state import GazeState
+from streamgaze.engine.conditions import ROUNDING_S, SOON_S, Crossing, Situation, Test, Values
+from streamgaze.engine.gaze_state import BLIND_AFTER_S, GazeState
 from streamgaze.engine.trial import Trial
 from streamgaze.events import (
     Event,
+    Fixation,
     LearnerMeasured,
     ParticipantSet,
     ParticipantSkill,
     PatternMatched,
     PupilSize,
+    Pursuit,
     Quality,
     Score,
     SkillEstimate,
@@ -26,9 +33,9 @@ from streamgaze.events import (
 from streamgaze.settings.triggers import TriggerSettings
 from streamgaze.study import Study
 
-_CHECK_DWELL_EVERY_S, _CHECK_EVERY_S = 0.01, 0.05
+_LONGEST_RUN_S = 2.0  # of the detector; a rule that is unknown through poor data is taken up again by then
+_FOLLOW_FIXATIONS = {"score", "current", "skill", "changed", "pattern"}
 _DEFAULT_HOLD_S = 0.5
-_ROUNDING_S = 1e-6
 _OBSERVED = {
     ParticipantSet,
     PupilSize,
@@ -52,7 +59,10 @@ class _Rule:
         self._test = Test(settings.when, study, f"triggers.{name}")
         flickers = not self._test.kinds.isdisjoint(("score", "current", "skill", "measure", "quality", "pupil"))
         self._hold_s = _DEFAULT_HOLD_S * flickers if settings.hold_s is None else settings.hold_s
-        self.every_s = _CHECK_DWELL_EVERY_S if self._test.kinds & {"dwell", "unseen"} else _CHECK_EVERY_S
+        self._follows_fixations = not self._test.kinds.isdisjoint(_FOLLOW_FIXATIONS)
+        # A fixation may start its hold at any moment, or fire it and so start its cooldown.
+        waits_s = self._hold_s or (settings.cooldown_s if settings.max_per_trial > 1 else 0.0) or inf
+        self.notice_s = min(max(waits_s, SOON_S) if self._follows_fixations else inf, _LONGEST_RUN_S)
         self.reads_samples = "sample_in" in self._test.kinds
         self.forget_participant()
 
@@ -78,21 +88,31 @@ class _Rule:
 
     def forget_times(self) -> None:
         self._true_since_s, self._fired_s = inf, -inf
+        self.wake_s = -inf  # when it has to be tested again, if no fixation ends before
 
     @property
     def due_s(self) -> float:
         """When it fires if its condition goes on holding."""
         return max(self._true_since_s + self._hold_s, self._fired_s + self._settings.cooldown_s) if self._armed else inf
 
-    def check(self, at: Situation) -> Trigger | None:
+    @property
+    def minds_fixation(self) -> bool:
+        """Whether the end of a fixation could make it true, break its hold, or let it fire again."""
+        return self.left > 0 and (self._follows_fixations or self._true_since_s < inf or not self._armed)
+
+    def check(self, at: Situation, may_fire: bool = True) -> Trigger | None:
         values: Values = {}
-        holds, now_s = self._test(at, values), at.now_s
+        now_s = at.now_s
+        at.wake_s = now_s + SOON_S if at.undecided_reason else inf  # the reason may end with no event
+        holds = self._test(at, values)
+        self.wake_s = at.wake_s - ROUNDING_S
         if not holds:
             self._true_since_s = inf
             self._armed |= holds is False
             return None
         self._true_since_s = min(self._true_since_s, now_s)
-        if now_s < self.due_s - _ROUNDING_S:
+        if now_s < (due_s := self.due_s) - ROUNDING_S or not may_fire:
+            self.wake_s = min(self.wake_s, due_s - ROUNDING_S)
             return None
         self._armed, self._fired_s = False, now_s
         self._fired_in_trial, self._fired_in_all = self._fired_in_trial + 1, self._fired_in_all + 1
@@ -101,7 +121,7 @@ class _Rule:
 
 
 class Triggers:
-    """Follows the engine's events, and checks the rules at steps of sample time, which no chunking can change."""
+    """Follows the engine's events. Call `check` before the first sample that is stamped `due_s` or later."""
 
     def __init__(self, study: Study) -> None:
         self._rules = [_Rule(name, settings, study) for name, settings in study.settings.triggers.items()]
@@ -120,7 +140,7 @@ class Triggers:
             rule.forget_participant()
 
     def take_history(self, firings: Mapping[str, int]) -> None:
-        self.due_s = -inf
+        self.look_again()
         for rule in self._rules:
             rule.take_history(firings.get(rule.name, 0))
 
@@ -146,6 +166,7 @@ class Triggers:
             at.skills[event.model] = event
         elif isinstance(event, ParticipantSkill):
             at.pooled_skills[event.model] = event
+            self.look_again()
         elif isinstance(event, StrategyChanged) and is_current:
             at.changes[event.model] = event
         elif isinstance(event, PatternMatched) and is_current:
@@ -154,6 +175,7 @@ class Triggers:
             at.learner = event
         elif isinstance(event, PupilSize):
             at.pupil = event
+            self.look_again()
         elif isinstance(event, TrackingResumed):
             at.blind_until_s = event.time_s
         elif isinstance(event, ParticipantSet):
@@ -170,7 +192,35 @@ class Triggers:
     def check(self, now_s: float, trial: Trial | None, gaze: GazeState, blind: bool) -> list[Trigger]:
         """The rules that fire now. While the engine is `blind`, no gaze is arriving."""
         self.due_s = inf
-        return self._check(self._rules, now_s, trial, gaze, blind)
+        return self._check(self._rules, now_s, trial, gaze, blind, regardless=blind)
+
+    def look_again(self) -> None:
+        """Have every rule tested before the next sample, since what they read may have changed."""
+        self.due_s = -inf
+        for rule in self._rules:
+            rule.wake_s = -inf
+
+    def after_fixation(self, ended: Fixation | Pursuit, trial: Trial | None, gaze: GazeState) -> list[Trigger]:
+        """The rules that fire with the sample at which a fixation, or a part of a pursuit, was found to have ended.
+
+        They are stamped a hair after that sample, which tells a recording to repeat them after its events.
+        """
+        at, fired = self._at, []
+        for rule in self._rules:
+            if rule.minds_fixation:
+                blind = ended.detected_s - ended.time_s - ended.duration_s > BLIND_AFTER_S
+                self._look(nextafter(ended.detected_s, inf), trial, gaze, blind)
+                at.current = _none
+                if trigger := rule.check(at):
+                    fired.append(trigger)
+        return fired
+
+    def after_doubt(self, now_s: float, trial: Trial | None, gaze: GazeState) -> None:
+        """Tracking was lost or the data has turned poor, which breaks the hold of each rule that needs gaze."""
+        self._look(now_s, trial, gaze, blind=False)
+        for rule in self._rules:
+            if rule.left:
+                rule.check(self._at, may_fire=False)
 
     @property
     def awaits_samples(self) -> bool:
@@ -182,35 +232,37 @@ class Triggers:
         if (before and sample and before.inside == sample.inside) or before is sample:
             return []
         self._at.sample = sample
-        return self._check(self._sample_rules, now_s, trial, gaze, blind=False)
+        return self._check(self._sample_rules, now_s, trial, gaze, blind=False, regardless=True)
 
     def _check(
-        self, rules: list[_Rule], now_s: float, trial: Trial | None, gaze: GazeState, blind: bool
+        self, rules: list[_Rule], now_s: float, trial: Trial | None, gaze: GazeState, blind: bool, regardless: bool
     ) -> list[Trigger]:
-        if trial is None and self._trial is not None:
-            self._enter(None)
-        at = self._at
-        at.now_s, at.trial, at.current = now_s, trial, gaze.current
+        """Test the rules that are awake, or all of them `regardless`."""
+        at, fired, due_s = self._at, [], self.due_s
         if blind:
             at.blind_until_s, at.sample = now_s, None
             if self._sample_rules:
                 gaze.watch(Watch(-inf))
+        for rule in rules:
+            if rule.left and (regardless or rule.wake_s <= now_s):
+                self._look(now_s, trial, gaze, blind)
+                at.current = gaze.current
+                if trigger := rule.check(at):
+                    fired.append(trigger)
+            if rule.left:
+                due_s = min(due_s, rule.wake_s, now_s + rule.notice_s - ROUNDING_S)
+        self.due_s = due_s if due_s > now_s else nextafter(now_s, inf)
+        return fired
+
+    def _look(self, now_s: float, trial: Trial | None, gaze: GazeState, blind: bool) -> None:
+        if trial is None and self._trial is not None:
+            self._enter(None)
+        at = self._at
+        at.now_s, at.trial = now_s, trial
         reason = "no gaze is arriving" if blind else gaze.undecided_reason(now_s)
         at.undecided_reason = reason or (trial.undecided_reason(now_s) if trial else None)
-        lag_s = gaze.lag_s(now_s)
-        at.lag_s = 0.0 if lag_s is None else lag_s  # a file is never late
+        at.lag_s = gaze.lag_s(now_s) or 0.0  # a file is never late
         at.stale = at.lag_s > self._max_lag_s
-        events = []
-        every_s = inf
-        for rule in rules:
-            if rule.left and (fired := rule.check(at)):
-                events.append(fired)
-            if rule.left and rule.every_s < every_s:
-                every_s = rule.every_s
-            if rule.reads_samples and rule.left:  # a boundary's hold is a few milliseconds
-                every_s = min(every_s, rule.due_s - now_s)
-        self.due_s = min(self.due_s, now_s + every_s - _ROUNDING_S)
-        return events
 
     def _enter(self, trial: TrialInfo | None) -> None:
         """What gaze said of the last trial says nothing of what follows it."""
@@ -218,3 +270,7 @@ class Triggers:
         at.pupil = at.sample = None
         at.scores = {name: score for name, score in at.scores.items() if score.basis == "responses"}
         at.skills, at.changes, at.patterns = {}, {}, []
+
+
+def _none() -> None:
+    """No fixation is in progress as one ends. The detector can't be asked, since it has gone on."""

@@ -80,6 +80,7 @@ def test_a_damaged_recording_is_named_and_the_limited_rule_still_fires(rig):
     rig.start(f"{DWELL}max_per_participant = 3\n", trigger_lasts_s=inf)
     seat(rig, "Ada"), trial(rig), seat(rig, "Grace")
     first = rig.recordings()[0]
+    rig.wait(lambda: b"</sample_count>" in first.read_bytes())  # it is finished
     first.write_bytes(first.read_bytes() + b"\x03 damaged" * 9)
     with rig.looking_at("away"):
         rig.client.set_participant("Ada")

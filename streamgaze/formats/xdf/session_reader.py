@@ -45,6 +45,7 @@ class _Study(msgspec.Struct):
 
 class SessionRecording(Recording):
     format = "streamgaze XDF"
+    names_trials = True
 
     def __init__(self, path: Path, settings: StudySettings, header: ElementTree.Element) -> None:
         super().__init__(path, settings)
