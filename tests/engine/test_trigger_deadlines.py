@@ -1,7 +1,5 @@
 """Rules that sleep until they could fire, beside their slow twin: the same rules, tested before every sample."""
 
-from math import inf
-
 import msgspec
 import numpy as np
 import pytest
