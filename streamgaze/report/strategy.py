@@ -90,7 +90,8 @@ def strategy_page(fitted: Strategies, given: Sequence[TrialData], trials: pl.Dat
 
 def strategy_steps(model: StrategyModel, *if_unreliable: str) -> list[str]:
     if model.validation.reliable and len(model.labels) > 1:
-        return steps_to_use(f'current = "NAME", label = "{model.labels[-1]}", above = 0.9')
+        needs = [f"Have the task give each trial the variable `{name}` in `start_trial`." for name in model.variables]
+        return [*needs, *steps_to_use(f'current = "NAME", label = "{model.labels[-1]}", above = 0.9')]
     return steps_to_improve(None, *if_unreliable)
 
 

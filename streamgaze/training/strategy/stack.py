@@ -25,7 +25,7 @@ from streamgaze.training.strategy.transition_counts import TransitionCounts
 _CUTS = Cuts(False, (3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 500, 1000, 3000, inf))
 _MOST_TRIALS = 12_000  # for the features and the weights; chains and shares are counted on all
 _HALF_FIXATIONS = 100.0  # a person's quirks don't average out, so evidence grows ever more slowly
-_NOT_FOLLOWED = 0.03  # the share of trials in which someone is expected not to do as instructed
+_NOT_FOLLOWED = 0.04  # the share of trials in which someone is expected not to do as instructed
 _C_GENERAL, _C_ALL = 0.1, 0.05
 _LEAST_SD = 0.1
 # The kinds of evidence. The first four are sums over fixations, and the last two are what the trial's length says.
