@@ -1,16 +1,23 @@
-"""A simulated tracker on LSL, and the delay from its samples to a listener: through the service, or a bare relay."""
+"""A simulated tracker on LSL, and the delay from its samples to a task: through the service, and through a bare relay.
 
-import time
+The two are timed by turns of a fifth of a second, so that a change in the machine's load falls on both. The service
+misses no gaze by that. What the tracker measured during the relay's turn reaches it as its own turn begins, and timing
+starts once it has caught up.
+"""
+
+import shutil
+import struct
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import NamedTuple
 
 import numpy as np
 import psutil
-import pylsl
 import zmq
+from pylsl import local_clock
 
 from benchmarks._inputs import STUDY, scratch, solver_trials
 from benchmarks._processes import SPAWN, megabytes, relay, running, tracker, used_s
@@ -21,74 +28,122 @@ from streamgaze.events import Fixation, FixationStarted
 from streamgaze_drivers.simulator import STIMULUS
 
 TIMED = (Fixation, FixationStarted)
+TRIAL_S = 15.0
+_EVENTS_HZ = 7  # about how many of those there are
+_TURN_S, _SETTLE_S = 0.2, 0.02  # a turn is shorter than a stall, and than the lag at which the service stops deciding
+_DWELL_RULE = '\n[triggers.stuck]\nwhen = { dwell = "option_1", after_s = 2 }\n'
 
-#: Waits a moment for events, and gives the stamp of the sample that caused each.
-Listener = Callable[[], list[float]]
+
+class Task(NamedTuple):
+    """`listen` waits for up to so many seconds, and gives the stamp of the sample behind each thing that came."""
+
+    start_trial: Callable[[], object]
+    listen: Callable[[float], list[float]]
 
 
-class Metrics(NamedTuple):
-    delays_ms: np.ndarray
-    cpu_share: float
-    memory_mb: float
+@dataclass
+class Timing:
+    delays_ms: list[float] = field(default_factory=list)
+    cpu_share: float = 0.0
+    memory_mb: float = 0.0
 
-    @classmethod
-    def pooled(cls, rounds: "tuple[Metrics, ...]") -> "Metrics":
-        delays_ms, cpu_shares, memories_mb = zip(*rounds, strict=True)
-        return cls(np.concatenate(delays_ms), float(np.median(cpu_shares)), max(memories_mb))
+    def percentile_ms(self, percent: float) -> float:
+        return float(np.percentile(self.delays_ms, percent))
 
 
 @contextmanager
-def recording_service(study: Path = STUDY, samples: bool = False) -> Iterator[tuple[str, psutil.Process, Client]]:
-    """The bundled study, with both models and the trigger: its address, its process and a client."""
-    address = free_address()
-    with (
-        scratch() as folder,
-        child("run", "--study", study, "--address", address, "--record", folder / "a.xdf", output=DEVNULL) as service,
-        Client(address, timeout_s=60, samples=samples) as gaze,
-    ):
-        yield address, psutil.Process(service.pid), gaze
+def full_study(more: str = "") -> Iterator[Path]:
+    """A copy of the bundled study, with its AOIs, two models and hint rule, and with a dwell rule and `more` added."""
+    with scratch() as folder:
+        study = shutil.copytree(STUDY.parent, folder / "study") / STUDY.name
+        study.write_text(study.read_text("utf-8") + _DWELL_RULE + more, "utf-8")
+        yield study
 
 
-def through_relay(rate_hz: float, seconds: float) -> Metrics:
+def two_eyes(x_px: np.ndarray, y_px: np.ndarray) -> np.ndarray:
+    """Rows of `SAMPLE_COLUMNS`: both eyes, both pupils and the distance."""
+    pupil = np.where(np.isnan(x_px), np.nan, np.random.default_rng(0).normal(3.5, 0.01, len(x_px)))
+    return np.column_stack([x_px - 8, y_px, x_px + 8, y_px, pupil, 170 * pupil, pupil + 0.2])
+
+
+@contextmanager
+def running_service(more: str = "") -> Iterator[tuple[str, psutil.Process]]:
+    """The full study, recording: its address and its process."""
     address = free_address()
+    with full_study(more) as study, child("run", "--study", study, "--address", address, output=DEVNULL) as service:
+        yield address, psutil.Process(service.pid)
+
+
+@contextmanager
+def recording_service() -> Iterator[tuple[str, psutil.Process, Client]]:
+    with running_service() as (address, service), Client(address, timeout_s=60) as gaze:
+        yield address, service, gaze
+
+
+@contextmanager
+def python_task(address: str) -> Iterator[Task]:
+    with Client(address, timeout_s=60) as gaze:
+        yield Task(
+            lambda: gaze.start_trial(stimulus=STIMULUS),
+            lambda timeout_s: [event.detected_s for event in gaze.poll(timeout_s) if type(event) in TIMED],
+        )
+
+
+def samples_sent(rate_hz: float, seconds: float) -> int:
+    """How many samples the service gets in `by_turns`."""
+    return 2 * round(_TURN_S * rate_hz) * round(seconds / _TURN_S / 2)
+
+
+def by_turns(
+    rate_hz: float, seconds: float, task_at: Callable[[str], AbstractContextManager[Task]], every_sample: bool = False
+) -> tuple[Timing, Timing]:
+    """The relay's timing and the service's. The relay sends `every_sample`, or as many as there are `TIMED` events."""
+    turn, total = round(_TURN_S * rate_hz), samples_sent(rate_hz, seconds)
+    rows = two_eyes(*np.hstack(list(solver_trials(seconds + 1, rate_hz)))[1:, :total])
+    turn_s, relay_address, go, began = turn / rate_hz, free_address(), SPAWN.Event(), SPAWN.Queue()
     with (
-        _measuring(rate_hz, seconds) as measure,
-        running(relay, address, rate_hz) as process,
-        zmq.Context() as context,
-        context.socket(zmq.SUB) as socket,
+        running(tracker, rate_hz, rows, turn, go, began),
+        running(relay, relay_address, 1 if every_sample else rate_hz // _EVENTS_HZ) as bare,
+        _subscription(relay_address) as relayed,
+        running_service('\n[source]\nstream = "for the service"\n') as (address, service),
+        task_at(address) as task,
     ):
+        go.set()
+        began_s, timings = began.get(timeout=120), (Timing(), Timing())
+        for number in range(total // turn):
+            if number % round(TRIAL_S / turn_s) == 0:
+                task.start_trial()
+            process, listen = (service, task.listen) if number % 2 else (bare, relayed)
+            from_s, until_s = began_s + number * turn_s + _SETTLE_S, began_s + (number + 1) * turn_s
+            _delays_ms(listen, from_s)
+            timing, cpu_s, timed_s = timings[number % 2], used_s(process), local_clock()
+            timing.delays_ms += _delays_ms(listen, until_s, max(from_s, timed_s + 0.001))
+            timing.cpu_share += (used_s(process) - cpu_s) / (local_clock() - timed_s) / (total // turn / 2)
+        _delays_ms(task.listen, local_clock() + 0.5)  # a sample that is late is not lost
+        timings[0].memory_mb, timings[1].memory_mb = megabytes(bare), megabytes(service)
+    return timings
+
+
+def _delays_ms(listen: Callable[[float], list[float]], until_s: float, from_s: float = 0.0) -> list[float]:
+    delays_ms = []
+    while (left_s := until_s - local_clock()) > 0:
+        stamps_s, now_s = listen(left_s), local_clock()
+        delays_ms += [1000 * (now_s - stamp_s) for stamp_s in stamps_s if stamp_s > from_s]
+    return delays_ms
+
+
+@contextmanager
+def _subscription(address: str) -> Iterator[Callable[[float], list[float]]]:
+    """It blocks in `recv`, which is quicker than a `poll` and then a `recv`."""
+    with zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.subscribe(b"")
         socket.connect(address)
-        return measure(process, lambda: [float(socket.recv())] if socket.poll(50) else [])
 
+        def listen(timeout_s: float) -> list[float]:
+            socket.rcvtimeo = 1 + int(1000 * timeout_s)
+            try:
+                return [*struct.unpack_from("d", socket.recv())]
+            except zmq.Again:
+                return []
 
-def through_service(
-    rate_hz: float, seconds: float, beside: Callable[[str], AbstractContextManager[Listener | None]] | None = None
-) -> Metrics:
-    """`beside(address)` is entered while measuring. If it gives a listener, that is timed in place of the client."""
-    with (
-        _measuring(rate_hz, seconds) as measure,
-        recording_service() as (address, service, gaze),
-        beside(address) if beside else nullcontext() as other,
-    ):
-        gaze.start_trial("1", STIMULUS)
-        return measure(service, other or (lambda: [e.detected_s for e in gaze.poll(0.05) if isinstance(e, TIMED)]))
-
-
-@contextmanager
-def _measuring(rate_hz: float, seconds: float) -> Iterator[Callable[[psutil.Process, Listener], Metrics]]:
-    """Put a tracker on LSL, which sends nothing until the measurement begins."""
-    ready, go = SPAWN.Event(), SPAWN.Event()
-
-    def measure(process: psutil.Process, listen: Listener) -> Metrics:
-        ready.wait(90)
-        time.sleep(1)
-        began_cpu_s, until_s, delays_ms = used_s(process), time.monotonic() + seconds, []
-        go.set()
-        while time.monotonic() < until_s:
-            stamps_s, now_s = listen(), pylsl.local_clock()
-            delays_ms += [1000 * (now_s - stamp_s) for stamp_s in stamps_s]
-        return Metrics(np.array(delays_ms), (used_s(process) - began_cpu_s) / seconds, megabytes(process))
-
-    with running(tracker, rate_hz, np.hstack(list(solver_trials(seconds, rate_hz)))[1:].T.tolist(), ready, go):
-        yield measure
+        yield listen

@@ -1,7 +1,6 @@
 """The other ends of a measurement: a tracker, a bare relay and a bare echo. They import little, as a real one would."""
 
 import multiprocessing
-import os
 import struct
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +14,6 @@ import zmq
 from streamgaze_drivers.outlet import SAMPLE_COLUMNS, GazeOutlet
 
 SPAWN = multiprocessing.get_context("spawn")
-_EVENTS_HZ = 7
 
 
 @contextmanager
@@ -37,47 +35,35 @@ def megabytes(process: psutil.Process) -> float:
     return process.memory_info().rss / 1e6
 
 
-def tracker(rate_hz: float, points: list[list[float]], ready: Any, go: Any) -> None:
-    with GazeOutlet("latency", unit="pixels", rate_hz=rate_hz, source_id=os.urandom(8).hex()) as outlet:
-        outlet.wait_for_consumers(60)
-        ready.set()
-        go.wait(120)
-        began_s = pylsl.local_clock()
-        for number, point in enumerate(points):
-            time.sleep(max(0, began_s + number / rate_hz - pylsl.local_clock()))
-            outlet.push(point, pylsl.local_clock())
-        time.sleep(60)  # outlive the consumer, which would log the loss
+def tracker(rate_hz: float, rows: Any, turn: int, go: Any, began: Any) -> None:
+    """Send `turn` rows to the relay, the next `turn` to the service, and so on. `began` gets the first row's time.
 
-
-def relay(address: str, rate_hz: float) -> None:
-    publisher = zmq.Context().socket(zmq.PUB)
-    publisher.bind(address)
-    inlet, number = pylsl.StreamInlet(pylsl.resolve_byprop("name", "latency", timeout=60)[0]), 0
-    while stamp_s := inlet.pull_sample(60)[1]:
-        if (number := number + 1) % (rate_hz // _EVENTS_HZ) == 0:
-            publisher.send_string(repr(stamp_s))
-
-
-def two_trackers(rate_hz: float, rows: list[list[float]], turn: int, began: Any) -> None:
-    """Send `turn` rows to the relay, then twice as many to the service, and so on. `began` gets the first time."""
+    The service gets the relay's rows too, all at once as its own turn begins.
+    """
     options = {"unit": "pixels", "channels": SAMPLE_COLUMNS, "rate_hz": rate_hz}
     with GazeOutlet("for the service", **options) as ours, GazeOutlet("for the relay", **options) as bare:
-        ours.wait_for_consumers(120), bare.wait_for_consumers(120)
+        ours.wait_for_consumers(120), bare.wait_for_consumers(120), go.wait(120)
         began.put(began_s := pylsl.local_clock() + 1)
-        for number in range(len(rows) * 3 // 2):
-            cycle, place = divmod(number, 3 * turn)
-            time.sleep(max(0, began_s + number / rate_hz - pylsl.local_clock()))
-            (bare if place < turn else ours).push(rows[2 * turn * cycle + place - turn], pylsl.local_clock())
-        time.sleep(60)
+        for first in range(0, len(rows), turn):
+            outlet, stamps_s = ours if first // turn % 2 else bare, []
+            for number, row in enumerate(rows[first : first + turn].tolist(), first):
+                time.sleep(max(0, began_s + number / rate_hz - pylsl.local_clock()))
+                stamps_s.append(pylsl.local_clock())
+                outlet.push(row, stamps_s[-1])
+            if outlet is bare:
+                ours.push_chunk(rows[first : first + turn], stamps_s)
+        time.sleep(60)  # outlive the consumers, which would log the loss
 
 
-def relay_all(address: str) -> None:
+def relay(address: str, every: int) -> None:
+    """Pass one sample in `every` from LSL to ZeroMQ, as bare numbers."""
     publisher = zmq.Context().socket(zmq.PUB)
     publisher.bind(address)
-    inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", "for the relay", timeout=60)[0])
+    inlet, number = pylsl.StreamInlet(pylsl.resolve_byprop("name", "for the relay", timeout=60)[0]), 0
     pack = struct.Struct(f"{1 + inlet.channel_count}d").pack
-    while (sample := inlet.pull_sample(120))[1]:
-        publisher.send(pack(sample[1], *sample[0]))
+    while (sample := inlet.pull_sample(180))[1]:
+        if (number := number + 1) % every == 0:
+            publisher.send(pack(sample[1], *sample[0]))
 
 
 def echo(address: str) -> None:

@@ -2,7 +2,6 @@
 
 import timeit
 from collections.abc import Callable
-from itertools import count
 from statistics import median
 
 import click
@@ -32,7 +31,7 @@ def bare_ms() -> float:
 
 @click.command(help=__doc__)
 def main() -> None:
-    echo_ms, ids = bare_ms(), count(1)
+    echo_ms = bare_ms()
     with recording_service() as (address, _, gaze), web_socket(address) as socket:
         gaze.start_trial("1", STIMULUS)
         table = Table("Calls that return at once, for a frame loop", "Call", "CPU µs")
@@ -45,7 +44,7 @@ def main() -> None:
             table.row(name, 1e6 * cpu_s(call, calls=5000)[0])
 
         def web_note() -> None:
-            socket.send(protocol.Do(next(ids), {"type": "Note", "text": "note"}))
+            socket.do("Note", text="note")
             while not isinstance(socket.receive(), protocol.Reply):
                 pass
 

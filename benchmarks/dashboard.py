@@ -1,6 +1,6 @@
 """What an open or frozen dashboard does to the task's delay. It needs Chromium on PATH.
 
-The ways take turns, so that a change in the machine's load falls on all of them.
+The tracker, the study and the task are those of `latency`. Each way is timed beside a bare relay.
 """
 
 from collections.abc import Iterator
@@ -9,12 +9,11 @@ from functools import partial
 from typing import Any
 
 import click
-import numpy as np
 import psutil
 from support.dashboard_runs import Dashboard, chromium, chromium_path, dashboard
 
 from benchmarks._inputs import STUDY
-from benchmarks._live import Metrics, through_service
+from benchmarks._live import Task, by_turns, python_task
 from benchmarks._table import Table
 
 WAYS = ("None", "Open", "Browser frozen", "Server frozen")
@@ -35,16 +34,13 @@ def browser_processes(page: Any, kind: str | None = None) -> list[psutil.Process
 
 
 @contextmanager
-def beside(way: str, address: str) -> Iterator[None]:
-    if way == "None":
-        yield
-        return
-    with open_page(address) as (site, page):
+def task_beside(way: str, address: str) -> Iterator[Task]:
+    with python_task(address) as task, open_page(address) as (site, page):
         frozen = {"Browser frozen": browser_processes(page), "Server frozen": [psutil.Process(site.process.pid)]}
         for process in frozen.get(way, []):
             process.suspend()
         try:
-            yield
+            yield task
         finally:
             for process in frozen.get(way, []):
                 process.resume()
@@ -52,14 +48,13 @@ def beside(way: str, address: str) -> Iterator[None]:
 
 @click.command(help=__doc__)
 @click.option("--rate-hz", default=1200.0)
-@click.option("--seconds", default=7.0)
-@click.option("--rounds", default=1)
-def main(rate_hz: float, seconds: float, rounds: int) -> None:
+@click.option("--seconds", default=15.0, help="For each way.")
+def main(rate_hz: float, seconds: float) -> None:
     if not chromium_path():
         return print("Skipped: Chromium is not on PATH.")
-    runs = [[through_service(rate_hz, seconds, partial(beside, way)) for way in WAYS] for _ in range(rounds)]
-    delays_ms = [Metrics.pooled(of_way).delays_ms for of_way in zip(*runs, strict=True)]
-    table = Table(f"The task's delay at {rate_hz:g} Hz", "Dashboard", "Events", "Median, ms", "Change", "p99, ms")
-    for way, of_way in zip(WAYS, delays_ms, strict=True):
-        median, p99 = np.percentile(of_way, [50, 99])
-        table.row(way, len(of_way), median, f"{median / np.median(delays_ms[0]) - 1:+.0%}", p99)
+    header = "Dashboard", "Events", "Bare relay's median, ms", "Median, ms", "Ratio", "p99, ms"
+    table = Table(f"The task's delay at {rate_hz:g} Hz", *header)
+    for way in WAYS:
+        relay, service = by_turns(rate_hz, seconds, python_task if way == "None" else partial(task_beside, way))
+        bare_ms, our_ms = relay.percentile_ms(50), service.percentile_ms(50)
+        table.row(way, len(service.delays_ms), bare_ms, our_ms, our_ms / bare_ms, service.percentile_ms(99))

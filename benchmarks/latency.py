@@ -1,45 +1,51 @@
 """From a sample to a client and to a WebSocket, and the service's CPU and memory, beside a bare relay.
 
-The service runs the bundled study, with both models, the trigger and recording on. The relay passes LSL to ZeroMQ,
-computes nothing and sends as many messages as there are timed events. They take turns, so that a change in the
-machine's load falls on all.
+The tracker is simulated, with two eyes, two pupils and a distance. The service records, and runs the bundled study with
+both models, its hint rule and a dwell rule. The task starts a trial every 15 s, and times each fixation's start and
+end. The relay passes LSL to ZeroMQ, computes nothing, and sends about as many messages as there are timed events.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import click
-import numpy as np
 
-from benchmarks._live import TIMED, Listener, Metrics, through_relay, through_service
+from benchmarks._live import TIMED, Task, by_turns, python_task
 from benchmarks._table import Table
 from benchmarks._web import web_socket
+from streamgaze_drivers.simulator import STIMULUS
 
 
 @contextmanager
-def web_task(address: str) -> Iterator[Listener]:
-    with web_socket(address) as socket:
-        yield lambda: [e.detected_s for e in getattr(socket.receive(), "events", ()) if isinstance(e, TIMED)]
+def web_task(address: str) -> Iterator[Task]:
+    with web_socket(address) as page:
+
+        def listen(timeout_s: float) -> list[float]:
+            events = getattr(page.receive(), "events", ()) if page.has_message(timeout_s) else ()
+            return [event.detected_s for event in events if type(event) in TIMED]
+
+        yield Task(lambda: page.do("StartTrial", stimulus=STIMULUS), listen)
+
+
+# Each with its targets for the median and the 99th percentile.
+WAYS = {"client": (python_task, 1.2, 1.5), "WebSocket": (web_task, 1.5, None)}
 
 
 @click.command(help=__doc__)
 @click.option("--rate-hz", default=1200.0)
-@click.option("--seconds", default=6.0)
-@click.option("--rounds", default=4)
-def main(rate_hz: float, seconds: float, rounds: int) -> None:
-    ways = through_relay, through_service, partial(through_service, beside=web_task)
-    runs = [[way(rate_hz, seconds) for way in ways] for _ in range(rounds)]
-    relay, service, web = map(Metrics.pooled, zip(*runs, strict=True))
-    title = f"{rate_hz:g} Hz, over {len(service.delays_ms)} events"
-    table = Table(title, "", "Bare relay", "Service", "Ratio", targets=True)
-    for name, figures, targets in [("client", service, (1.5, 2)), ("WebSocket", web, (None, None))]:
+@click.option("--seconds", default=60.0, help="For each way. A second gives about three events to time.")
+@click.option("--to", "ways", type=click.Choice(list(WAYS)), multiple=True, default=list(WAYS))
+def main(rate_hz: float, seconds: float, ways: list[str]) -> None:
+    for way in ways:
+        task_at, *targets = WAYS[way]
+        relay, service = by_turns(rate_hz, seconds, task_at)
+        title = f"To a {way} at {rate_hz:g} Hz, over {len(service.delays_ms)} events"
+        table = Table(title, "", "Bare relay", "Service", "Ratio", targets=True)
         for measure, percent, most in zip(("Median", "99th percentile"), (50, 99), targets, strict=True):
-            bare_ms, our_ms = (np.percentile(each.delays_ms, percent) for each in (relay, figures))
-            table.row(f"{measure} to a {name}, ms", bare_ms, our_ms, our_ms / bare_ms, at_most=most)
-    table.row(
-        "CPU, share of a core", relay.cpu_share, service.cpu_share, service.cpu_share / relay.cpu_share, at_most=1.5
-    )
-    Table("Memory", "", "Bare relay", "Service", targets=True).row(
-        "MB", relay.memory_mb, service.memory_mb, at_most=250
-    )
+            bare_ms, our_ms = relay.percentile_ms(percent), service.percentile_ms(percent)
+            table.row(f"{measure}, ms", bare_ms, our_ms, our_ms / bare_ms, at_most=most)
+        if way == "client":
+            shares = relay.cpu_share, service.cpu_share
+            table.row("CPU, share of a core", *shares, shares[1] / shares[0], at_most=1.5)
+            memory = Table("Memory", "", "Bare relay", "Service", targets=True)
+            memory.row("MB", relay.memory_mb, service.memory_mb, at_most=250)
