@@ -55,6 +55,23 @@ def tracker(rate_hz: float, rows: Any, turn: int, go: Any, began: Any) -> None:
         time.sleep(60)  # outlive the consumers, which would log the loss
 
 
+def bursting_trackers(gazes: dict[str, Any], rate_hz: float, burst: int, go: Any) -> None:
+    """A stream of each name, all from one process. Each sends `burst` of its rows at once, as a driver does."""
+    options = {"unit": "pixels", "channels": SAMPLE_COLUMNS, "rate_hz": rate_hz}
+    trackers = [(GazeOutlet(name, **options).push, rows) for name, rows in gazes.items()]
+    go.wait(180)
+    began_s = pylsl.local_clock()
+    for end in range(burst, len(trackers[0][1]) + 1, burst):
+        *stamps_s, last_s = (began_s + number / rate_hz for number in range(end - burst, end))
+        time.sleep(max(last_s - pylsl.local_clock(), 0.0))
+        for push, rows in trackers:
+            *earlier, last = rows[end - burst : end].tolist()
+            for row, stamp_s in zip(earlier, stamps_s, strict=True):
+                push(row, stamp_s, True)
+            push(last, last_s)
+    time.sleep(180)  # LSL drops what an outlet hasn't sent when it goes
+
+
 def relay(address: str, every: int) -> None:
     """Pass one sample in `every` from LSL to ZeroMQ, as bare numbers."""
     publisher = zmq.Context().socket(zmq.PUB)

@@ -1,54 +1,34 @@
 """Many stations in one service, recording: lost samples, delay, CPU and memory.
 
-Each station runs the bundled study, with its models and its hint rule, on a simulated solver, and has a client that
-starts its trials. The delay runs from the stamp of the sample that ends a fixation to the client's having the event,
-so it includes the sample's wait for the rest of its burst. Everything runs on this machine.
+Each station has the tracker and the study of `latency`, a solver of its own, and a client that starts its trials and
+gets the gaze position 60 times a second. The delay runs from the stamp of the sample that ends a fixation to the
+client's having the event, so it includes the sample's wait for the rest of its burst. Everything runs on this machine.
 """
 
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from multiprocessing.synchronize import Event as Signal
 
 import click
 import numpy as np
 import psutil
 import pylsl
 
-from benchmarks._inputs import SEED, scratch
-from benchmarks._processes import SPAWN, megabytes, running
+from benchmarks._inputs import SEED
+from benchmarks._live import TRIAL_S, full_study, two_eyes
+from benchmarks._processes import SPAWN, bursting_trackers, megabytes, running
 from benchmarks._table import Table
 from streamgaze.client import Client, serve
 from streamgaze.client.launch import free_address
 from streamgaze.events import Fixation, Missed
-from streamgaze.fixtures import MATRICES
 from streamgaze.formats.summary import summarise
 from streamgaze.settings.study import StudySettings
 from streamgaze_drivers.simulator import STIMULUS, STRATEGIES, Solver
 
-TRIAL_S = 15.0
-START_S = 180.0
 
-
-def produce(names: list[str], rate_hz: int, samples: int, burst: int, go: Signal) -> None:
-    """Every tracker in one process, with all gaze made beforehand: it shares the cores with the service."""
-    trackers = []
-    for seed, name in enumerate(names):
-        info = pylsl.StreamInfo(name, "Gaze", 3, rate_hz, "float32", name)
-        info.set_channel_types(["ScreenX", "ScreenY", "Diameter"])
-        info.set_channel_units(["pixels", "pixels", "millimeters"])
-        gaze = Solver(SEED + seed, STRATEGIES[seed % 2]).trial().gaze(rate_hz)
-        rows = np.resize(np.column_stack([gaze.x_px, gaze.y_px, gaze.pupil_mm]).astype(np.float32), (samples, 3))
-        trackers.append((pylsl.StreamOutlet(info), rows))
-    go.wait(START_S)
-    start_s = pylsl.local_clock()
-    for end in range(burst, samples + 1, burst):
-        last_s = start_s + end / rate_hz
-        time.sleep(max(last_s - pylsl.local_clock(), 0.0))
-        for outlet, rows in trackers:
-            outlet.push_chunk(rows[end - burst : end], last_s)
-    time.sleep(START_S)  # LSL drops what an outlet hasn't sent when it goes
+def gaze_of(seat: int, rate_hz: int, samples: int) -> np.ndarray:
+    gaze = Solver(SEED + seat, STRATEGIES[seat % 2]).trial().gaze(rate_hz)
+    return two_eyes(np.resize(gaze.x_px, samples), np.resize(gaze.y_px, samples))
 
 
 def follow(client: Client, duration_s: float) -> list[float]:
@@ -85,19 +65,17 @@ def samples_taken(clients: list[Client]) -> int:
 
 
 @click.command(help=__doc__)
-@click.option("--stations", default=32, type=click.IntRange(1, 64))
+@click.option("--stations", default=64, type=click.IntRange(1, 64))
 @click.option("--rate-hz", default=600, type=click.IntRange(30, 2000))
 @click.option("--seconds", "duration_s", default=20, type=click.IntRange(2, 3600))
 @click.option("--burst", default=3, type=click.IntRange(1, 30), help="How many samples a tracker sends at once.")
 def main(stations: int, rate_hz: int, duration_s: int, burst: int) -> None:
     names, samples = [f"seat-{n}" for n in range(1, stations + 1)], rate_hz * duration_s // burst * burst
-    with scratch() as folder:
-        study = shutil.copytree(MATRICES, folder / "study") / "study.toml"
-        with study.open("a", encoding="utf-8") as file:
-            file.writelines(f'\n[stations.{name}]\nstream = "{name}"\n' for name in names)
+    gazes = {name: gaze_of(seat, rate_hz, samples) for seat, name in enumerate(names)}
+    with full_study("".join(f'\n[stations.{name}]\nstream = "{name}"\n' for name in names)) as study:
         address, go = free_address(), SPAWN.Event()
         with ExitStack() as stack:
-            producer = stack.enter_context(running(produce, names, rate_hz, samples, burst, go))
+            producer = stack.enter_context(running(bursting_trackers, gazes, rate_hz, burst, go))
             clients = [stack.enter_context(serve(study, address=address, station=names[0]))]
             clients += [stack.enter_context(Client(address, station=name)) for name in names[1:]]
             wait_for_streams(clients)
@@ -114,17 +92,15 @@ def main(stations: int, rate_hz: int, duration_s: int, burst: int) -> None:
             taken = samples_taken(clients)
         recorded = sum(summarise(path, StudySettings()).samples for path in study.parent.glob("recordings/*.xdf"))
     sent = samples * stations
-    rows = {
-        "Samples sent": f"{sent:,}",
-        "Lost before the engine": f"{sent - taken:,}",
-        "Missing from the recordings": f"{sent - recorded:,}",
-        "Fixations timed": f"{len(delays_ms):,}",
-        "Delay: median, 95%, 99%, most": "{:.1f}, {:.1f}, {:.1f}, {:.1f} ms".format(
-            *np.percentile(delays_ms, [50, 95, 99, 100])
-        ),
-        "CPU: service, trackers, clients": "{:.0f}%, {:.0f}%, {:.0f}% of a core".format(*cpu),
-        "Service's memory: start, end": f"{start_mb:.0f}, {end_mb:.0f} MB",
-    }
-    table = Table(f"{stations} stations at {rate_hz} Hz, in bursts of {burst}, for {duration_s} s", "", "")
-    for row in rows.items():
-        table.row(*row)
+    median_ms, p99_ms, most_ms = np.percentile(delays_ms, [50, 99, 100])
+    loss = Table(
+        f"{stations} stations at {rate_hz} Hz, in bursts of {burst}", "", "Sent", "Kept", "Share", targets=True
+    )
+    loss.row("Samples in the engine", sent, taken, taken / sent, at_least=1)
+    loss.row("Samples in the recordings", sent, recorded, recorded / sent, at_least=1)
+    table = Table(f"Over {len(delays_ms):,} fixations", "", "", targets=True)
+    table.row("Median delay, ms", median_ms)
+    table.row("99th percentile, ms", p99_ms, at_most=15)
+    table.row("Longest, ms", most_ms)
+    table.row("CPU: service, trackers, clients", "{:.0f}%, {:.0f}%, {:.0f}% of a core".format(*cpu))
+    table.row("Service's memory: start, end", f"{start_mb:.0f}, {end_mb:.0f} MB")
