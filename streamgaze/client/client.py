@@ -434,8 +434,7 @@ class Client:
 
     def _received(self, events: list[Event], sent_local_s: float) -> None:
         self._inbox.add(events, sent_local_s)
-        for event in events:
-            self._memory.follow(event)
+        self._memory.follow(events)
 
     def _acknowledged(self, request: Do, reply: Reply) -> None:
         if request.id > 0:

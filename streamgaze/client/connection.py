@@ -181,15 +181,16 @@ class Connection:
         except msgspec.DecodeError:
             return inf  # if it held events, the gap in their numbers will say so
         now_s = self._heard_local_s = perf_counter()
-        self._offset_s = max(self._offset_s, message.clock_s - now_s)
-        if isinstance(message, SampleBlock):
+        if message.clock_s - now_s > self._offset_s:
+            self._offset_s = message.clock_s - now_s
+        if type(message) is SampleBlock:  # `isinstance` is slow to say no of a Struct
             self.unread.add(message)
-        elif isinstance(message, Events):
+        elif type(message) is Events:
             if message.first != self._next_event:
                 self._missed(message.first)
             self._next_event = message.first + len(message.events)
             self._on_events(message.events, message.clock_s - self._offset_s)
-        elif isinstance(message, Gaze):
+        elif type(message) is Gaze:
             self.gaze = message
         elif isinstance(message, Health):
             self.health = message
@@ -202,9 +203,9 @@ class Connection:
             self._replied(message)
         elif isinstance(message, Greeting):
             self._greeted(now_s)
-        else:
+        elif isinstance(message, Welcome):
             self._welcome(message)
-        return now_s - self.local_s(message.clock_s)
+        return now_s + self._offset_s - message.clock_s
 
     def _greeted(self, now_s: float) -> None:
         if self._hello_local_s == inf:  # each probe that was queued brings a greeting, and one Hello is enough

@@ -1,8 +1,10 @@
 """What a client has received and the task hasn't read, with triggers kept only while they are fresh."""
 
 from collections import deque
+from collections.abc import Callable
 from math import inf
 from time import perf_counter
+from typing import Any
 
 from streamgaze.events import (
     ClockJumped,
@@ -13,7 +15,6 @@ from streamgaze.events import (
     ParticipantSet,
     ParticipantSkill,
     Quality,
-    SaccadeStarted,
     Score,
     SkillEstimate,
     Status,
@@ -45,44 +46,31 @@ class Inbox:
         self._boundary_s = -inf  # the latest start or end of a trial
         self._boundaries_on_the_way = 0
         self._session: str | None = None
+        # By kind, so that the many events that change nothing here reach the task without a row of tests.
+        self._notes: dict[type[Event], Callable[[Any], None]] = {
+            Score: self._note_score,
+            SkillEstimate: self._note_skill,
+            ParticipantScore: lambda score: self.pooled_scores.update({score.model: score}),
+            ParticipantSkill: lambda skill: self.pooled_skills.update({skill.model: skill}),
+            Quality: self._note_quality,
+            Status: self._note_status,
+            TriggerWithheld: self._hide_from_task,
+            ParticipantSet: self._note_participant,
+            TrialStarted: self._note_start,
+            TrialResult: self._note_result,
+            DriftChecked: self.outcomes.append,
+            ValidationStarted: self.outcomes.append,
+            Validated: self.validations.append,
+            ClockJumped: lambda _: self.restart_clock(),
+        }
 
     def add(self, events: list[Event], sent_local_s: float) -> None:
         self.events += events
         for event in events:
-            if type(event) is SaccadeStarted:  # a display may be waiting for it, and the tests below take a while
-                continue
-            if isinstance(event, Score):
-                if event.time_s > self._boundary_s or event.basis == "responses":
-                    self.scores[event.model] = event
-            elif isinstance(event, Quality):
-                self.quality = event
-            elif isinstance(event, Status) and event.state == "stalled":
-                self.quality = None
-            elif isinstance(event, Trigger):
+            if note := self._notes.get(type(event)):
+                note(event)
+            elif type(event) is Trigger:
                 self._unpolled[id(event)] = self._unclaimed[event.name] = event, sent_local_s
-            elif isinstance(event, TriggerWithheld) and not self._is_experimenter:
-                self.events = [other for other in self.events if other is not event]
-            elif isinstance(event, ParticipantSet) and event.session != self._session:
-                self._session, self.scores, self.skills = event.session, {}, {}
-            elif isinstance(event, TrialStarted):
-                self._session = event.session
-                self._pass_boundary(event.time_s)
-                self.forget_gaze_scores()
-            elif isinstance(event, Validated):
-                self.validations.append(event)
-            elif isinstance(event, TrialResult | DriftChecked | ValidationStarted):
-                self.outcomes.append(event)
-                if isinstance(event, TrialResult) and event.time_s >= self._boundary_s:
-                    self._boundary_s = event.time_s
-            elif isinstance(event, SkillEstimate):
-                if event.time_s > self._boundary_s:
-                    self.skills[event.model] = event
-            elif isinstance(event, ParticipantScore):
-                self.pooled_scores[event.model] = event
-            elif isinstance(event, ParticipantSkill):
-                self.pooled_skills[event.model] = event
-            elif isinstance(event, ClockJumped) or (isinstance(event, Status) and event.state == "restarted"):
-                self.restart_clock()
         if len(self.events) > MAX_UNREAD_EVENTS:
             self._drop_older_half()
 
@@ -126,6 +114,40 @@ class Inbox:
     def forget_gaze_scores(self) -> None:
         self.scores = {model: score for model, score in self.scores.items() if score.basis == "responses"}
         self.skills = {}
+
+    def _note_score(self, score: Score) -> None:
+        if score.time_s > self._boundary_s or score.basis == "responses":
+            self.scores[score.model] = score
+
+    def _note_skill(self, estimate: SkillEstimate) -> None:
+        if estimate.time_s > self._boundary_s:
+            self.skills[estimate.model] = estimate
+
+    def _note_quality(self, quality: Quality) -> None:
+        self.quality = quality
+
+    def _note_status(self, status: Status) -> None:
+        if status.state == "stalled":
+            self.quality = None
+        elif status.state == "restarted":
+            self.restart_clock()
+
+    def _hide_from_task(self, withheld: TriggerWithheld) -> None:
+        if not self._is_experimenter:
+            self.events = [other for other in self.events if other is not withheld]
+
+    def _note_participant(self, change: ParticipantSet) -> None:
+        if change.session != self._session:
+            self._session, self.scores, self.skills = change.session, {}, {}
+
+    def _note_start(self, started: TrialStarted) -> None:
+        self._session = started.session
+        self._pass_boundary(started.time_s)
+        self.forget_gaze_scores()
+
+    def _note_result(self, result: TrialResult) -> None:
+        self.outcomes.append(result)
+        self._boundary_s = max(self._boundary_s, result.time_s)
 
     def _is_fresh(self, trigger: Trigger, fired_local_s: float) -> bool:
         if self._trigger_lasts_s == inf:

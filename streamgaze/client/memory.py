@@ -51,12 +51,13 @@ class Memory:
                 command = self._aois | {"aois": others + command["aois"]}
             self._aois = command
 
-    def follow(self, event: Event) -> None:
-        # A name is taken from the health, which has it at once. Its event may wait for late gaze, and be out of date.
-        if isinstance(event, ParticipantSet) and event.participant is None:
-            self._become(None)
-        elif isinstance(event, TrialResult) and event.started_by == self._client and event.time_s > self._start_s:
-            self._ended = self._start is not None
+    def follow(self, events: list[Event]) -> None:
+        for event in events:
+            # A name is taken from the health, which has it at once. Its event may wait for late gaze, and be outdated.
+            if type(event) is ParticipantSet and event.participant is None:
+                self._become(None)
+            elif type(event) is TrialResult and event.started_by == self._client and event.time_s > self._start_s:
+                self._ended = self._start is not None
 
     def follow_health(self, health: Health) -> None:
         """A trial that ended while the service went on is over. One that ended as it stopped is taken up again."""
