@@ -1,18 +1,21 @@
 """A WebSocket as one more client of a service: its messages pass through unread."""
 
 import asyncio
-from contextlib import suppress
+import struct
 from typing import NamedTuple, cast
 
 import msgspec
-import zmq.asyncio
+import zmq
 from aiohttp import WSMsgType, web
 
 from streamgaze import protocol
 from streamgaze.client.sockets import connect
 
 _PROBE_EVERY_S = 1.0
-_UNHURRIED_S = 0.025
+_BEAT_S = 0.025
+_MAX_UNSENT_BYTES = 1 << 16
+_EVENTS, _READABLE, _NOW = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+_WHOLE_TEXT = 0x80 | WSMsgType.TEXT
 
 
 class Service(NamedTuple):
@@ -28,47 +31,90 @@ class Service(NamedTuple):
         return service
 
 
-async def bridge(page: web.WebSocketResponse, service: Service, unhurried: bool) -> None:
-    """A page that stops reading stops only its own socket, and the service treats it as any slow client.
-
-    An `unhurried` page is served on a beat of its own. Else its browser would wake with each event, just as the task
-    does, and the two would compete for a core.
-    """
-    socket = connect(zmq.asyncio.Context.instance(), *service)
-    socket.sndhwm = 20
-    heard = False
-
-    async def offer(frame: bytes) -> None:
-        """Send it, unless the queue is full."""
-        with suppress(zmq.Again):
-            await socket.send(frame, zmq.NOBLOCK)
-
-    async def to_page() -> None:
-        nonlocal heard
-        with suppress(ConnectionError):
-            while True:
-                while unhurried and not cast(int, socket.get(zmq.EVENTS)) & zmq.POLLIN:
-                    await asyncio.sleep(_UNHURRIED_S)
-                frame, heard = await socket.recv(), True
-                await page.send_str(frame.decode())
-
-    async def probe() -> None:
-        """ZeroMQ reconnects unseen. A restarted service answers an empty message with its `Greeting`."""
-        nonlocal heard
-        while True:
-            heard = False
-            await asyncio.sleep(_PROBE_EVERY_S)
-            if not heard:
-                await offer(b"")
-
-    tasks = [asyncio.create_task(to_page()), asyncio.create_task(probe())]
+async def bridge(page: web.WebSocketResponse, request: web.Request, service: Service) -> None:
+    """A page that stops reading stops only its own socket, and the service treats it as any slow client."""
+    if request.transport is None:
+        return
+    link = _Link(page, request.transport, service, "unhurried" in request.query)
+    probing = asyncio.create_task(link.probe())
     try:
         async for message in page:
             if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                 frame = message.data.encode() if message.type is WSMsgType.TEXT else message.data
-                await socket.send(frame[: protocol.MAX_REQUEST_BYTES + 1])  # enough for the service to refuse it
+                while not link.offer(frame[: protocol.MAX_REQUEST_BYTES + 1]):  # enough for the service to refuse it
+                    await asyncio.sleep(_BEAT_S)
     finally:
-        for task in tasks:
-            task.cancel()
-        await offer(msgspec.json.encode(protocol.Bye()))
-        socket.close(linger=100)
+        probing.cancel()
+        link.close()
+
+
+class _Link:
+    """One page's socket to the service.
+
+    A message goes to the page from within the callback that finds it. A task that awaited it, and then aiohttp's
+    `send_str`, would take further turns of the event loop, which cost more than the transport itself.
+
+    An `unhurried` page is served on a beat of its own. Else its browser would wake with each event, just as the task
+    does, and the two would compete for a core.
+    """
+
+    def __init__(
+        self, page: web.WebSocketResponse, transport: asyncio.Transport, service: Service, unhurried: bool
+    ) -> None:
+        self._page, self._transport, self._unhurried = page, transport, unhurried
+        self._loop = asyncio.get_running_loop()
+        self._socket: zmq.Socket[bytes] = connect(zmq.Context.instance(), *service)
+        self._socket.sndhwm = 20
+        self._heard = False
+        self._beat: asyncio.TimerHandle | None = None
+        if not unhurried:
+            self._loop.add_reader(self._socket.fileno(), self._pass_on)
+        self._pass_on()
+
+    def offer(self, frame: bytes) -> bool:
+        """Send it to the service, unless the queue is full."""
+        try:
+            self._socket.send(frame, _NOW)
+        except zmq.Again:
+            return False
+        finally:
+            self._pass_on()  # ZeroMQ signals a message only once, and a send may have used up the signal
+        return True
+
+    async def probe(self) -> None:
+        """ZeroMQ reconnects unseen. A restarted service answers an empty message with its `Greeting`."""
+        while True:
+            self._heard = False
+            await asyncio.sleep(_PROBE_EVERY_S)
+            if not self._heard:
+                self.offer(b"")
+
+    def close(self) -> None:
+        self.offer(msgspec.json.encode(protocol.Bye()))
+        if self._beat:
+            self._beat.cancel()
+        self._loop.remove_reader(self._socket.fileno())
+        self._socket.close(linger=100)
+
+    def _pass_on(self) -> None:
+        socket, transport = self._socket, self._transport
+        while waiting := cast(int, socket.get(_EVENTS)) & _READABLE:
+            if transport.get_write_buffer_size() > _MAX_UNSENT_BYTES or transport.is_closing() or self._page.closed:
+                break
+            transport.write(_text_frame(socket.recv(_NOW)))
+            self._heard = True
+        if (waiting or self._unhurried) and self._beat is None:
+            self._beat = self._loop.call_later(_BEAT_S, self._on_beat)
+
+    def _on_beat(self) -> None:
+        self._beat = None
+        self._pass_on()
+
+
+def _text_frame(text: bytes) -> bytes:
+    """A server's frame, as in section 5.2 of RFC 6455: the length takes one of three forms."""
+    if (size := len(text)) < 126:
+        return struct.pack("!BB", _WHOLE_TEXT, size) + text
+    if size < 1 << 16:
+        return struct.pack("!BBH", _WHOLE_TEXT, 126, size) + text
+    return struct.pack("!BBQ", _WHOLE_TEXT, 127, size) + text

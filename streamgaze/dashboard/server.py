@@ -94,7 +94,7 @@ class _Routes:
         self._sockets += 1
         try:
             await page.prepare(request)
-            await self._source.talk(page, service, "unhurried" in request.query)
+            await self._source.talk(page, request, service)
         finally:
             self._sockets -= 1
         return page

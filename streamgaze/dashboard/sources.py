@@ -78,7 +78,7 @@ class Source(ABC):
     def setup(self) -> Setup: ...
 
     @abstractmethod
-    async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
+    async def talk(self, page: web.WebSocketResponse, request: web.Request, service: int) -> None:
         """Speak the protocol until the page leaves."""
 
     @abstractmethod
@@ -100,8 +100,8 @@ class LiveSource(Source):
         distance_mm = screen.distance_mm if (screen := self.study.settings.screen) else None
         return Setup(addresses, self._stimuli(), max_lag_s, self._study_path is not None, distance_mm=distance_mm)
 
-    async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
-        await bridge(page, self._services[service], unhurried)
+    async def talk(self, page: web.WebSocketResponse, request: web.Request, service: int) -> None:
+        await bridge(page, request, self._services[service])
 
     def recorded(self, service: int, station: str | None, with_current: bool = False) -> RecordedTrials:
         """The service says who is there and where it records. A page is never asked for a path."""
@@ -158,7 +158,7 @@ class ReviewSource(Source):
     def setup(self) -> Setup:
         return Setup([self._path.name], [], self.study.settings.quality.max_lag_s, recording=self._summary)
 
-    async def talk(self, page: web.WebSocketResponse, service: int, unhurried: bool) -> None:
+    async def talk(self, page: web.WebSocketResponse, request: web.Request, service: int) -> None:
         await Review(page, self._open, self._summary.chapters, self._summary.duration_s).run()
 
     def recorded(self, service: int, station: str | None, with_current: bool = False) -> RecordedTrials:
