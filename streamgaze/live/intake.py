@@ -21,6 +21,8 @@ from streamgaze.protocol import EyePositions
 CHUNK_SAMPLES = 2048  # the most that a flooding stream gets before the others have their turn
 _WORTH_A_CHUNK = 16  # fewer samples go faster one by one
 _IN_STEP_S, _RECHECK_S = 0.003, 0.045
+_BATCH_IN_STEP_S = 0.02  # the samples of a batch differ in age, and so do batches
+_BACKLOG_SAMPLES = 100
 _PROMPT_S = 0.05  # a change of lag that the engine needn't hear of at once
 _LAG_EVERY_S = 1.0
 _QUIET_S = 0.5  # a silence that may be a restart, whatever the study calls a stall
@@ -63,26 +65,25 @@ class Intake:
             "waiting", f"Waiting for {f'the LSL stream {wanted!r}' if wanted else 'a gaze stream on this machine'}."
         )
 
-    def read(self) -> None:
-        """Take what has come."""
-        if self.inlet and (first := self.inlet.pull(0.0)):
-            self._take_from(self.inlet, first)
+    def read(self) -> bool:
+        """Take what has come, and say whether a backlog is left."""
+        if (inlet := self.inlet) is None:
+            return False
+        # A clock that follows the stamps needs the youngest sample of every batch.
+        leeway_s = 0.0 if self.station.clock.follows else _BATCH_IN_STEP_S
+        for _ in range(_WORTH_A_CHUNK):
+            if not (first := inlet.pull(0.0)):
+                return False
+            if not self._take_next(inlet, first, perf_counter(), leeway_s):
+                break
+        return inlet.waiting() > _BACKLOG_SAMPLES
 
     def follow(self, for_s: float) -> None:
         """Wake for each sample, for about this long."""
         inlet, now_s = self.inlet, perf_counter()
         until_s = now_s + for_s
         while inlet and now_s < until_s and (first := inlet.pull(for_s)):
-            now_s, (values, time_s) = perf_counter(), first
-            # A sample as old as the last two that were checked tells of no backlog, lag or jump.
-            in_step = -_IN_STEP_S < now_s - time_s - self._checked_age_s < _IN_STEP_S
-            if in_step and now_s < self._recheck_s:
-                self._last_s = time_s
-                self.station.sample(time_s, values, self._layout, inlet.offset_s)
-                self.losses.see(values, values, 1)
-            else:
-                self._checked_age_s, self._recheck_s = now_s - time_s, now_s + _RECHECK_S * in_step
-                self._take_from(inlet, first)
+            self._take_next(inlet, first, now_s := perf_counter(), _IN_STEP_S)
 
     def watch(self) -> None:
         """Notice new streams and silence. Call it every 50 ms."""
@@ -170,6 +171,22 @@ class Intake:
             self._recheck_s, first = -inf, inlet.pull(0.0)
         return None
 
+    def _take_next(self, inlet: Inlet, first: tuple[list, float], now_s: float, leeway_s: float) -> bool:
+        """True if the sample was taken alone, with no look at the clocks.
+
+        A sample as old as the last two that were checked, to within `leeway_s`, tells of no backlog, lag or jump.
+        """
+        values, time_s = first
+        in_step = -leeway_s < now_s - time_s - self._checked_age_s < leeway_s
+        if in_step and now_s < self._recheck_s:
+            self._last_s = time_s
+            self.station.sample(time_s, values, self._layout, inlet.offset_s)
+            self.losses.see(values, values, 1)
+            return True
+        self._checked_age_s, self._recheck_s = now_s - time_s, now_s + _RECHECK_S * in_step
+        self._take_from(inlet, first)
+        return False
+
     def _take_from(self, inlet: Inlet, first: tuple[list, float]) -> None:
         """Take a sample and any backlog behind it, with a look at the clocks."""
         self._before_backlog()
@@ -178,7 +195,7 @@ class Intake:
                 return
             first = in_time
         values, time_s = first
-        self._checked_values = values  # this runs every 45 ms at least, so `follow` need keep no sample
+        self._checked_values = values  # this runs every 45 ms at least, so no other sample need be kept
         station, local_s = self.station, local_clock()
         if (waiting := inlet.waiting()) < 2:
             self._keep_time(time_s, time_s, local_s, drained=True, count=1)

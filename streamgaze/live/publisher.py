@@ -36,6 +36,10 @@ class Subscriber:
     gaze_due_s: float = 0.0
     blocks: deque[bytes] | None = None
 
+    def had_gaze(self, clock_s: float) -> None:
+        """It keeps its own beat through any pause, so that the clients of many stations aren't all due at once."""
+        self.gaze_due_s += self.gaze_every_s * max((clock_s - self.gaze_due_s) // self.gaze_every_s, 1)
+
     def want_samples(self) -> None:
         self.blocks = deque(maxlen=_MAX_UNSENT_BLOCKS)
 
@@ -48,6 +52,7 @@ class Publisher:
         self.subscribers: dict[bytes, Subscriber] = {}
         self._context = zmq.Context()
         socket = self._socket = self._context.socket(zmq.ROUTER)
+        self._send = super(zmq.Socket, socket).send  # past pyzmq's wrapper in Python, which we have no use for
         self._watched = [(socket, int(zmq.POLLIN))]
         socket.router_mandatory = 1
         socket.maxmsgsize = 4 * protocol.MAX_REQUEST_BYTES  # beyond this a client is cut off unread
@@ -90,8 +95,8 @@ class Publisher:
     def send(self, route: bytes, frame: bytes) -> bool:
         """False if the client's queue is full, or it has gone."""
         try:
-            self._socket.send(route, _MORE)
-            self._socket.send(frame, _NOW)
+            self._send(route, _MORE)
+            self._send(frame, _NOW)
         except zmq.Again:
             return False
         except zmq.ZMQError:

@@ -92,7 +92,7 @@ class Requests:
         first, backlog = channel.since(hello.since if hello.run in (None, self._run) else 0, hello.run != self._run)
         client = hello.client or _ANONYMOUS + os.urandom(8).hex()
         subscriber = Subscriber(route, client, channel, 1 / hello.gaze_hz if hello.gaze_hz else inf, backlog)
-        subscriber.gaze_due_s = 0.0 if hello.gaze_hz else inf
+        subscriber.gaze_due_s = perf_counter() if hello.gaze_hz else inf
         self._publisher.subscribe(subscriber)
         if hello.samples:
             subscriber.want_samples()

@@ -24,6 +24,7 @@ from streamgaze.live.ownership import station_sources
 from streamgaze.live.publisher import Channel, Publisher
 from streamgaze.live.recorder import Recorder, syncing
 from streamgaze.live.requests import Requests, health_of
+from streamgaze.live.rota import Rota
 from streamgaze.live.sessions import SessionNames
 from streamgaze.live.station import Station
 from streamgaze.live.supervisor import DriverProcess
@@ -54,7 +55,8 @@ class Service:
         self._sources = station_sources(study.settings)
         self._intakes: dict[str, Intake] = {}
         self._driver_notes: SimpleQueue[tuple[str, str]] = SimpleQueue()
-        self._flush_due_s = self._health_due_s = self._present_s = 0.0
+        self._flushes, self._beats = Rota(_FLUSH_EVERY_S - _CHORES_EVERY_S), Rota(HEALTH_EVERY_S)
+        self._present_s = 0.0
         self._histories: Histories | None = None
         self._stopping = False
 
@@ -102,7 +104,7 @@ class Service:
 
     def turn(self) -> None:
         """Take gaze for a few milliseconds, and then see to everything else."""
-        intakes = list(self._intakes.values())
+        intakes, began_s, has_backlog = list(self._intakes.values()), perf_counter(), False
         # One station wakes for each sample. Many take theirs in batches, since each waking costs.
         wakes = len(intakes) == 1 and intakes[0].inlet and not intakes[0].inlet.lost
         for intake in intakes:
@@ -110,12 +112,12 @@ class Service:
                 if wakes:
                     intake.follow(_CHORES_EVERY_S)
                 else:
-                    intake.read()
+                    has_backlog |= intake.read()
             except Exception as error:
                 self._failed(intake, error)
-        self._chores(now_s := perf_counter())
-        if not (wakes or any(intake.inlet and intake.inlet.waiting() > 100 for intake in intakes)):
-            self._publisher.wait(max(now_s + _BATCH_EVERY_S - perf_counter(), 0.0))
+        self._chores(intakes, perf_counter())
+        if not (wakes or has_backlog):
+            self._publisher.wait(max(began_s + _BATCH_EVERY_S - perf_counter(), 0.0))
 
     def _after_absence(self) -> None:
         """If this process was held up, take the commands that came meanwhile before the gaze that came meanwhile.
@@ -132,29 +134,27 @@ class Service:
             intake.markers.read()
         self._present_s = perf_counter()
 
-    def _chores(self, now_s: float) -> None:
+    def _chores(self, intakes: list[Intake], now_s: float) -> None:
         try:
             self._after_absence()
             self._present_s = perf_counter()
             if self._publisher.wait(0):
                 self._requests.answer_all()
         except Exception as error:
-            self._failed(next(iter(self._intakes.values())), error)
+            self._failed(intakes[0], error)
         self._publisher.catch_up()
-        flushes, beats = now_s >= self._flush_due_s, now_s >= self._health_due_s
-        self._flush_due_s = now_s + _FLUSH_EVERY_S - _CHORES_EVERY_S if flushes else self._flush_due_s
-        self._health_due_s = now_s + HEALTH_EVERY_S if beats else self._health_due_s
-        for intake in self._intakes.values():
+        flushes, beats = self._flushes.due(now_s, len(intakes)), self._beats.due(now_s, len(intakes))
+        for number, intake in enumerate(intakes):
             station = intake.station
             try:
                 intake.markers.read()
-                if beats:
+                if number in beats:
                     intake.review()
-                if beats or station.owes_health:
+                if number in beats or station.owes_health:
                     station.owes_health = False
                     station.channel.send(health_of(intake), station.channel.subscribers)
                 station.send_gaze(now_s)
-                if flushes:
+                if number in flushes:
                     station.flush()
                     if self._histories:
                         self._histories.tend(station)

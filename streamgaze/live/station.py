@@ -178,7 +178,7 @@ class Station:
         aoi, fixation_s = (fixation.aoi, fixation.duration_s) if fixation else (None, None)
         self.channel.send(Gaze(self.name, taken_s, *latest, aoi, fixation_s, self.engine.pupil()), due)
         for subscriber in due:
-            subscriber.gaze_due_s = max(subscriber.gaze_due_s + subscriber.gaze_every_s, clock_s)
+            subscriber.had_gaze(clock_s)
 
     def flush(self) -> None:
         if self.writer is None:
