@@ -23,7 +23,7 @@ COLUMNS = {
     "blinks": _TRIAL + "onset_ms duration_ms",
     "trials": _TRIAL + "start_ms duration_ms fixations toggles toggle_rate_hz stationary_entropy_bits "
     "transition_entropy_bits coefficient_k samples loss rate_hz rms_deg sd_deg off_screen problem "
-    "pupil_baseline pupil_mean pupil_change pupil_loss pupil_unit",
+    "pupil_baseline pupil_mean pupil_change pupil_loss pupil_unit validation_deg validation_problem",
     "aoi_measures": _TRIAL
     + "aoi fixations visits revisits dwell_ms mean_duration_ms first_duration_ms time_to_first_ms pursuit_ms "
     "role group",
@@ -50,6 +50,7 @@ COLUMNS = {
 _TEXT = _TRIAL + "aoi from_aoi to_aoi problem model label from_label to_label undecided reasons pattern measure "
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(["role", "group", "pupil_unit", "source", "eye", "grade", "correction"], pl.String),
+    "validation_problem": pl.String,
     **{"targets": pl.Int64, "target": pl.Int64, "passed": pl.Boolean},
     **dict.fromkeys((_TEXT + "trigger withheld_by values text").split(), pl.String),
     **dict.fromkeys(["fixations", "toggles", "samples", "visits", "revisits", "count"], pl.Int64),

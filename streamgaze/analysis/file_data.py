@@ -13,11 +13,13 @@ import numpy as np
 from streamgaze import events as ev
 from streamgaze.analysis.event_tables import EventTables
 from streamgaze.analysis.firings import FiringLog
+from streamgaze.analysis.read_back import EarlierTrials
 from streamgaze.analysis.running import Run
 from streamgaze.analysis.timeline import Timeline
 from streamgaze.commands import ExcludeTrial, Finish, History, Respond, SetParticipant
 from streamgaze.data import Floats, GazeQuality, TrialData, TrialInfo
 from streamgaze.engine import Engine
+from streamgaze.engine.accuracy import Accuracy
 from streamgaze.formats.recording import Kind
 from streamgaze.record.variables import Value
 from streamgaze.settings.decisions import Decisions
@@ -33,6 +35,7 @@ class FileData:
     """`records` has each trial's, and those of the times between. The tables read them last, so they can be revised.
 
     `unnamed` is the participant where the file names none. `gaze` has rows of onset_s, end_s, x_px and y_px.
+    `accuracy` has the error of the validation that each trial started under, and why that or a drift check failed.
     """
 
     path: Path
@@ -41,6 +44,7 @@ class FileData:
     unnamed: str
     is_ours: bool
     started: datetime | None
+    stand_in: str | None = None
     tables: EventTables | None = None
     timeline: Timeline | None = None
     firings: FiringLog | None = None
@@ -52,6 +56,7 @@ class FileData:
     turns: Counter[str] = field(default_factory=Counter)  # how often the engine started afresh with each person
     named_sessions: set[str] = field(default_factory=set)
     gaze: dict[int, Floats] = field(default_factory=dict)
+    accuracy: dict[int, tuple[float | None, str | None]] = field(default_factory=dict)
     start_s: dict[int, float] = field(default_factory=dict)
     numbers: dict[int, int] = field(default_factory=dict)  # each trial's place among those that the file starts
 
@@ -93,14 +98,17 @@ def _read(
     study = run.study if tabled else run.study.changed(models={}, triggers={}, decisions=Decisions())
     is_ours = recording.study_json is not None
     data = FileData(recording.path, recording.kind, run.study, recording.participant, is_ours, recording.started)
+    data.stand_in, earlier = recording.stand_in, EarlierTrials(recording.path, recording.notes)
     tables = data.tables = EventTables(study, timed=data.kind in ("samples", "fixations")) if tabled else None
     firings = data.firings = FiringLog(study) if study.settings.triggers else None
     gaze: dict[int, list[tuple[float | None, ...]]] = defaultdict(list)
     timeline = data.timeline = Timeline(store) if store else None
     sessions: list[tuple[str, str]] = []
     qualities: dict[int, GazeQuality] = {}
+    accuracy = Accuracy(study.settings.validation)
 
     def follow(event: ev.Event, info: TrialInfo) -> None:
+        nonlocal accuracy
         if type(event) in _IN_NO_TABLE:
             return
         data.records[id(info)] = info
@@ -109,12 +117,18 @@ def _read(
                 gaze[id(info)].append((event.time_s, event.time_s + event.duration_s, event.x_px, event.y_px))
         elif type(event) is ev.TrialStarted:
             data.start_s[id(info)], data.numbers[id(info)] = event.time_s, len(data.numbers)
+            data.accuracy[id(info)] = earlier.accuracy(info.key) or (accuracy.validation_deg, accuracy.problem)
             if variables:
                 info.variables = info.variables | variables.get(data.numbers[id(info)], {})
         elif type(event) is ev.TrialResult and (quality := event.quality):
             qualities[id(info)] = GazeQuality(quality.loss, quality.rate_hz, quality.rms_deg, quality.off_screen)
         elif type(event) is ev.ParticipantSet:
+            # The gaze from before a session's participant was named, such as a validation, is theirs.
+            if sessions and sessions[-1] not in ((data.unnamed, event.session), (event.participant, event.session)):
+                accuracy = Accuracy(study.settings.validation)
             sessions.append((event.participant or data.unnamed, event.session))
+        elif type(event) is ev.Validated or type(event) is ev.DriftChecked:
+            accuracy.take(event)
         elif type(event) is ev.LearnerMeasured and not isinstance(item, History):
             data.response_records[info.participant or data.unnamed].append(info)
         if tables:
@@ -130,7 +144,7 @@ def _read(
     if timeline:
         engine.keep_samples(timeline.waiting.append)
     # A trial that is still running at the end was cut short with its file.
-    for item in chain(run.items(), [Finish(0.0)]):
+    for item in chain(earlier.restored(run.items()), [Finish(0.0)]):
         if isinstance(item, ExcludeTrial):
             reasons[item.session, item.trial] = item.reason
             continue
@@ -145,7 +159,7 @@ def _read(
     if timeline:
         timeline.close(recording, engine.discarded)
     for trial in data.trials:
-        trial.quality = qualities.get(id(trial.info))
+        trial.quality = qualities.get(id(trial.info)) or earlier.quality(trial.info.key)
         if tables:
             tables.add_measures(trial)
     is_as_sent = run.as_recorded and recording.keeps_sent

@@ -3,21 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import IO
 
 import polars as pl
 
 from streamgaze.analysis.duplicates import drop_duplicates
-from streamgaze.analysis.event_tables import COLUMNS, variable_name
 from streamgaze.analysis.file_data import FileData, read
 from streamgaze.analysis.identity import Records, by_person, settle_keys, settle_stimuli
 from streamgaze.analysis.outcomes import join_outcomes
 from streamgaze.analysis.running import Run, each_file
 from streamgaze.analysis.sources import outcome_sources, sources_of
 from streamgaze.arguments import Data
-from streamgaze.data import GazeQuality, TrialData
-from streamgaze.errors import FileFormatError
+from streamgaze.data import TrialData
 from streamgaze.formats.tables.outcomes import read_outcomes
 from streamgaze.formats.text import Source
 from streamgaze.models.base import Model
@@ -25,8 +22,6 @@ from streamgaze.record.near_names import some
 from streamgaze.record.status import WORDS, reason_left_out, why_left_out
 from streamgaze.record.variables import Value
 from streamgaze.study import Study
-
-_OWN_COLUMNS = set(COLUMNS["trials"].split())
 
 
 @dataclass
@@ -66,11 +61,11 @@ def gather(
 
     def read_one(source: Source, variables: dict[int, dict[str, Value]] | None = None) -> FileData:
         file = read(Run.open(source, study, loaded), models is not None, len(sources) > 1, variables, store)
-        _take_up_analysis(file)
         source_of[file] = source
         return file
 
-    _settle(whole, list(each_file(sources, read_one, whole.failures.append)))
+    files, on_rehearsals = _without_rehearsals(list(each_file(sources, read_one, whole.failures.append)))
+    _settle(whole, files)
     if tables:
         variables, notes = join_outcomes([trial.info for trial in whole.trials], tables)
         given = [{n: variables.get(key, {}) for key, n in file.numbers.items()} for file in whole.files]
@@ -82,7 +77,9 @@ def gather(
             for trial in file.trials:
                 trial.info.variables = trial.info.variables | own[file.numbers[id(trial.info)]]
         whole.warnings += notes
-    whole.warnings = list(dict.fromkeys([*whole.warnings, *_on_the_study(whole.files), *_on_left_out(whole.trials)]))
+    first = [*on_rehearsals, *_on_accuracy(whole)]  # a report shows only the first few
+    last = [*_on_the_study(whole.files), *_on_left_out(whole.trials)]
+    whole.warnings = list(dict.fromkeys([*first, *whole.warnings, *last]))
     return whole
 
 
@@ -113,24 +110,13 @@ def _settle(whole: Gathered, files: list[FileData]) -> None:
     whole.trials = [trials[id(info)] for info in records if id(info) in trials]
 
 
-def _take_up_analysis(file: FileData) -> None:
-    """The fixations.csv of an analysis gets its trials' variables and data quality from the trials.csv beside it."""
-    beside = Path(file.path.with_name("trials.csv"))
-    if file.path.name != "fixations.csv" or not (beside.is_file() and beside.with_name("aoi_measures.csv").is_file()):
-        return
-    try:
-        rows = read_outcomes(beside).rows
-    except FileFormatError as error:
-        file.notes.append(f"The trials' variables are left out. {error}")
-        return
-    by_key = {tuple(map(row.keys.get, ("participant", "session", "trial"))): row.values for row in rows}
-    for trial in file.trials:
-        values = by_key.get(trial.info.key, {})
-        own = {variable_name(name): value for name, value in values.items() if name not in _OWN_COLUMNS}
-        trial.info.variables = own | trial.info.variables
-        measures = [values.get(name) for name in GazeQuality._fields]
-        if "loss" in values and not any(isinstance(measure, str) for measure in measures):
-            trial.quality = GazeQuality(*measures)  # type: ignore[arg-type]
+def _without_rehearsals(files: list[FileData]) -> tuple[list[FileData], list[str]]:
+    """The service records a replay, the simulator and the mouse into the same folder as its participants."""
+    rehearsals = [f"{file.path.name} ({file.stand_in})" for file in files if file.stand_in]
+    if not (rehearsals and any(trial.has_looks for file in files if not file.stand_in for trial in file.trials)):
+        return files, []
+    note = f"Left out, since their gaze is not from a tracker: {some(rehearsals)}. To use them, give them alone."
+    return [file for file in files if not file.stand_in], [note]
 
 
 def _on_the_study(files: list[FileData]) -> Iterable[str]:
@@ -142,13 +128,28 @@ def _on_the_study(files: list[FileData]) -> Iterable[str]:
             yield warning
 
 
-def _on_left_out(trials: list[TrialData]) -> list[str]:
-    by_reason = defaultdict(list)
+def _on_accuracy(whole: Gathered) -> list[str]:
+    failed = {key for file in whole.files for key, (_, problem) in file.accuracy.items() if problem}
+    names = [name for trial, name in _named(whole.trials) if id(trial.info) in failed and not why_left_out(trial.info)]
+    warning = (
+        f"A validation or drift check had failed before {len(names):,} of {len(whole.trials):,} trials "
+        f"({some(names)}). They count, and their AOIs may be wrong. `analyze` gives each one's validation_problem."
+    )
+    return [warning] if names else []
+
+
+def _named(trials: list[TrialData]) -> Iterable[tuple[TrialData, str]]:
     n_sessions = Counter(person for person, _ in {trial.info.key[:2] for trial in trials})
     for trial in trials:
+        person, session, name = trial.info.key
+        yield trial, f"{person} trial {name}" + f" of {session}" * (n_sessions[person] > 1)
+
+
+def _on_left_out(trials: list[TrialData]) -> list[str]:
+    by_reason = defaultdict(list)
+    for trial, name in _named(trials):
         if status := why_left_out(trial.info):
-            person, session, name = trial.info.key
-            by_reason[status].append(f"{person} trial {name}" + f" of {session}" * (n_sessions[person] > 1))
+            by_reason[status].append(name)
     return [
         f"Left out of pooled scores, training and comparisons because {WORDS[status]}: "
         f"{len(names):,} of {len(trials):,} trials ({some(names)})."

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from streamgaze.analysis.gathering import gather
@@ -17,8 +18,11 @@ from streamgaze.study import Study
 def history_of(person: str, paths: list[Path], study: Study) -> tuple[History, int, list[str]]:
     """The history, its number of trials, and why any recording could not be read.
 
-    Each recording is read with its own screen and AOIs, and scored by the models of `study`.
+    Each recording is read with its own screen and AOIs, and scored by the models of `study`. One of a replay, the
+    simulator or the mouse is nobody's history.
     """
+    if not (paths := [path for path in paths if not _is_rehearsal(path)]):
+        return History(0.0), 0, []
     try:
         whole = gather(paths, Study())
     except StreamgazeError as error:
@@ -33,6 +37,12 @@ def history_of(person: str, paths: list[Path], study: Study) -> tuple[History, i
             scoring.responses.add(response.signal, response.response)
         firings.update(_firings(person, file.path))
     return scoring.as_history(firings), len(trials), whole.failures
+
+
+def _is_rehearsal(path: Path) -> bool:
+    with suppress(StreamgazeError):  # `gather` then names the file
+        return bool(open_recording(path).stand_in)
+    return False
 
 
 def _firings(person: str, path: Path) -> Iterator[str]:

@@ -126,6 +126,10 @@ def _tables(whole: Gathered, bin_ms: float | None) -> dict[str, pl.DataFrame]:
     tables["aoi_bins"] = aoi_bins(measures.select(shared), whole.trials, bin_ms).select(tables["aoi_bins"].columns)
     records = {id(trial.info): trial.info for trial in whole.trials}
     variables = variable_columns([records[key] for key in tables["trials"]["record"]])
+    accuracy = {key: found for file in whole.files for key, found in file.accuracy.items()}
+    columns = tables["trials"].select("validation_deg", "validation_problem").schema
+    validated = pl.DataFrame([accuracy[key] for key in tables["trials"]["record"]], columns, orient="row")
+    tables["trials"] = tables["trials"].with_columns(validated)
     tables = {name: table.drop("record") for name, table in tables.items()}
     return tables | {"trials": tables["trials"].hstack(variables)}
 

@@ -30,6 +30,7 @@ class Recording(ABC):
     scene_camera: bool = False
     pupil_unit: str | None = None  # if the file states it
     eye: str | None = None  # "left" or "right", if the file has one eye's gaze and says which
+    stand_in: str | None = None  # such as "a replay", if the service recorded that in place of a person at a tracker
     study_json: str | None = None
     release: str | None = None  # of the streamgaze that recorded it, from format version 2 on
     started: datetime | None = None  # when the recording began, with its time zone, if the file says
@@ -59,6 +60,10 @@ class Recording(ABC):
     def sent(self) -> Iterator[Event]:
         """The triggers, decided labels and results that the service sent, in order. No gaze is decoded."""
         return iter(())
+
+    def exclusions(self) -> dict[tuple[str, str], str]:
+        """Why the experimenter excluded trials, by their session and their name in tables."""
+        return {}
 
     def sign_of_trials(self) -> str | None:
         """What suggests that a file that was read as one trial has several, with the way out."""

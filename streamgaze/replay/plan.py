@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import count
 from math import inf
 
+from streamgaze.commands import EndTrial, MarkTrial, StartTrial
 from streamgaze.engine import Engine
 from streamgaze.errors import FileFormatError
-from streamgaze.events import Event
-from streamgaze.formats.recording import Recording
+from streamgaze.events import Event, TrialResult
+from streamgaze.formats.recording import Item, Recording
 from streamgaze.replay import timeline
 from streamgaze.replay.faults import Faults
 from streamgaze.replay.timeline import Timed
@@ -43,5 +44,17 @@ class Plan:
         yield from engine.finish()
 
     def _round(self, recording: Recording) -> Iterator[Timed]:
-        items = timeline.laid_end_to_end(timeline.chosen(recording.items(), self.participants, self.trials))
+        items = timeline.laid_end_to_end(timeline.chosen(_with_exclusions(recording), self.participants, self.trials))
         return timeline.between(items, self.start_s, self.end_s) if (self.start_s, self.end_s) != (0, inf) else items
+
+
+def _with_exclusions(recording: Recording) -> Iterator[Item]:
+    """An exclusion names a session, which a replay renames. So the trial is marked as it ends, after its triggers."""
+    reasons = recording.exclusions()
+    results = (event for event in (recording.sent() if reasons else ()) if isinstance(event, TrialResult))
+    ends_s = {result.time_s for result in results if result.key[1:] in reasons}
+    for item in recording.items():
+        if isinstance(item, EndTrial | StartTrial) and item.time_s in ends_s:
+            ends_s.remove(item.time_s)
+            yield MarkTrial(item.time_s, "excluded")
+        yield item

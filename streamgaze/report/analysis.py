@@ -8,7 +8,7 @@ import polars as pl
 from streamgaze.record.status import why_left_out
 from streamgaze.report import analysis_figures as figures
 from streamgaze.report.analysis_coverage import coverage_sections
-from streamgaze.report.analysis_quality import quality_blocks
+from streamgaze.report.analysis_quality import quality_blocks, validations_table
 from streamgaze.report.analysis_skills import skill_findings, skill_sections
 from streamgaze.report.analysis_steps import next_steps
 from streamgaze.report.by_stimulus import stimulus_blocks
@@ -78,6 +78,7 @@ def analysis_page(tables: "Analysis") -> Page:
     sections = [
         Section("Did it help?", effect_blocks(tables["effects"], tables["triggers"])),
         Section("Data quality", quality_blocks(trials, gaze.outside("participant"), study.settings.quality)),
+        Section("Validations", [validations_table(tables["validations"])]),
         Section("By stimulus", _stimuli(tables, gaze)),
         *(
             Section(f"Scores: {name}", _scores(tables, name, verdicts.filter(model=name), examples))

@@ -20,6 +20,19 @@ def quality_blocks(trials: pl.DataFrame, outside: dict[str, float], limits: Qual
     ]
 
 
+def validations_table(validations: pl.DataFrame) -> Table | None:
+    if validations.is_empty():
+        return None
+    is_combined = pl.col("eye").eq_missing("combined")
+    judged = validations.filter(is_combined | ~is_combined.any().over("participant", "session", "time_ms"))
+    result = pl.when("passed").then(pl.lit("passed")).otherwise(pl.format("failed: {}", "problem")).alias("result")
+    rows = judged.sort("passed", maintain_order=True).select(
+        "participant", "session", "eye", "accuracy_deg", "worst_accuracy_deg", "corrected_accuracy_deg", result
+    )
+    titles = ["Participant", "Session", "Eye", "Mean error (°)", "Worst error (°)", "Once corrected (°)", "Result"]
+    return _known(rows, titles, "Failed ones come first. A failure stands until that session's next validation passes.")
+
+
 def bad_trials(trials: pl.DataFrame) -> pl.DataFrame:
     return trials.filter(pl.col("status") != "complete")
 

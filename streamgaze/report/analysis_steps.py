@@ -26,6 +26,10 @@ def next_steps(tables: "Analysis", gaze: GazeTable) -> list[str]:
         return [*steps, "Check the columns, units and screen that `streamgaze inspect FILE` shows."]
     if tables["trials"].is_empty():
         return [*steps, "Have the task mark its trials. AOI measures and scores are made for each trial."]
+    if doubtful := tables["trials"].filter(status="complete")["validation_problem"].count():
+        steps.append(
+            f"Decide whether to keep the {counted(doubtful, 'trial')} with a validation_problem in trials.csv."
+        )
     steps += [*_on_bad_trials(tables["trials"]), *_on_stimuli(tables, gaze), *_on_questions(tables, gaze)]
     return [*steps, "For statistics, take the complete trials of trials.csv and aoi_measures.csv to R or the like."]
 

@@ -68,6 +68,11 @@ class StreamDescription:
         return unit + AREA if unit and (channel.type.lower() == "area" or channel.unit.endswith(AREA)) else unit
 
     @property
+    def stand_in(self) -> str | None:
+        """What stands in for a person at a tracker, in words, if anything does."""
+        return "a replay" if self.text("streamgaze/speed") else _STAND_INS.get(self.text("acquisition/model"))
+
+    @property
     def is_gaze(self) -> bool:
         """Whether the type says so. Pupil Core's pupillometry stream has that type too, but no gaze."""
         kind = "".join(filter(str.isalpha, self.type.lower()))
@@ -80,6 +85,7 @@ _PUPIL_UNITS = {
     **dict.fromkeys(["px", "pixel", "pixels"], "px"),
     "arbitrary": "arbitrary",
 }
+_STAND_INS = {"simulated gaze": "the simulator", "mouse pointer": "the mouse"}  # by the model that its driver names
 _MAX_CHANNELS = 100_000
 _GAZE_TYPES = {"gaze", "et", "eye", "eyegaze", "eyetracker", "eyetracking"}
 

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from streamgaze.commands import Command, Finish, Idle, SentTriggers
+from streamgaze.commands import Command, ExcludeTrial, Finish, Idle, SentTriggers
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError
 from streamgaze.events import Event, Trigger, TriggerWithheld
@@ -62,13 +62,32 @@ class SessionRecording(Recording):
 
     @cached_property
     def pupil_unit(self) -> str | None:  # type: ignore[override]
-        """That of the first gaze stream."""
+        with xdf.decoding(self.path):
+            stream = self._first_gaze
+            return stream.description.pupil_unit(self._layout(stream, in_pixels=False).pupil) if stream else None
+
+    @cached_property
+    def stand_in(self) -> str | None:  # type: ignore[override]
+        return self._first_gaze.description.stand_in if self._first_gaze else None
+
+    @cached_property
+    def _first_gaze(self) -> xdf.Stream | None:
         with xdf.decoding(self.path):
             for tag, number, content in xdf.chunks(self.path, set()):
                 if tag == Tag.STREAM_HEADER and number is not None and OFFSETS < number < SENT:
-                    stream = xdf.Stream(content)
-                    return stream.description.pupil_unit(self._layout(stream, in_pixels=False).pupil)
+                    return xdf.Stream(content)
         return None
+
+    def exclusions(self) -> dict[tuple[str, str], str]:
+        stream, reasons = None, dict[tuple[str, str], str | None]()
+        with xdf.decoding(self.path):
+            for tag, number, content in xdf.chunks(self.path, self.notes):
+                if number == COMMANDS and tag == Tag.STREAM_HEADER:
+                    stream = xdf.Stream(content)
+                elif number == COMMANDS and tag == Tag.SAMPLES and stream and b"ExcludeTrial" in content:
+                    commands = (msgspec.convert(fields, Command) for _, fields in _entries(stream, content))
+                    reasons |= {(c.session, c.trial): c.reason for c in commands if isinstance(c, ExcludeTrial)}
+        return {key: reason for key, reason in reasons.items() if reason}
 
     def sent(self) -> Iterator[Event]:
         stream = None
