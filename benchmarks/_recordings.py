@@ -36,8 +36,7 @@ def _whole(count: int, rate_hz: float) -> np.ndarray:
 
 
 def our_xdf(path: Path, count: int) -> None:
-    study = Study.load(STUDY).changed(aois=[], models={}, triggers={})
-    with SessionWriter(path, study.to_json(), "") as writer:
+    with SessionWriter(path, Study.load(STUDY).to_json(), "") as writer:
         writer.begin_stream(StreamDescription.from_xml(_STREAM), Layout("simulated", Eye(0, 1)))
         for trial in solver_trials(count / RATE_HZ, RATE_HZ):
             writer.command(StartTrial(float(trial[0, 0])))

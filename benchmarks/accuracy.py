@@ -1,27 +1,26 @@
-"""The detector against human coders.
+"""The detector against human coders, beside the best of four offline detectors.
 
---data holds lund2013, hooge2018 and irf_lookatpoint, as docs/accuracy.md describes them. If it also has peers.csv,
-the best offline detector's scores are shown beside ours.
+--data holds lund2013, hooge2018 and irf_lookatpoint, as docs/accuracy.md describes them. The peers are REMoDNaV, I2MC,
+and pymovements' I-VT and I-DT. The last two are tuned anew for each row, and for kappa and F1 apart, on the very
+recordings that they are scored on. The peers take nearly all of the time.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
 import polars as pl
 
+from benchmarks._coded import Recording, numbered, read_recordings
 from benchmarks._inputs import FOLDER
+from benchmarks._peers import PEERS
 from benchmarks._table import Table
-from streamgaze.data import Samples
-from streamgaze.detection.detector import Detector
-from streamgaze.detection.geometry import Geometry
-from streamgaze.events import Event, Fixation, FixationStarted, Pursuit
-from streamgaze.settings.detector import DetectorSettings, QualitySettings
-from streamgaze.settings.screen import Screen
+from streamgaze.events import Fixation, FixationStarted
 
+PRESETS = ["adaptive", "tobii", "fixed"]
 # Name: folder, kind of stimulus, and the conditions as (rate in Hz, added noise in degrees). Rate 0 is the tracker's.
 SETS = {
     "adult": ("hooge2018", "image_adult", [(0, 0.0), (120, 0.0), (60, 0.0)]),
@@ -31,68 +30,30 @@ SETS = {
 }
 
 
-@dataclass
-class Recording:
-    screen: Screen
-    rate_hz: float
-    samples: Samples
-    codings: list[np.ndarray]  # per coder, each sample's fixation by number from 1, or 0 outside all
+class Agreement(NamedTuple):
+    kappa: float
+    f1: float
 
-    def degraded(self, rate_hz: float, noise_deg: float, random: np.random.Generator) -> "Recording":
-        rows = slice(None, None, max(round(self.rate_hz / (rate_hz or self.rate_hz)), 1))
-        kept = self.samples[rows]
-        x_px, y_px = (
-            column + random.normal(0, noise_deg * scale, len(kept))
-            for column, scale in zip((kept.x_px, kept.y_px), Geometry(self.screen).px_per_deg, strict=True)
-        )
-        return replace(self, samples=Samples(kept.time_s, x_px, y_px), codings=[c[rows] for c in self.codings])
-
-    def events(self, preset: str) -> list[Event]:
-        detector = Detector(self.screen, DetectorSettings(preset), QualitySettings())
-        return detector.push(self.samples)[0] + detector.finish()
-
-    def detected(self, preset: str) -> np.ndarray:
-        """Pursuit counts as fixation, as the stimuli are still, and is joined to whatever it touches."""
-        numbers = np.zeros(len(self.samples), int)
-        number, last = 0, None
-        for event in self.events(preset):
-            if type(event) in (Fixation, Pursuit):
-                touches = last and event.time_s < last.time_s + last.duration_s + 1e-5
-                number += not (touches and Pursuit in (type(last), type(event)))
-                numbers[covered(self.samples.time_s, event)], last = number, event
-        return numbers
-
-
-def covered(time_s: np.ndarray, event: Fixation | Pursuit) -> np.ndarray:
-    return (time_s >= event.time_s) & (time_s < event.time_s + event.duration_s - 1e-5)
-
-
-def read_recordings(folder: Path, *wanted: pl.Expr) -> Iterator[tuple[Screen, float, Samples, pl.DataFrame]]:
-    """Each one's screen, rate, samples and whole table."""
-    for row in pl.read_csv(folder / "recordings.csv").filter(True, *wanted).to_dicts():
-        table = pl.read_csv(folder / row["file"], infer_schema_length=None)
-        time_ms, x_px, y_px = table.select(pl.col("time_ms", "x_px", "y_px").cast(float)).to_numpy().T
-        sizes = ((row[f"screen_w_{unit}"], row[f"screen_h_{unit}"]) for unit in ("px", "mm"))
-        yield Screen(*sizes, row["distance_mm"]), row["rate_hz"], Samples(time_ms / 1000, x_px, y_px), table
+    def __str__(self) -> str:
+        return f"{self.kappa:.3f} / {self.f1:.3f}"
 
 
 def read_set(folder: Path, stimulus_type: str) -> Iterator[Recording]:
     for screen, rate_hz, samples, table in read_recordings(folder, pl.col("stimulus_type") == stimulus_type):
         columns = [name for name in table.columns if name.startswith("label_")]
-        if folder.name == "lund2013":  # the peers were scored against MN, on the recordings that both coded
+        if folder.name == "lund2013":  # against MN, on the recordings that both coded
             columns = ["label_MN"] if len(columns) == 2 else []
         if columns:
-            resting = [table[name].is_in(["fixation", "pursuit"]).to_numpy() for name in columns]
-            codings = [mask * np.cumsum(np.diff(mask.astype(int), prepend=0) == 1) for mask in resting]
+            codings = [numbered(table[name].is_in(["fixation", "pursuit"]).to_numpy()) for name in columns]
             yield Recording(screen, rate_hz, samples, codings)
 
 
-def agreement(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
+def agreement(pairs: list[tuple[np.ndarray, np.ndarray]]) -> Agreement:
     """Cohen's kappa over all samples, and F1 over all fixations; two match if they share half of their union."""
     confusion, matches, fixations = np.zeros((2, 2)), 0, 0
     for one, other in pairs:
-        shared = np.zeros((one.max() + 1, other.max() + 1))
-        np.add.at(shared, (one, other), 1)
+        rows, columns = one.max() + 1, other.max() + 1
+        shared = np.bincount(one * columns + other, minlength=rows * columns).reshape(rows, columns)
         confusion += [[shared[0, 0], shared[0, 1:].sum()], [shared[1:, 0].sum(), shared[1:, 1:].sum()]]
         lengths, other_lengths, shared = shared.sum(1)[1:], shared.sum(0)[1:], shared[1:, 1:]
         matched = (shared > 0) & (2 * shared >= np.add.outer(lengths, other_lengths) - shared)
@@ -100,7 +61,7 @@ def agreement(pairs: list[tuple[np.ndarray, np.ndarray]]) -> str:
         fixations += np.count_nonzero(lengths) + np.count_nonzero(other_lengths)
     confusion /= confusion.sum()
     chance = confusion.sum(0) @ confusion.sum(1)
-    return f"{(confusion.trace() - chance) / (1 - chance):.3f} / {2 * matches / fixations:.3f}"
+    return Agreement((confusion.trace() - chance) / (1 - chance), 2 * matches / fixations)
 
 
 def delays(recordings: list[Recording], preset: str) -> str:
@@ -110,26 +71,45 @@ def delays(recordings: list[Recording], preset: str) -> str:
     return f"{1000 * np.median(starts_s):.0f} / {1000 * np.median(ends_s):.0f}" if ends_s else "none found"
 
 
+def with_coders(recordings: list[Recording], found: list[np.ndarray]) -> Agreement:
+    return agreement([(c, own) for r, own in zip(recordings, found, strict=True) for c in r.codings])
+
+
+def best_peer(recordings: list[Recording], peers: list[str]) -> tuple[Agreement, str]:
+    """The best kappa and the best F1 of any peer at any of its settings, and whose they are."""
+    tried = [
+        (with_coders(recordings, found), name)
+        for name in peers
+        for found in zip(*map(PEERS[name], recordings), strict=True)
+    ]
+    (by_kappa, one), (by_f1, other) = (max(tried, key=lambda each: each[0][n]) for n in range(2))
+    return Agreement(by_kappa.kappa, by_f1.f1), f"{one} / {other}"
+
+
 @click.command(help=__doc__)
 @click.option("--data", "folder", type=FOLDER, required=True)
-def main(folder: Path) -> None:
-    presets = ["adaptive", "tobii", "fixed"]
-    peers = pl.read_csv(folder / "peers.csv").to_dicts() if (folder / "peers.csv").exists() else []
-    best = {(p["set"], p["rate_hz"], p["noise_deg"]): f"{p['peer_kappa']:.3f} / {p['peer_f1']:.3f}" for p in peers}
-    scores, waits = Table("Kappa / F1", "Set", "Hz", "Noise (°)", *presets, "Best offline", "Coder with coder"), []
-    for name, (subfolder, stimulus_type, conditions) in SETS.items():
+@click.option("--set", "sets", multiple=True, type=click.Choice(list(SETS)), default=list(SETS), help="Repeatable.")
+@click.option("--peer", "peers", multiple=True, type=click.Choice(list(PEERS)), default=list(PEERS), help="Repeatable.")
+def main(folder: Path, sets: list[str], peers: list[str]) -> None:
+    scores = Table("Kappa / F1", "Set", "Hz", "Noise (°)", *PRESETS, "Best offline", "Which", "Coder with coder")
+    waits, leads = [], []
+    for name in sets:
+        subfolder, stimulus_type, conditions = SETS[name]
         originals = list(read_set(folder / subfolder, stimulus_type))
         for rate_hz, noise_deg in conditions:
             random = np.random.default_rng(0)
             recordings = [original.degraded(rate_hz, noise_deg, random) for original in originals]
             row = [name, f"{rate_hz or originals[0].rate_hz:g}", f"{noise_deg:g}"]
             if name == "lund" and noise_deg in (0, 0.5):
-                waits.append(row[1:] + [delays(recordings, preset) for preset in presets])
-            for preset in presets:
-                found = [recording.detected(preset) for recording in recordings]
-                row.append(agreement([(c, f) for r, f in zip(recordings, found, strict=True) for c in r.codings]))
+                waits.append(row[1:] + [delays(recordings, preset) for preset in PRESETS])
+            ours = [with_coders(recordings, [each.detected(preset) for each in recordings]) for preset in PRESETS]
+            best, whose = best_peer(recordings, peers)
             coders = [pair for recording in recordings for pair in combinations(recording.codings, 2)]
-            scores.row(*row, best.get((name, rate_hz, noise_deg)), agreement(coders) if coders else None)
-    table = Table("Median ms until a start / an end is told, on lund", "Hz", "Noise (°)", *presets)
-    for row in waits:
-        table.row(*row)
+            scores.row(*row, *ours, best, whose, agreement(coders) if coders else None)
+            leads.append(np.subtract(ours[0], best))
+    kappa, f1 = np.mean(leads, axis=0)
+    print(f"\n`adaptive` leads the best offline detector by a mean of {kappa:+.3f} in kappa and {f1:+.3f} in F1.")
+    if waits:
+        table = Table("Median ms until a start / an end is reported, on lund", "Hz", "Noise (°)", *PRESETS)
+        for row in waits:
+            table.row(*row)

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import cohen_kappa_score
 
+from benchmarks._coded import Recording, covered, read_recordings
 from benchmarks._inputs import FOLDER
+from benchmarks._peers import remodnav_labels
 from benchmarks._table import Table
-from benchmarks.accuracy import Recording, covered, read_recordings
 from streamgaze.detection.geometry import Geometry
 from streamgaze.events import Pursuit, SaccadeStarted
 
@@ -75,6 +76,11 @@ def main(folder: Path) -> None:
         table.row(
             f"{condition[0] or 500}", f"{condition[1]:g}", *kappas, f"{pursuit(pictures, *condition)[2].mean():.1%}"
         )
+    time_s, true, _ = pursuit(coded, 0, 0.0)
+    theirs = np.concatenate([remodnav_labels(recording) == "PURS" for recording in coded])
+    print(
+        f"\nREMoDNaV has a kappa of {cohen_kappa_score(true[time_s < 10], theirs[time_s < 10]):.3f} in the first cell."
+    )
 
     irf = coded_by(folder / "irf_lookatpoint", "expert")
     remote = [

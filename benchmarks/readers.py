@@ -17,7 +17,7 @@ import polars as pl
 import pymovements
 import pyxdf
 
-from benchmarks._inputs import SCREEN_TOML, Cohort, scratch
+from benchmarks._inputs import STUDY, Cohort, scratch
 from benchmarks._recordings import RATE_HZ, WRITERS
 from benchmarks._table import ABOUT_TEN, Table
 from benchmarks._timing import cpu_s, python, streamgaze
@@ -104,7 +104,7 @@ def long_files(folder: Path, hours: list[float]) -> None:
     for name in ("Our XDF", "CSV"):
         for length in hours:
             WRITERS[name](path := folder / "long", round(3600 * length * RATE_HZ))
-            analysed = streamgaze("analyze", path, "--study", folder / "study.toml", "--out", folder / "out")
+            analysed = streamgaze("analyze", path, "--study", STUDY, "--out", folder / "out")
             table.row(name, f"{length:g}", *python("-c", READ, path), *analysed)
             path.unlink()
 
@@ -116,8 +116,7 @@ def main(hours: list[float], only: list[str]) -> None:
     warnings.simplefilter("ignore")
     logging.getLogger("pyxdf").setLevel(logging.ERROR)
     with scratch() as folder:
-        (folder / "study.toml").write_text(SCREEN_TOML)
-        each_format(folder, Study.load(folder / "study.toml"), only)
+        each_format(folder, Study.load(STUDY), only)
         if not only or "edf" in map(str.lower, only):
             edf()
         if not only:
