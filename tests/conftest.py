@@ -14,6 +14,11 @@ ON_WINDOWS = {"live", "formats", "replay", "analysis", "init", "doctor"}
 _lsl_folder = tempfile.TemporaryDirectory()
 os.environ.update(private_lsl(Path(_lsl_folder.name)))
 
+# The workers and the many processes that tests start inherit these. The workers fill the cores already, so more threads
+# would only spin, and without cached bytecode each process would compile the whole package again.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
