@@ -5,7 +5,7 @@ from streamgaze.analysis.outcomes import join_outcomes
 from streamgaze.arguments import Data
 from streamgaze.data import TrialData
 from streamgaze.errors import FileFormatError
-from streamgaze.formats.tables import read_labels
+from streamgaze.formats.tables import check_spelling, read_labels
 from streamgaze.formats.tables.outcomes import Outcomes, read_outcomes
 from streamgaze.formats.text import key_of, source_of
 from streamgaze.training.expertise.labels import labelled
@@ -21,11 +21,9 @@ def read_known_labels(source: Data) -> Labels:
     spellings: dict[str, str] = {}
     for row in table.rows:
         value = next((value for name, value in row.values.items() if key_of(name) == "label"), None)
-        row.values = {} if value is None else {"label": (label := str(value))}
-        if value is not None and (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise FileFormatError(
-                f"{table.path} has the labels {other!r} and {label!r}. Spell them alike, or name them apart."
-            )
+        row.values = {} if value is None else {"label": str(value)}
+        if value is not None:
+            check_spelling(table.path, str(value), spellings)
     if not spellings:
         raise FileFormatError(f"{table.path} labels no trial. Give it the columns participant, trial and label.")
     return table

@@ -18,36 +18,28 @@ GZIP_LEVEL = 3  # higher ones take several times as long on gaze, and save littl
 
 def read_labels(source: Any) -> dict[str, str]:
     """Each participant's label, from a file or a table. Those with an empty label are left out."""
-    table, rows = _read(text.source_of(source, "labels"), ("participant", "label"))
-    path = table.path
+    table, roles = Table(text.source_of(source, "labels")), ("participant", "label")
+    path, header = table.path, table.header_with(*roles)
+    rows = table.whole(header, {role: column for role in roles if (column := header.only(path, role)) is not None})
     labels: dict[str, str] = {}
     spellings: dict[str, str] = {}
-    for line, participant, label in zip(
-        rows["line"], *(table.names(rows, role) for role in ("participant", "label")), strict=True
-    ):
+    for line, participant, label in zip(rows["line"], *(table.names(rows, role) for role in roles), strict=True):
         if label is None:
             continue
         if participant is None:
             raise FileFormatError(f"{path}, line {line}: the label {label!r} has no participant. Fill it in.")
         if labels.setdefault(participant, label) != label:
             raise FileFormatError(f"{path} labels {participant} both {labels[participant]!r} and {label!r}. Keep one.")
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise FileFormatError(
-                f"{path} has the labels {other!r} and {label!r}. Spell them alike, or name them apart."
-            )
+        check_spelling(path, label, spellings)
     if not labels:
         raise FileFormatError(f"{path} labels nobody. Give it a row for each participant.")
     return labels
 
 
-def _read(source: text.Source, needed: tuple[str, ...]) -> tuple[Table, pl.DataFrame]:
-    table, path = Table(source), text.path_of(source)
-    header = table.header_with(*needed)
-    columns = {key: column for key in needed if (column := header.only(path, key)) is not None}
-    blocks = [table.filled(rows, header, columns) for rows in table.blocks(header, columns)]
-    if not blocks:
-        raise FileFormatError(f"{path} has a header but no rows. Export it again.")
-    return table, pl.concat(blocks)
+def check_spelling(path: Path, label: str, spellings: dict[str, str]) -> None:
+    """Refuse a label that differs from an earlier one in letter case alone. `spellings` collects the labels so far."""
+    if (other := spellings.setdefault(label.casefold(), label)) != label:
+        raise FileFormatError(f"{path} has the labels {other!r} and {label!r}. Spell them alike, or name them apart.")
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:

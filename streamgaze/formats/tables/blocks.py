@@ -61,6 +61,13 @@ class Table:
         with self._parsing():
             yield from (self._parquet_blocks if self._parquet else self._text_blocks)(header, columns)
 
+    def whole(self, header: Header, columns: dict[str, int]) -> pl.DataFrame:
+        """All the `filled` rows at once, for a small table such as one of labels."""
+        blocks = [self.filled(rows, header, columns) for rows in self.blocks(header, columns)]
+        if not sum(map(len, blocks)):
+            raise FileFormatError(f"{self.path} has a header but no rows. Export it again.")
+        return pl.concat(blocks)
+
     def filled(self, rows: pl.DataFrame, header: Header, columns: dict[str, int]) -> pl.DataFrame:
         """Without what people leave around the data: empty rows, the header again, a row of totals."""
         words = [role for role in columns if rows.schema[role] == pl.String]

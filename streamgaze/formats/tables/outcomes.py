@@ -47,10 +47,7 @@ def read_outcomes(source: text.Source) -> Outcomes:
     others = {f"column {n}": n for n, key in enumerate(header.keys) if key and n not in keys.values()}
     if len(others) > MAX_VARIABLES:
         raise FileFormatError(f"{table.path} has over {MAX_VARIABLES:,} columns. Keep those that you need.")
-    blocks = [table.filled(rows, header, keys | others) for rows in table.blocks(header, keys | others)]
-    if not sum(map(len, blocks)):
-        raise FileFormatError(f"{table.path} has a header but no rows. Export it again.")
-    rows = pl.concat(blocks)
+    rows = table.whole(header, keys | others)
     names = {role: table.names(rows, role) for role in keys}
     titles = ["correct" if key == "correct" else name for name, key in zip(header.names, header.keys, strict=True)]
     values = {titles[n]: _values(table, rows, role, header.keys[n]) for role, n in others.items()}

@@ -21,10 +21,7 @@ def read_skills(source: Any, column: str | None = None) -> tuple[str, dict[str, 
     who = header.only(path, "participant")
     others = [n for n, key in enumerate(header.keys) if n != who and key and (not column or key == text.key_of(column))]
     columns = {"participant": who or 0} | {f"column {n}": n for n in others}
-    blocks = [table.filled(rows, header, columns) for rows in table.blocks(header, columns)]
-    if not blocks:
-        raise FileFormatError(f"{path} has a header but no rows. Export it again.")
-    rows = pl.concat(blocks)
+    rows = table.whole(header, columns)
     numeric = [role for role in list(columns)[1:] if column or _has_numbers(rows[role])]
     if len(numeric) != 1:
         names = [header.names[columns[role]] for role in numeric]
