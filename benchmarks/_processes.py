@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import psutil
 import pylsl
 import zmq
@@ -56,19 +57,22 @@ def tracker(rate_hz: float, rows: Any, turn: int, go: Any, began: Any) -> None:
 
 
 def bursting_trackers(gazes: dict[str, Any], rate_hz: float, burst: int, go: Any) -> None:
-    """A stream of each name, all from one process. Each sends `burst` of its rows at once, as a driver does."""
+    """A driver's stream of each name, which sends `burst` rows at once.
+
+    One thread sends for all, so the rows are made whole beforehand, counter and run id too, and go straight to pylsl.
+    """
     options = {"unit": "pixels", "channels": SAMPLE_COLUMNS, "rate_hz": rate_hz}
-    trackers = [(GazeOutlet(name, **options).push, rows) for name, rows in gazes.items()]
+    trackers = [
+        (GazeOutlet(name, **options)._outlet, np.column_stack([rows, np.arange(len(rows)), np.ones(len(rows))]))
+        for name, rows in gazes.items()
+    ]
     go.wait(180)
     began_s = pylsl.local_clock()
     for end in range(burst, len(trackers[0][1]) + 1, burst):
-        *stamps_s, last_s = (began_s + number / rate_hz for number in range(end - burst, end))
+        last_s = began_s + end / rate_hz
         time.sleep(max(last_s - pylsl.local_clock(), 0.0))
-        for push, rows in trackers:
-            *earlier, last = rows[end - burst : end].tolist()
-            for row, stamp_s in zip(earlier, stamps_s, strict=True):
-                push(row, stamp_s, True)
-            push(last, last_s)
+        for outlet, rows in trackers:
+            outlet.push_chunk(rows[end - burst : end], last_s)
     time.sleep(180)  # LSL drops what an outlet hasn't sent when it goes
 
 
