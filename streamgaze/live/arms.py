@@ -11,6 +11,7 @@ import msgspec
 
 from streamgaze.commands import SetParticipant
 from streamgaze.errors import StudyError
+from streamgaze.record.near_names import twins
 from streamgaze.record.variables import ARM
 from streamgaze.settings.arms import ArmSettings
 
@@ -49,6 +50,9 @@ class Arms:
         wanted = None if given is None else self._settings.named(given)
         if not (entry := known.get(name)):
             now = datetime.now().astimezone().isoformat(timespec="seconds")
+            if wanted is None and (alike := twins([name], known)):  # a second draw could put one person in both arms
+                wanted = known[twin := alike[0][1]].arm
+                complain("warning", f"{name!r} may be {twin!r} in another spelling, and so gets the same arm.")
             entry = Assignment(name, wanted or self._draw(list(known.values())), wanted is None, now)
             self._unsaved.append(entry)
         if given is not None and wanted != entry.arm:

@@ -31,6 +31,12 @@ def test_every_block_is_balanced_however_often_the_service_restarts(tmp_path, se
     assert len(set(blocks)) > 3
 
 
+def test_a_name_in_another_spelling_gets_the_same_arm_and_takes_no_place(tmp_path):
+    arms, said = Arms(TWO, tmp_path / "arms"), []
+    first = [placed(arms, f"p{n}")[0] for n in range(8)]
+    assert [placed(arms, f"P0{n}", said) for n in range(8)] == [(arm, False) for arm in first] and "'p7'" in said[-1]
+
+
 def test_two_services_share_the_blocks(tmp_path):
     services = [Arms(TWO, tmp_path / "arms") for _ in range(2)]
     assert Counter(placed(services[n % 2], f"p{n}")[0] for n in range(8)) == {"tutor": 4, "control": 4}
