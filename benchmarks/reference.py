@@ -34,7 +34,7 @@ def main(data: Path, share: float, shuffles: int | None) -> None:
     if shuffles:
         table = Table("Groups dealt at random", "Data", "Shuffles", "A difference claimed")
     else:
-        header = "Data", "Places", "Each stimulus", "Coverage", "Lead", "In time", "Lead", "Any overdue", "Over 2"
+        header = "Data", "Places", "Each stimulus", "Coverage", "Lead", "In time", "Lead", "Any overdue", "Bare rule"
         table = Table("Held-out experts / trainees; the lead in points, with its 95% interval", *header)
     for name, experts in EXPERTS.items():
         labels = read_labels(data / name / "participants.csv")
@@ -50,5 +50,6 @@ def main(data: Path, share: float, shuffles: int | None) -> None:
             count = np.median([len(norm.places) for norm in fitted.model_.stimuli.values()])
             most = np.array([result.most_overdue() for result in fitted.held_out_])
             ours = np.array([result.label == experts for result in fitted.held_out_])
-            fired = (f"{np.mean(most[ours] > n):.0%} / {np.mean(most[~ours] > n):.0%}" for n in (0, 2))
+            late = np.array([result.is_late for result in fitted.held_out_])
+            fired = (f"{np.mean(rule[ours]):.0%} / {np.mean(rule[~ours]):.0%}" for rule in (most > 0, late))
             table.row(name, places, f"{count:g}", *cells(fitted, "coverage"), *cells(fitted, "in_time"), *fired)

@@ -227,17 +227,21 @@ class Test:
         return None if value is None else self._within(value)
 
     def _missed(self, at: Situation, values: Values) -> bool | None:
-        names = at.trial.overdue(self._subject, at.now_s - self._after_s, at.current()) if at.trial else None
-        if names is None or at.trial is None:
+        if at.trial is None:
             return None
-        model, elapsed_s = self._study.models[self._subject], at.now_s - self._after_s - at.trial.start_s
+        model, rule = self._study.models[self._subject], self._rule
         norm = model.norm_of(at.trial.info.stimulus) if isinstance(model, ReferenceModel) else None
+        is_bare = rule.above is None and rule.after_s is None and rule.name is None
+        above, after_s = (norm.usual_overdue, norm.grace_s) if norm and is_bare else (rule.above or 0, self._after_s)
+        if (names := at.trial.overdue(self._subject, at.now_s, after_s, at.current())) is None:
+            return None
+        elapsed_s = at.now_s - after_s - at.trial.start_s
         dues_s = (place.due_s for place in norm.places if place.due_s is not None) if norm else ()
         at.wake_in(next((due_s - elapsed_s + 2 * ROUNDING_S for due_s in dues_s if due_s > elapsed_s), inf))
         at.wake_in(SOON_S if names and self._negated else inf)
         names = [name for name in names if self._rule.name in (None, name)]
         values[f"missed {self._subject}"], values[f"places {self._subject}"] = len(names), "; ".join(names)
-        return len(names) > (self._rule.above or 0)
+        return len(names) > above
 
     def _measure(self, at: Situation, values: Values) -> bool | None:
         if at.trial is None:

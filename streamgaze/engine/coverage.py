@@ -36,13 +36,15 @@ class TrialCoverage:
         self._longest_gap_s = self._gap_s([fixation], 0.0)
         self._seen_until_s = fixation.end_s
 
-    def overdue(self, scene: Scene, elapsed_s: float, unfinished: Iterable[TrialFixation]) -> list[str] | None:
-        """The places that are due by `elapsed_s` and have had no fixation; None if that can't be known."""
+    def overdue(
+        self, scene: Scene, elapsed_s: float, after_s: float, unfinished: Iterable[TrialFixation]
+    ) -> list[str] | None:
+        """The places that have been due for `after_s` and have had no fixation; None if that can't be known."""
         if self._problem:
             return None
         seen, names = self._dwells.dwell_s, []
         for place in self._norm.places:
-            if place.due_s is None or place.due_s > elapsed_s:
+            if place.due_s is None or place.due_s > elapsed_s - after_s:
                 break
             if place.name not in seen and self._is_in(scene, place):
                 names.append(place.name)

@@ -311,9 +311,11 @@ class Trial:
             self.scene, now_s - self.start_s, self._unfinished(current), reason
         )
 
-    def overdue(self, model: str, by_s: float, current: Fixation | None) -> list[str] | None:
-        """The names of a reference model's places that were due by this time, and are still unseen."""
-        return self._account.coverages[model].overdue(self.scene, by_s - self.start_s, self._unfinished(current))
+    def overdue(self, model: str, now_s: float, after_s: float, current: Fixation | None) -> list[str] | None:
+        """The names of a reference model's places that were due `after_s` ago, and are still unseen."""
+        return self._account.coverages[model].overdue(
+            self.scene, now_s - self.start_s, after_s, self._unfinished(current)
+        )
 
     def _unfinished(self, current: Fixation | None) -> Iterator[TrialFixation]:
         if self._stay:

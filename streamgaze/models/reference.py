@@ -47,12 +47,17 @@ class Step(Struct, frozen=True, array_like=True):
 
 
 class StimulusNorm(Struct, frozen=True):
-    """`places` are those that most experts examine, in the order that they are due in. `regions` are in pixels."""
+    """`places` are those that most experts examine, in the order that they are due in. `regions` are in pixels.
+
+    Experts are late to some places too. Few have more than `usual_overdue` of them overdue by `grace_s` at once.
+    """
 
     n_experts: int
     places: list[PlaceNorm]
     regions: list[Region] = []
     scanpath: list[Step] = []
+    usual_overdue: Annotated[int, Meta(ge=0)] = 0
+    grace_s: NonNegative = 0.0
 
     def __post_init__(self) -> None:
         if self.regions and {region.name for region in self.regions} != {place.name for place in self.places}:

@@ -96,7 +96,9 @@ def _next_steps(fitted: ExpertReference, trainees_differ: bool) -> list[str]:
     elif not trainees_differ:
         steps.append("Present highlights as what experts tend to look at, and not as the trainee's mistakes.")
     if any(result.is_timed for result in fitted.held_out_):
-        steps.append("For a trigger, take a `missed` condition from the table above that seldom fires for experts.")
+        steps.append(
+            "For a trigger, use `{ missed = MODEL }`. The table above shows how often that fires for each group."
+        )
     return steps
 
 
@@ -160,14 +162,15 @@ def _firing(results: list[HeldOut], groups: list[str]) -> Table:
         after_s: [np.array([r.most_overdue(after_s) for r in results if r.label == label]) for label in groups]
         for after_s in {after_s for _, after_s in _RULES}
     }
-    rows = []
+    late = ([bool(r.is_late) for r in results if r.label == label] for label in groups)
+    rows = [["{ missed = MODEL }", *(percent(float(np.mean(own)) if own else None) for own in late)]]
     for above, after_s in _RULES:
-        keys = f", above = {above}" * bool(above) + f", after_s = {after_s}" * bool(after_s)
+        keys = f", above = {above}" + f", after_s = {after_s}" * bool(after_s)
         shares = (percent(float(np.mean(own > above)) if own.size else None) for own in most[after_s])
         rows.append([f"{{ missed = MODEL{keys} }}", *shares])
     caption = (
         "The share of each group's trials in which the condition became true. Experts are late to some places too, "
-        "so choose one that seldom fires for them."
+        "so the first condition allows on each stimulus what nine in ten of them need."
     )
     return Table(["Condition", *groups], rows, caption)
 

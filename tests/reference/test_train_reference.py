@@ -150,3 +150,17 @@ def test_what_cannot_make_a_reference_is_named():
         sg.train_reference(
             fixations.filter((pl.col("stimulus") == "one") | (pl.col("participant") > "Expert4")), labels=labels
         )
+
+
+def test_a_bare_trigger_seldom_fires_for_new_experts_and_mostly_does_for_trainees():
+    def group(skipped, seed):
+        return readers(skipped, people=40, seed=seed)[0].filter(pl.col("participant").str.starts_with("trainee"))
+
+    model = sg.train_reference(group(0.12, seed=0)).model
+    tutor = study([], {"experts": model}, triggers={"look": {"when": {"missed": "experts"}}})
+    fixations = pl.concat([group(0.12, 1).with_columns(participant="Expert " + pl.col("participant")), group(0.7, 2)])
+    last = fixations.group_by("participant", "trial", maintain_order=True).last()
+    pondering = [last.with_columns(pl.col("onset_ms") + 300 * n).select(fixations.columns) for n in range(1, 15)]
+    fired = sg.analyze(pl.concat([fixations, *pondering]).sort("participant", "trial", "onset_ms"), tutor)["triggers"]
+    for_experts = fired["participant"].str.starts_with("Expert").sum()
+    assert for_experts <= 0.15 * 80 and len(fired) - for_experts >= 0.6 * 80

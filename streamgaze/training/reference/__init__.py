@@ -19,6 +19,7 @@ from streamgaze.training.provenance import with_provenance
 from streamgaze.training.quality_confound import quality_confound
 from streamgaze.training.reference import validation
 from streamgaze.training.reference.norms import Looked, looked, places_of, stimulus_norm, typical_scanpath
+from streamgaze.training.reference.validation import HeldOut
 
 LEAST_EXPERTS = 4  # three make a reference, and one more tests it
 _FOLDS = 10
@@ -52,7 +53,7 @@ class ExpertReference:
         if self.regions not in ("auto", "learn", "none") and not (isinstance(self.regions, int) and self.regions > 0):
             raise TrainingError(f"regions is {self.regions!r}. Give auto, learn, none, or a number above 0.")
         self.notes_: list[str] = []
-        self.held_out_: list[validation.HeldOut] = []
+        self.held_out_: list[HeldOut] = []
         self._labels, self._trials = list(labels), self._in_pixels(trials)
         self._place_rows: list[tuple[object, ...]] = []
         self._fold_of = np.zeros(len(trials), dtype=int)
@@ -112,11 +113,17 @@ class ExpertReference:
             measures = (getattr(place, column) for column in _PLACE_COLUMNS)
             self._place_rows.append((stimulus or None, place.name, place.share >= self.share - 1e-9, *measures))
         if norm.places:
-            self._hold_out(rows, looks, len(regions))
+            tested = self._hold_out(rows, looks, len(regions))
+            usual_overdue, grace_s = self._allowance(tested, len(norm.places))
+            norm = replace(norm, usual_overdue=usual_overdue, grace_s=grace_s)
+            for fold, results in tested.items():
+                above, after_s = self._allowance({f: own for f, own in tested.items() if f != fold}, len(norm.places))
+                self.held_out_ += [r._replace(is_late=r.most_overdue(after_s) > above) for r in results]
         return replace(norm, scanpath=typical_scanpath([self._trials[row] for row in known], own, norm.places))
 
-    def _hold_out(self, rows: list[int], looks: dict[int, Looked], n_regions: int) -> None:
+    def _hold_out(self, rows: list[int], looks: dict[int, Looked], n_regions: int) -> dict[int, list[HeldOut]]:
         """Trainees are dealt into the folds too, so that both sides meet the same references."""
+        results = defaultdict(list)
         for fold in np.unique(self._fold_of[rows]):
             known = [row for row in self._experts_among(rows) if self._fold_of[row] != fold]
             if self._n_people(known) < LEAST_EXPERTS - 1:
@@ -128,7 +135,12 @@ class ExpertReference:
             people = [self._trials[row].participant for row in known]
             norm = stimulus_norm(people, [looks[row] for row in known], regions, self.share)
             for row in tested if norm.places else ():
-                self.held_out_.append(validation.held_out(self._trials[row], self._labels[row], looks[row], norm))
+                results[fold].append(validation.held_out(self._trials[row], self._labels[row], looks[row], norm))
+        return results
+
+    def _allowance(self, by_fold: dict[int, list[HeldOut]], n_places: int) -> tuple[int, float]:
+        experts = [result for results in by_fold.values() for result in results if result.label == self.experts]
+        return validation.allowance(experts, n_places)
 
     def _looks(self, rows: list[int], regions: list[Region], learnt: bool) -> dict[int, Looked]:
         if learnt and not regions:

@@ -1,6 +1,7 @@
 """How participants whom a reference was made without fare against it, and whether experts fare better."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,14 @@ MEASURES = ("coverage", "in_time", "brief")
 LEAST_COVERAGE = 0.5
 _ALPHA = 0.05 / 2  # a lead in coverage or in `in_time` counts, so each gets half
 _LEAST_PEOPLE = 3
+_FALSE_ALARMS = 0.1  # the share of experts' trials in which a bare `missed` condition may be true
 
 
 class HeldOut(NamedTuple):
-    """One trial against its fold's reference. `first_s` is when it first looked at each place; infinite for never."""
+    """One trial against its fold's reference. `first_s` is when it first looked at each place; infinite for never.
+
+    `is_late` says whether a bare `missed` condition was true, with bounds from the experts of the other folds.
+    """
 
     trial: TrialData
     label: str
@@ -27,6 +32,7 @@ class HeldOut(NamedTuple):
     first_s: Floats
     due_s: Floats
     end_s: float | None
+    is_late: bool | None = None
 
     @property
     def is_timed(self) -> bool:
@@ -42,6 +48,24 @@ class HeldOut(NamedTuple):
         since_s = self.due_s + after_s
         moments_s = since_s[since_s <= (self.end_s or 0.0), None]
         return int(((since_s <= moments_s) & (moments_s < self.first_s)).sum(axis=1).max(initial=0))
+
+    def lateness_s(self, above: int) -> float:
+        """The longest that more than `above` places were overdue together."""
+        is_due = self.due_s <= self.due_s[:, None]
+        until_s = np.sort(np.where(is_due, self.first_s, -np.inf), axis=1)[:, -1 - above] if above < len(is_due) else 0
+        return float(np.max(np.minimum(until_s, self.end_s or 0.0) - self.due_s, initial=0.0))
+
+
+def allowance(experts: Sequence[HeldOut], n_places: int) -> tuple[int, float]:
+    """How many places may be overdue, and by how long, so that about one new expert in ten is past that.
+
+    The count allows for the places that experts never look at, and the time for those that they reach late.
+    """
+    if not (timed := [result for result in experts if result.is_timed]):
+        return 0, 0.0
+    rank = min(ceil((1 - _FALSE_ALARMS) * (len(timed) + 1)), len(timed)) - 1
+    above = min(sorted(int(np.isinf(result.first_s).sum()) for result in timed)[rank], n_places - 1)
+    return above, round(sorted(result.lateness_s(above) for result in timed)[rank] + 0.001, 3)
 
 
 class Lead(NamedTuple):
