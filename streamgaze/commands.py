@@ -204,12 +204,18 @@ class History(_Command):
 
     `pooled` has the numbers of each pooled trial, by the digest of the model that gave them. `responses` are the
     counts of hits, misses, false alarms and correct rejections, and `recent` says which of the latest were right.
+
+    After a restart of the service in the middle of a sitting, it also has the `correction` of gaze that was in force
+    (gains and shifts of x and y), and the `accuracy_problem` and `validation_deg` of the last validation.
     """
 
     pooled: dict[str, list[list[float]]] = {}
     responses: tuple[int, int, int, int] = (0, 0, 0, 0)
     recent: list[bool] = []
     firings: dict[str, int] = {}
+    correction: tuple[float, float, float, float] | None = None
+    accuracy_problem: str | None = None
+    validation_deg: float | None = None
 
 
 class ReplaceAois(_Command):

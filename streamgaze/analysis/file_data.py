@@ -1,6 +1,7 @@
 """What one file holds once it has been through the engine."""
 
 from collections import Counter, defaultdict
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, groupby
@@ -16,7 +17,7 @@ from streamgaze.analysis.firings import FiringLog
 from streamgaze.analysis.read_back import EarlierTrials
 from streamgaze.analysis.running import Run
 from streamgaze.analysis.timeline import Timeline
-from streamgaze.commands import ExcludeTrial, Finish, History, Respond, SetParticipant
+from streamgaze.commands import EndSession, ExcludeTrial, Finish, History, Respond, SetParticipant
 from streamgaze.data import Floats, GazeQuality, TrialData, TrialInfo
 from streamgaze.engine import Engine
 from streamgaze.engine.accuracy import Accuracy
@@ -27,6 +28,7 @@ from streamgaze.study import Study
 
 _IN_NO_TABLE = {ev.FixationStarted, ev.AoiEntered, ev.AoiExited, ev.Transition, ev.Quality}  # most of all events
 
+Fired = dict[str, Counter[str]]  # how often each trigger has fired for each person
 _Reasons = dict[tuple[str, str | None], str]  # by session and trial
 
 
@@ -44,7 +46,9 @@ class FileData:
     unnamed: str
     is_ours: bool
     started: datetime | None
+    as_recorded: bool = False  # whether its study is the recording's own
     stand_in: str | None = None
+    sitting: History | None = None  # what a restart takes up; None if the service went on to another participant
     tables: EventTables | None = None
     timeline: Timeline | None = None
     firings: FiringLog | None = None
@@ -75,14 +79,18 @@ def read(
     compared: bool,
     variables: dict[int, dict[str, Value]] | None = None,
     store: IO[bytes] | None = None,
+    fired: Fired | None = None,
 ) -> FileData:
     """Only a file that is `tabled` is scored. One that is `compared` with others keeps its `gaze`.
 
     `variables` are given to the trials as they start, by their `numbers`. With a `store`, it gets a `timeline`.
+    `fired` has the firings in each person's earlier files, and those in this one are added to it.
     """
-    data, excluded = _read(run, tabled, compared, variables, store, {})
+    fired = {} if fired is None else fired
+    before = deepcopy(fired)
+    data, excluded = _read(run, tabled, compared, variables, store, fired, {})
     # An exclusion is recorded after its trial, which by then has its labels and is in the pooled scores.
-    return _read(run, tabled, compared, variables, store, excluded)[0] if excluded else data
+    return _read(run, tabled, compared, variables, store, before, excluded)[0] if excluded else data
 
 
 def _read(
@@ -91,6 +99,7 @@ def _read(
     compared: bool,
     variables: dict[int, dict[str, Value]] | None,
     store: IO[bytes] | None,
+    fired: Fired,
     excluded: _Reasons,
 ) -> tuple[FileData, _Reasons]:
     """Also gives the exclusions that the file has."""
@@ -98,7 +107,8 @@ def _read(
     study = run.study if tabled else run.study.changed(models={}, triggers={}, decisions=Decisions())
     is_ours = recording.study_json is not None
     data = FileData(recording.path, recording.kind, run.study, recording.participant, is_ours, recording.started)
-    data.stand_in, earlier = recording.stand_in, EarlierTrials(recording.path, recording.notes)
+    data.as_recorded, data.stand_in = run.as_recorded, recording.stand_in
+    earlier = EarlierTrials(recording.path, recording.notes)
     tables = data.tables = EventTables(study, timed=data.kind in ("samples", "fixations")) if tabled else None
     firings = data.firings = FiringLog(study) if study.settings.triggers else None
     gaze: dict[int, list[tuple[float | None, ...]]] = defaultdict(list)
@@ -129,6 +139,8 @@ def _read(
             sessions.append((event.participant or data.unnamed, event.session))
         elif type(event) is ev.Validated or type(event) is ev.DriftChecked:
             accuracy.take(event)
+        elif (type(event) is ev.Trigger or type(event) is ev.TriggerWithheld) and info.participant:
+            fired.setdefault(info.participant, Counter())[event.name] += 1
         elif type(event) is ev.LearnerMeasured and not isinstance(item, History):
             data.response_records[info.participant or data.unnamed].append(info)
         if tables:
@@ -140,6 +152,9 @@ def _read(
 
     engine = Engine(study, data.trials.append, follow, data.unnamed)
     engine.exclude(excluded)
+    known, has_moved_on = set(fired), False
+    if not run.as_recorded:
+        engine.count_firings(lambda person: fired.setdefault(person, Counter()))
     reasons: dict[tuple[str, str | None], str | None] = {}
     if timeline:
         engine.keep_samples(timeline.waiting.append)
@@ -150,6 +165,13 @@ def _read(
             continue
         if isinstance(item, SetParticipant) and item.session:
             data.named_sessions.add(item.session)
+        elif isinstance(item, EndSession):
+            has_moved_on = True
+        elif isinstance(item, History):
+            accuracy.restore(item)
+            if (person := engine.info_at(inf).participant or "") in known:  # its count is of the triggers as they were
+                item.firings = {}
+            fired.setdefault(person, Counter()).update(item.firings)
         elif isinstance(item, Respond):
             data.responses[engine.info_at(inf).participant or data.unnamed].append(item)
         if tabled or not isinstance(item, Respond):
@@ -158,6 +180,9 @@ def _read(
             timeline.after(item)
     if timeline:
         timeline.close(recording, engine.discarded)
+    if not has_moved_on:
+        data.sitting = History(0.0, correction=engine.correction and (*engine.correction,))
+        data.sitting.accuracy_problem, data.sitting.validation_deg = accuracy.problem, accuracy.validation_deg
     for trial in data.trials:
         trial.quality = qualities.get(id(trial.info)) or earlier.quality(trial.info.key)
         if tables:

@@ -8,7 +8,7 @@ from typing import IO
 import polars as pl
 
 from streamgaze.analysis.duplicates import drop_duplicates
-from streamgaze.analysis.file_data import FileData, read
+from streamgaze.analysis.file_data import FileData, Fired, read
 from streamgaze.analysis.identity import Records, by_person, settle_keys, settle_stimuli
 from streamgaze.analysis.outcomes import join_outcomes
 from streamgaze.analysis.running import Run, each_file
@@ -59,24 +59,28 @@ def gather(
     tables, loaded = [read_outcomes(log) for log in logs], models() if models else None
     source_of: dict[FileData, Source] = {}
 
-    def read_one(source: Source, variables: dict[int, dict[str, Value]] | None = None) -> FileData:
-        file = read(Run.open(source, study, loaded), models is not None, len(sources) > 1, variables, store)
+    def read_one(
+        source: Source, variables: dict[int, dict[str, Value]] | None = None, fired: Fired | None = None
+    ) -> FileData:
+        file = read(Run.open(source, study, loaded), models is not None, len(sources) > 1, variables, store, fired)
         source_of[file] = source
         return file
 
     files, on_rehearsals = _without_rehearsals(list(each_file(sources, read_one, whole.failures.append)))
     _settle(whole, files)
-    if tables:
-        variables, notes = join_outcomes([trial.info for trial in whole.trials], tables)
-        given = [{n: variables.get(key, {}) for key, n in file.numbers.items()} for file in whole.files]
-        named = {name for own in variables.values() for name in own}
-        if models and any(named & file.study.tested_variables for file in whole.files):
-            # Which row is a trial's is known only now, and the triggers and models have to see it.
-            _settle(whole, [read_one(source_of[file], own) for file, own in zip(whole.files, given, strict=True)])
-        for file, own in zip(whole.files, given, strict=True):
-            for trial in file.trials:
-                trial.info.variables = trial.info.variables | own[file.numbers[id(trial.info)]]
-        whole.warnings += notes
+    variables, notes = join_outcomes([trial.info for trial in whole.trials], tables) if tables else ({}, [])
+    given = {file: {n: variables.get(key, {}) for key, n in file.numbers.items()} for file in files}
+    named = {name for own in variables.values() for name in own}
+    if models and (any(named & file.study.tested_variables for file in files) or _limits_span_files(whole)):
+        # Which row is a trial's, and which of a person's files came first, is known only now.
+        fired: Fired = {}
+        again = {file: read_one(source_of[file], given[file], fired) for file in _in_turn(whole)}
+        given = {again[file]: given[file] for file in files}
+        _settle(whole, list(given))
+    for file, own in given.items() if tables else ():
+        for trial in file.trials:
+            trial.info.variables = trial.info.variables | own[file.numbers[id(trial.info)]]
+    whole.warnings += notes
     first = [*on_rehearsals, *_on_accuracy(whole)]  # a report shows only the first few
     last = [*_on_the_study(whole.files), *_on_left_out(whole.trials)]
     whole.warnings = list(dict.fromkeys([*first, *whole.warnings, *last]))
@@ -108,6 +112,20 @@ def _settle(whole: Gathered, files: list[FileData]) -> None:
     trials = {id(trial.info): trial for file in files for trial in file.trials}
     records = (info for own in whole.people.values() for infos in own.values() for info in infos)
     whole.trials = [trials[id(info)] for info in records if id(info) in trials]
+
+
+def _limits_span_files(whole: Gathered) -> bool:
+    """Whether a rule with a limit for each participant was worked out for someone who is in several files."""
+    later = (file for own in whole.people.values() for file in list(own)[1:] if not file.as_recorded)
+    return any(rule.max_per_participant for file in later for rule in file.study.settings.triggers.values())
+
+
+def _in_turn(whole: Gathered) -> list[FileData]:
+    """Everyone's first files, then their second, and so on."""
+    turns = dict.fromkeys(whole.files, 0)
+    for own in whole.people.values():
+        turns |= {file: max(turn, turns[file]) for turn, file in enumerate(own)}
+    return sorted(turns, key=turns.__getitem__)
 
 
 def _without_rehearsals(files: list[FileData]) -> tuple[list[FileData], list[str]]:

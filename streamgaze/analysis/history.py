@@ -1,5 +1,6 @@
 """What a returning participant did before, from their recordings. It is pooled exactly as `analyze` pools it."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,14 +13,20 @@ from streamgaze.engine.scoring import Scoring
 from streamgaze.errors import StreamgazeError
 from streamgaze.events import ParticipantSet, Trigger, TriggerWithheld
 from streamgaze.formats.recording import open_recording
+from streamgaze.formats.xdf.session_reader import SessionRecording
 from streamgaze.study import Study
 
+_SAME_SITTING_S = 600.0
 
-def history_of(person: str, paths: list[Path], study: Study) -> tuple[History, int, list[str]]:
+
+def history_of(
+    person: str, paths: list[Path], study: Study, station: str | None = None
+) -> tuple[History, int, list[str]]:
     """The history, its number of trials, and why any recording could not be read.
 
     Each recording is read with its own screen and AOIs, and scored by the models of `study`. One of a replay, the
-    simulator or the mouse is nobody's history.
+    simulator or the mouse is nobody's history. If their last one ended moments ago, as the service at this `station`
+    stopped, the history also has how accurate their gaze was, and its correction.
     """
     if not (paths := [path for path in paths if not _is_rehearsal(path)]):
         return History(0.0), 0, []
@@ -36,7 +43,18 @@ def history_of(person: str, paths: list[Path], study: Study) -> tuple[History, i
         for response in file.responses.get(person, ()):
             scoring.responses.add(response.signal, response.response)
         firings.update(_firings(person, file.path))
-    return scoring.as_history(firings), len(trials), whole.failures
+    history = scoring.as_history(firings)
+    for last in list(whole.people.get(person, ()))[-1:]:
+        if (sitting := last.sitting) and _was_just_recorded(last.path, station):
+            history.correction, history.validation_deg = sitting.correction, sitting.validation_deg
+            history.accuracy_problem = sitting.accuracy_problem
+    return history, len(trials), whole.failures
+
+
+def _was_just_recorded(path: Path, station: str | None) -> bool:
+    recording = open_recording(path)
+    is_here = isinstance(recording, SessionRecording) and recording.station == station
+    return is_here and time.time() - path.stat().st_mtime < _SAME_SITTING_S
 
 
 def _is_rehearsal(path: Path) -> bool:

@@ -64,9 +64,11 @@ class Corrector:
         self._known: Floats = np.empty((0, 2, 2))  # the latest pair of each place
         self._round: Floats = self._known  # those of the checks in progress
         self._checked_s = -inf
+        self.has_measured = False
 
     def take_check(self, time_s: float, pair: Floats, correct: bool) -> Outcome:
         """Take a lone target."""
+        self.has_measured = True
         if (off_deg := self._errors_deg(pair[None], Correction())[0]) > self._max_deg:
             return Outcome(words=self._too_far(off_deg))
         self._learn(time_s, pair)
@@ -82,7 +84,7 @@ class Corrector:
         """Take the (n, 2, 2) pairs of a validation, which outdate all that came before."""
         if len(pairs) < 2:
             return self.take_check(time_s, pairs[0], correct) if len(pairs) else Outcome()
-        off_deg = self._errors_deg(pairs, Correction())
+        off_deg, self.has_measured = self._errors_deg(pairs, Correction()), True
         is_stale = off_deg.mean() < _HELPS * self._errors_deg(pairs, self.in_force).mean()  # as after a calibration
         if is_stale:
             self.in_force = Correction()

@@ -80,7 +80,7 @@ class Detector:
 
     def __init__(self, screen: Screen, settings: DetectorSettings, quality: QualitySettings) -> None:
         self.geometry = geometry = Geometry(screen)
-        self._corrector = Corrector(geometry, quality.max_correction_deg)
+        self.corrector = Corrector(geometry, quality.max_correction_deg)
         values = settings.resolved()
 
         memory = array("d", [0.0]) * (layout.LAYOUT.itemsize // 8)
@@ -145,7 +145,7 @@ class Detector:
         state.is_watched, state.wake_s = watch is not None, watch.wake_s if watch else inf
         state.awaits_gaze = watch is not None and watch.box_px is None
         if watch and watch.box_px:
-            (gain_x, gain_y, shift_x, shift_y), (left, top, right, bottom) = self._corrector.in_force, watch.box_px
+            (gain_x, gain_y, shift_x, shift_y), (left, top, right, bottom) = self.corrector.in_force, watch.box_px
             left, right = (left + _EDGE_PX - shift_x) / gain_x, (right - _EDGE_PX - shift_x) / gain_x
             box = left, (top + _EDGE_PX - shift_y) / gain_y, right, (bottom - _EDGE_PX - shift_y) / gain_y
         state.calm = box
@@ -255,7 +255,7 @@ class Detector:
         first = self._rows_before(command.time_s - min(command.duration_s, _LONGEST_CHECK_S)).stop
         logged = self._log[np.arange(first, self._rows_before(command.time_s).stop) & MASK]
         gaze, problem = resting_point(np.column_stack([logged["x"], logged["y"]]), self.geometry)
-        target, corrector = (float(command.x_px), float(command.y_px)), self._corrector
+        target, corrector = (float(command.x_px), float(command.y_px)), self.corrector
         accuracy_deg, outcome = None, Outcome(words=problem)
         if not isfinite(sum(target)):
             outcome = Outcome(words="the target is not a position")
@@ -263,7 +263,7 @@ class Detector:
             accuracy_deg = float(self.geometry.angles_deg(np.array(target), corrector.in_force.applied(gaze)))
             if problem is None:
                 outcome = corrector.take_check(command.time_s, np.array([target, gaze]), command.correct)
-                self._use_correction()
+                self.use_correction()
         place = np.array(self.geometry.centre_px) if accuracy_deg is None else gaze
         assert place is not None
         shift_x, shift_y = (corrector.in_force.applied(place) - place).tolist()
@@ -275,14 +275,15 @@ class Detector:
 
     def take_targets(self, time_s: float, targets_px: Floats, gaze_px: Floats, correct: bool) -> Outcome:
         """Take a validation's (n, 2) targets, and where gaze rested under the correction in force."""
-        pairs = np.stack([targets_px, self._corrector.in_force.undone(gaze_px)], axis=1)
-        outcome = self._corrector.take_targets(time_s, pairs, correct)
-        self._use_correction()
+        pairs = np.stack([targets_px, self.corrector.in_force.undone(gaze_px)], axis=1)
+        outcome = self.corrector.take_targets(time_s, pairs, correct)
+        self.use_correction()
         return outcome
 
-    def _use_correction(self) -> None:
+    def use_correction(self) -> None:
+        """Hand the kernel the correction that the `corrector` has in force."""
         state = self._state
-        state.gain_x, state.gain_y, state.shift_x, state.shift_y = self._corrector.in_force
+        state.gain_x, state.gain_y, state.shift_x, state.shift_y = self.corrector.in_force
 
     def _take_and_keep(self, *numbers: float) -> int:
         count = self._advance(*numbers)

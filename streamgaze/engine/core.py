@@ -7,6 +7,7 @@ from typing import Any
 from streamgaze import commands
 from streamgaze.commands import Command, Marker
 from streamgaze.data import Fixations, Samples, TrialData, TrialInfo
+from streamgaze.detection.correction import Correction
 from streamgaze.detection.detector import Woken
 from streamgaze.engine.boundaries import Boundaries
 from streamgaze.engine.delivery import Delivery, Firing
@@ -210,6 +211,10 @@ class EngineCore:
                     self._outbox.emit(event, info)
                 if isinstance(self._triggers, Triggers):
                     self._triggers.take_history(command.firings)
+                if command.correction:
+                    self._gaze.restore(Correction(*command.correction))
+                    if self._boundaries:
+                        self._boundaries.look_again()
             case commands.EndSession():
                 self._apply_until(command.time_s)
                 self._schedule = Schedule()
@@ -285,10 +290,12 @@ class EngineCore:
             if command.session and command.participant is None:
                 return  # only the session got its name
         else:
+            # The service keeps a session's name if all that came before the participant was named is their set-up.
+            was_set_up = trials.info.participant is None and command.session == trials.info.session
             self._end_session(time_s)
             trials.new_session(command)
             self._delivery.start_session(command.seed)
-            self._gaze.new_participant()
+            self._gaze.new_participant(keeps_correction=was_set_up)
             if self._triggers:
                 self._triggers.forget_participant()
         whose = command.participant, trials.info.session, trials.participant.info.variables, command.arm_is_random

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from streamgaze import commands
 from streamgaze.commands import Command, Marker
 from streamgaze.data import Fixations, Measures, Samples, TrialInfo
+from streamgaze.detection.correction import Correction
 from streamgaze.engine.core import EngineCore
 from streamgaze.engine.coverage import reference_named
 from streamgaze.engine.inputs import as_samples
@@ -122,6 +123,16 @@ class Engine(EngineCore):
         """From now on each named participant gets a `History`, and rules with a limit over sessions wait for it."""
         if isinstance(self._triggers, Triggers):
             self._triggers.expects_histories = True
+
+    def count_firings(self, earlier: Callable[[str], Mapping[str, int]]) -> None:
+        """As each session starts, ask `earlier` how often each rule has fired for its participant so far."""
+        if isinstance(self._triggers, Triggers):
+            self._triggers.earlier_firings = earlier
+
+    @property
+    def correction(self) -> Correction | None:
+        """The correction of gaze that is in force."""
+        return self._gaze.correction
 
     @property
     def participant(self) -> str | None:

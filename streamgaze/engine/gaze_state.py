@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from streamgaze.commands import CheckDrift, Lag
 from streamgaze.data import Samples
+from streamgaze.detection.correction import Correction
 from streamgaze.detection.detector import Detector, Watch
 from streamgaze.detection.quality import Totals
 from streamgaze.engine.pupil import PupilState
@@ -32,15 +33,29 @@ class GazeState:
         self.pupil = PupilState(settings)
         self.new_participant()
 
-    def new_participant(self) -> None:
-        settings, self._discarded = self._settings, self.discarded
+    def new_participant(self, keeps_correction: bool = False) -> None:
+        settings, self._discarded, before = self._settings, self.discarded, self._detector
         self._detector = Detector(settings.screen, settings.detector, settings.quality) if settings.screen else None
+        if keeps_correction and before and self._detector:
+            self._detector.corrector = before.corrector
+            self._detector.use_correction()
         self.pupil.steps = self._detector.pupil if self._detector else None
         self._bind()
 
     @property
     def detector(self) -> Detector | None:
         return self._detector
+
+    @property
+    def correction(self) -> Correction | None:
+        in_force = self._detector.corrector.in_force if self._detector else None
+        return None if in_force == Correction() else in_force
+
+    def restore(self, correction: Correction) -> None:
+        """Put a correction from before a restart in force, unless gaze has been measured at a target since."""
+        if self._detector and not self._detector.corrector.has_measured:
+            self._detector.corrector.in_force = correction
+            self._detector.use_correction()
 
     def keep_samples(self, keep: Callable[[Sample], None] | None, owner: object = None) -> None:
         """Start or stop handing over each sample, for one of several owners."""

@@ -5,7 +5,7 @@ The detector runs ahead of its events, up to the stamp `due_s`. So that stamp is
 firing that those events could lead to, and no event moves it. That keeps the result the same for any chunking.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import inf, nextafter
 
 from streamgaze.data import TrialInfo
@@ -132,6 +132,7 @@ class Triggers:
         self._trial: TrialInfo | None = None
         self._whose: tuple[str | None, str] | None = None  # the participant and the session
         self.expects_histories = False
+        self.earlier_firings: Callable[[str], Mapping[str, int]] = lambda participant: {}
         self.due_s = -inf
 
     def forget_participant(self) -> None:
@@ -180,9 +181,10 @@ class Triggers:
             at.blind_until_s = event.time_s
         elif isinstance(event, ParticipantSet):
             before, self._whose = self._whose, (event.participant, event.session)
-            if self.expects_histories and event.participant is not None and self._whose != before:
+            if event.participant is not None and self._whose != before:
+                earlier = self.earlier_firings(event.participant)
                 for rule in self._rules:
-                    rule.take_history(None)
+                    rule.take_history(None if self.expects_histories else earlier.get(rule.name, 0))
         elif isinstance(event, TrialStarted):
             self._enter(info)
             self.due_s = -inf

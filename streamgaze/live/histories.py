@@ -17,6 +17,7 @@ from streamgaze.errors import StreamgazeError
 from streamgaze.events import ParticipantSet
 from streamgaze.formats.recording import open_recording
 from streamgaze.live.station import Station
+from streamgaze.record.near_names import twins
 from streamgaze.study import Study
 
 _STUDY, _WANTED, _FOUND, _LOG = "study.json", "wanted.json", "found.json", "log.txt"
@@ -30,11 +31,15 @@ class _Seat(NamedTuple):
 
 
 class _Found(msgspec.Struct):
-    """`failures` say which recordings could not be read, and so are not in the history."""
+    """`failures` say which recordings could not be read, and so are not in the history.
+
+    `twins` are the known participants whose names differ from a new one only as P01 and p1 do.
+    """
 
     history: History
     n_trials: int = 0
     failures: list[str] = []
+    twins: list[str] = []
 
 
 class Histories:
@@ -70,7 +75,18 @@ class Histories:
             self._asked[station.name] = seat
             self._questions.put(seat)
         elif found := self._answers.pop(seat, None):
-            station.command(replace(found.history, time_s=station.now_s()))
+            # A task that names the participant anew may well have calibrated anew.
+            correction = found.history.correction if station.tasks.has_restored_participant else None
+            station.command(replace(found.history, time_s=station.now_s(), correction=correction))
+            station.accuracy.restore(found.history)
+            if correction and correction == station.engine.correction:
+                station.status("returned", "The correction of gaze from before the restart is in force again.")
+            for twin in found.twins:
+                station.status(
+                    "warning",
+                    f"{seat.participant!r} is taken as a new participant, but there are recordings of {twin!r}. "
+                    "If that is the same person, set the participant again with that spelling.",
+                )
             for failure in found.failures:
                 station.status("warning", f"The participant's history is incomplete. {failure}")
             if found.n_trials:
@@ -83,7 +99,9 @@ class Histories:
             while not self._questions.empty() and (seat := self._questions.get()):
                 seats.append(seat)
             paths = {seat: own for seat in seats if (own := self._recordings_of(seat))}
-            self._answers |= {seat: _Found(History(0.0)) for seat in seats if seat not in paths}
+            self._answers |= {
+                seat: _Found(History(0.0), twins=self._twins(seat)) for seat in seats if seat not in paths
+            }
             if paths and not self._stopping.is_set():
                 self._answers |= zip(paths, self._read(paths), strict=True)
             if self._stopping.is_set():
@@ -101,12 +119,16 @@ class Histories:
                 own += [str(path)] if seat and seat.participant in self._people[path][1] else []
         return own
 
+    def _twins(self, seat: _Seat) -> list[str]:
+        known = {name for _, people in self._people.values() for name in people} - {seat.participant}
+        return [name for name, _ in twins(known, [seat.participant])]
+
     def _read(self, paths: dict[_Seat, list[str]]) -> list[_Found]:
         try:
             with TemporaryDirectory() as name:
                 folder = Path(name)
                 (folder / _STUDY).write_text(self._study.to_json(), encoding="utf-8")
-                (folder / _WANTED).write_bytes(msgspec.json.encode([(s.participant, own) for s, own in paths.items()]))
+                (folder / _WANTED).write_bytes(msgspec.json.encode([(*s[:2], own) for s, own in paths.items()]))
                 with (folder / _LOG).open("wb") as log, child("history", folder, output=log) as process:
                     while process.returncode is None and not self._stopping.is_set():
                         with suppress(subprocess.TimeoutExpired):
@@ -134,6 +156,6 @@ def answer(folder: Path) -> None:
     from streamgaze.analysis.history import history_of  # polars would double the service's memory
 
     study = Study.from_json((folder / _STUDY).read_text("utf-8"))
-    wanted = msgspec.json.decode((folder / _WANTED).read_bytes(), type=list[tuple[str, list[str]]])
-    found = [_Found(*history_of(person, [Path(path) for path in paths], study)) for person, paths in wanted]
+    wanted = msgspec.json.decode((folder / _WANTED).read_bytes(), type=list[tuple[str, str, list[str]]])
+    found = [_Found(*history_of(person, [*map(Path, paths)], study, station)) for station, person, paths in wanted]
     (folder / _FOUND).write_bytes(msgspec.json.encode(found))

@@ -13,11 +13,11 @@ from streamgaze._util.lsl import local_clock
 from streamgaze.commands import Command, Finish, Idle, MarkTrial, SetParticipant, StartTrial
 from streamgaze.data import Floats
 from streamgaze.engine import Engine
+from streamgaze.engine.accuracy import Accuracy
 from streamgaze.engine.trial_log import TrialLog
 from streamgaze.errors import OutputError
 from streamgaze.events import Event, ParticipantSet, Status, TrialEvent, TrialResult, TrialStarted
 from streamgaze.formats.streams.layout import Layout
-from streamgaze.live.accuracy import Accuracy
 from streamgaze.live.arms import Arms
 from streamgaze.live.clock import StreamClock
 from streamgaze.live.lsl_out import LslOut

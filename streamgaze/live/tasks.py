@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MAX_TASKS = 2000
 _LOST = "This task's trial was ended from elsewhere, such as by another task. Run one task at a time."
+_UNCORRECTED = "The correction of gaze ends with the trials that had no participant. Validate again."
 
 
 @dataclass
@@ -41,6 +42,11 @@ class Tasks:
         self._restored_by: str | None = None  # who told this run of the service the participant of the last run
         self._order = CommandOrder(station)
         self._aoi_names: set[str] = set()
+
+    @property
+    def has_restored_participant(self) -> bool:
+        """Whether the participant is known only from a client that was there before the service restarted."""
+        return self._restored_by is not None
 
     def client_joins(self, sender: str, returned: bool) -> None:
         task = self._add(sender, _Task(is_client=True, returned=returned))
@@ -80,6 +86,8 @@ class Tasks:
                 self._before_end(sender, task, running)
             case commands.SetParticipant():
                 self._named(sender, task, restoring)
+                if running.participant is None and self._station.last_started and self._station.engine.correction:
+                    self._station.status("warning", _UNCORRECTED)
                 command = self._station.with_arm(command)
             case commands.Confirm() if command.name not in (names := self._station.engine.study.settings.triggers):
                 raise ServiceError(f"The study has no trigger {command.name!r}. {choices(command.name, list(names))}")
@@ -93,10 +101,6 @@ class Tasks:
                 raise ServiceError("A trial is running. End it before a validation.")
             case commands.ExcludeTrial() if not self._station.trials.has(command.session, command.trial):
                 raise ServiceError(f"The running session has no finished trial {command.trial!r} to exclude.")
-            case commands.StartValidation() if command.correct and running.participant is None:
-                self._station.status(
-                    "warning", "No participant is named. Naming one later will remove this correction."
-                )
             case commands.AwaitFixation():
                 self._check_aoi(command.aoi)
         self._station.command(command)

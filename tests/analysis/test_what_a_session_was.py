@@ -1,5 +1,8 @@
 """Failed validations, rehearsals and exclusions stay with their trials, wherever those go. The gaze is scripted."""
 
+import os
+import time
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -11,10 +14,12 @@ import streamgaze as sg
 from streamgaze.analysis.collect import collect
 from streamgaze.analysis.history import history_of
 from streamgaze.commands import (
+    EndSession,
     EndTrial,
     EndValidation,
     ExcludeTrial,
     Finish,
+    History,
     MeasureTarget,
     SetParticipant,
     StartTrial,
@@ -101,3 +106,28 @@ def test_an_analysis_reads_back_with_its_empty_trials_and_their_starts(tmp_path)
         )
     pl.read_csv(tmp_path / "out/fixations.csv").filter(participant="p1").write_csv(tmp_path / "out/fixations.csv")
     assert "p3" not in analysed(tmp_path / "out/fixations.csv")[0]["trials"]["participant"]  # removed by hand
+
+
+def test_only_a_restart_in_the_same_sitting_carries_a_correction_over(tmp_path):
+    path = session(tmp_path / "s.xdf", "Ada", *validation(0, 60, correct=True))
+    left = session(tmp_path / "t.xdf", "Ada", *validation(0, 60, correct=True), EndSession(2))
+    history = history_of("Ada", [path], study(), "main")[0]
+    assert history.correction == pytest.approx((1, 1, -60, 0), abs=0.3) and "failed" in history.accuracy_problem
+    validated = session(tmp_path / "u.xdf", "Ada", *validation(0, 0), history, *trial(2))
+    result, warnings = analysed(validated)  # what has been measured since the restart wins
+    assert result["fixations"].filter(aoi="a")["x_px"].item() == pytest.approx(300, abs=1) and not warnings
+    assert history_of("Ada", [path], study(), "other") == history_of("Ada", [left], study(), "main")
+    os.utime(path, (time.time() - 3600,) * 2)
+    history = history_of("Ada", [path], study(), "main")[0]
+    assert (history.correction, history.accuracy_problem) == (None, None)
+
+
+def test_a_what_if_counts_a_persons_firings_over_all_their_sessions(tmp_path):
+    limited = study(triggers={"hint": {"when": {"dwell": "a", "after_s": 0.2}, "max_per_participant": 3}})
+    first = session(tmp_path / "1.xdf", "Ada", *trial(0), *trial(2))
+    second = session(tmp_path / "2.xdf", "Ada", History(0, firings={"hint": 3}), *trial(50), *trial(52))
+    assert analysed([second, first], limited)[0]["triggers"]["session"].to_list() == ["1", "1", "2"]
+    assert analysed(second, limited)[0]["triggers"].is_empty()  # the recording says what came before it
+    rows = "".join(sample_rows(f"{day},p{p},{n},s", 8 * n, "ab") for day in (1, 2) for p in (1, 2) for n in (1, 2))
+    fired = analysed(write(tmp_path / "days.csv", f"session,{SAMPLES}{rows}"), limited)[0]["triggers"]
+    assert fired.select("participant", "session").rows() == [(p, day) for p in ("p1", "p2") for day in "112"]

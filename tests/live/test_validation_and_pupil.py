@@ -8,7 +8,8 @@ from pytest import approx
 from support.followers import QUICK_TARGETS, Follower
 
 import streamgaze as sg
-from streamgaze.errors import ServiceError
+from streamgaze._util.subprocesses import stop
+from streamgaze.errors import DataWarning, ServiceError
 from streamgaze.events import TrialResult, Trigger, Validated, ValidationStarted
 
 
@@ -19,7 +20,6 @@ def test_one_call_validates_and_the_recording_and_tables_have_it(rig):
             gaze.validate(eyes.look_at, 7)
         result = gaze.validate(eyes.look_at, 5, correct=True)
         assert [target.error_x_px for target in result.targets] == approx([30] * 5)
-        rig.status("warning", "Naming one later will remove this correction")
         assert result.corrected and result.correction == "the offset was corrected"
         assert gaze.validate(eyes.look_at, [(400, 300)]).accuracy_deg < 0.01
         assert gaze.validate(lambda *_: False).problem == "it was stopped after 0 of 9 targets"
@@ -38,6 +38,38 @@ def test_one_call_validates_and_the_recording_and_tables_have_it(rig):
     assert next(event for event in sg.open_recording(recording).sent() if isinstance(event, Validated)) == result
     tables = sg.analyze(recording)
     assert tables["validations"]["targets"].to_list() == [5, 1, 0, 0, 1] and len(tables["validation_targets"]) == 7
+
+
+@pytest.mark.not_on_wine
+def test_a_correction_and_a_failed_validation_outlast_naming_the_participant_and_a_restart(rig):
+    gaze = rig.start(QUICK_TARGETS)
+
+    def off_deg():
+        since_s = gaze.health.time_s
+        rig.wait(lambda: gaze.health.time_s > since_s + 0.7)
+        return gaze.check_drift(960, 540, duration_s=0.2).accuracy_deg
+
+    with Follower(rig.outlet, error_px=(60, 0)) as eyes:
+        assert not gaze.validate(eyes.look_at, 1, correct=True).passed
+        gaze.set_participant("Ada")
+        assert off_deg() == approx(0, abs=0.01)
+        stop(rig.service)
+        rig.start_service()
+        rig.status("returned", "correction")
+        assert off_deg() == approx(0, abs=0.01)
+        assert gaze.health.accuracy_problem.startswith("Validation failed")
+        gaze.start_trial()
+        off_deg()
+        gaze.end_trial()
+        gaze.set_participant("Grace")
+        assert off_deg() == approx(1.57, abs=0.02)
+        gaze.set_participant("ada")
+        rig.status("warning", "'Ada'")
+    stop(rig.service)
+    with pytest.warns(DataWarning, match="validation or drift check had failed before 1 of 1"):
+        assert sg.analyze(rig.recordings()[1])["fixations"].drop_nulls("trial")["x_px"].to_list() == approx(
+            [960], abs=0.01
+        )
 
 
 def test_the_pupil_and_a_boundary_reach_the_task_and_its_recording(rig):
