@@ -23,6 +23,8 @@ zero, so that they never undo what was set since the restart.
 A WebSocket's address takes `?key=` for the dashboard's key, and `?service=N` to pick among its services, from 0. A page
 that only watches should add `?unhurried=1`. Its messages then come up to 25 ms later, and its browser doesn't compete
 with the task.
+
+Every client is sent each `TriggerWithheld`, so that the events' numbers have no gap. A task's client must drop it.
 """
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union

@@ -1,4 +1,9 @@
-"""The LSL outlet that every driver sends through."""
+"""The LSL outlet that every driver sends through.
+
+The last channels are the tracker's own time, a sample counter in which a gap is lost samples, and a run id that changes
+with a restart. Eye positions are in the tracker's own axes. Tobii's x runs to the participant's right, y up and z
+towards the participant. Gazepoint's count from its camera, and the directions of its x and y are unconfirmed.
+"""
 
 import os
 import secrets

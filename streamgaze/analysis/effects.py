@@ -1,4 +1,9 @@
-"""Did a trigger help? Its delivered firings against its withheld ones. docs/randomised-hints.md gives the method."""
+"""Did a trigger help? Its delivered firings against its withheld ones. docs/methods.md gives the method.
+
+A firing between trials goes with the next trial. The strategy is followed after every firing. If `chance` differs among
+recordings, each firing is weighted by the inverse of its side's probability. By arm, an outcome is averaged over all of
+a participant's trials, since a tutor that works may leave no cause to fire.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

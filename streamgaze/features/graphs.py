@@ -1,6 +1,22 @@
-"""The spatial and temporal distances between AOI sequences, after the radiographer study of visual reasoning.
+"""The spatial and temporal distances between AOI sequences, after Li et al. (2020), Scientific Reports 10, 21620.
 
-The text we had lacks its formulas; docs/methods.md gives ours.
+Our copy of the paper lacks its formulas, so these are our reading of its prose. They use shares, so that trials of
+different lengths compare. In a sequence without times, all fixations last equally long.
+
+The spatial distance compares undirected graphs of AOIs, in which an edge weighs the dwell of its two ends times the
+transitions between them. It adds three parts, each from 0 to 1:
+
+- Unmatched edges: the share of one graph's edge weight on edges that the other lacks, averaged over the two graphs. The
+  paper counts these edges.
+- Matched nodes: over the AOIs in both, ¼ Σ (|Δ share of fixations| + |Δ share of dwell|). AOIs match by role or name,
+  where the paper uses an ontology.
+- Absent nodes: the penalty of each AOI that is in just one graph, over the number of AOIs in either.
+
+The temporal distance compares Markov chains, repeats included. The entry for a history h and a next AOI j is P(j | h)
+times the share of the dwell of the fixations that ended h. The prose could also mean j's share; with h's, the entries
+add up to 1. The initial vector is one more row, weighted by the first fixation's duration. We smooth the
+Kullback-Leibler divergence and average both directions, to keep it finite and symmetric: D = ½ Σ (p − q) ln((p + 0.01)
+/ (q + 0.01)).
 """
 
 import math

@@ -2,6 +2,13 @@
 
 Saccade vectors are simplified, then aligned by dynamic programming. The distance is the cost of the cheapest
 alignment over the number of comparisons on it.
+
+The paper merges two saccades that are short "and" in line, but says "or" in its next sentence. We take "or": they are
+together short, or turn by at most 30°. Merging runs once, from the start, so that a running trial gets the same result.
+Short is 15.6% of the diagonal of the area that a stimulus's fixations cover, as 200 px is of the paper's screen.
+
+To classify, Gower's rule places a new trial on the MDS map. The network has five hidden units, as in the paper, but
+takes the two coordinates as numbers and is fitted by L-BFGS with weight decay, since the paper doesn't give its coding.
 """
 
 import math

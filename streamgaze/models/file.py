@@ -1,4 +1,11 @@
-"""Model files: versioned JSON that is checked when it is read, and the test of whether a model fits a study."""
+"""Model files: versioned JSON that is checked when it is read, and the test of whether a model fits a study.
+
+Beside the method's own arrays, a file has `format` ("streamgaze-model"), `version`, `kind`, `method`, `labels` and
+`validation`. `roles`, `detector`, `geometry` and `sizes` say which studies it fits. `checks` holds a few inputs with
+the outputs that they gave when the file was saved, and loading refuses a model that now gives others. `checksum` is the
+SHA-256 of the rest, so that an edited or damaged file is noticed; it is no signature. Models of version 1 still load,
+but don't notice odd gaze or another size until they are trained again.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,9 @@
-"""The strategy in use now: a forward filter over each fixation's evidence, and the changes that it shows."""
+"""The strategy in use now: a forward filter over each fixation's evidence, and the changes that it shows.
+
+Training sets each strategy's limit so that at most `false_alarms` of its held-out trials report a false change. With
+labels, every change from a trial's label is false. Without, a change is false only if the rest of the trial contradicts
+it by 150 to 1, so the true rate can be higher.
+"""
 
 import math
 

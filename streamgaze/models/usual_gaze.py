@@ -1,4 +1,8 @@
-"""Whether a trial's gaze is like that of any strategy. Probabilities only say which strategy is the least unlike."""
+"""Whether a trial's gaze is like that of any strategy. Probabilities only say which strategy is the least unlike.
+
+Gaze fits no strategy while a running mean of one of its habits passes what 99.8% of held-out fixations reached. Each
+mean is kept over about 12 and about 40 fixations.
+"""
 
 from math import inf
 

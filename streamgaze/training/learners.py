@@ -1,4 +1,9 @@
-"""Learner profiles from yes/no responses: the three clusterings of doi:10.3758/s13428-023-02208-z."""
+"""Learner profiles from yes/no responses: the three clusterings of doi:10.3758/s13428-023-02208-z.
+
+K-means starts from Ward's clusters. Their silhouette must beat, at p ≤ .05, those of 199 samples from one Gaussian of
+the same covariance. Live, a profile's probability is how likely the learner's true rates lie nearest its centre in ROC
+space, given the counts so far and the spread in training.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass

@@ -1,4 +1,9 @@
-"""Whether the quality of the data alone tells groups apart, in which case a model may have learnt only that."""
+"""Whether the quality of the data alone tells groups apart, in which case a model may have learnt only that.
+
+Loss, rate, noise and off-screen gaze are each tested. Evidence takes an AUC of 0.65 over participants, with p ≤ .05
+after Bonferroni's correction or with no overlap at all, and medians that differ by 5 points of a share or by a factor
+of 1.25.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -2,6 +2,13 @@
 
 Every stretch of every binned sequence is a candidate. Unlike the paper, we mine again under shuffled labels, because
 so many candidates always yield some contrast patterns by chance.
+
+As in Li et al. (2020), a fixation becomes its AOI once for each 150 ms, and a trial has a pattern if some stretch lies
+within a Levenshtein distance of 2. A contrast pattern has a support of 0.2 in one group and a growth of 2 over the
+rest. Growth here is the plain ratio, since support already counts similar stretches. A common pattern has that support
+in every group, and is not tested against chance. `p_adjusted` is the share of shuffles in which any pattern, on any
+stimulus, was as strong. Most candidates are near copies, so we list the strongest first, and drop those that match
+within a listed one or hold one.
 """
 
 from collections.abc import Iterator, Sequence

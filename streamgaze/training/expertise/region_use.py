@@ -1,4 +1,13 @@
-"""The pipeline of Kołodziej et al. (2018): use of each region, normalisation, selection, and an SVM or k-NN."""
+"""The pipeline of Kołodziej et al. (2018): use of each region, normalisation, selection, and an SVM or k-NN.
+
+Regions are the components of a Gaussian mixture, sized by BIC, and a fixation goes to the densest. The features are
+taken as they are (Z0), or as z-scores over all training data (Z1), the participant's trials (Z2) or this trial (Z3).
+
+To save time, we depart from Kołodziej et al. (2018) in that regions are learnt from at most 2,000 fixations of a
+stimulus, and forward selection looks only among the 20 best features by t. With more than two groups, t becomes F, and
+each group gets an SVM against the rest. The paper is silent on an empty region, whose duration here is the mean of the
+trial's others, and on the SVM's settings: C = 1, gamma = 1 / (features × variance), and no offset in the sigmoid.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass

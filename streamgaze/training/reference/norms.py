@@ -1,4 +1,8 @@
-"""From the experts' trials of one stimulus to its places and its typical scanpath. Positions are in pixels."""
+"""From the experts' trials of one stimulus to its places and its typical scanpath. Positions are in pixels.
+
+A place is due at the time by which the chosen share of the experts had looked at it. A dwell is brief if it is shorter
+than that of nine in ten of the experts who looked, and under half their median.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,14 @@
-"""Two ways to put trials in clusters by their transitions. Each gives (trials, clusters) memberships."""
+"""Two ways to put trials in clusters by their transitions. Each gives (trials, clusters) memberships.
+
+The default is a mixture of Markov chains. Clusters are found on log2(1 + count), so that a few long trials can't make a
+cluster, and each chain is then refitted on the plain counts. Real fixations are less independent than a chain's, so the
+live log likelihood gets a weight of at most 1, fitted on held-out trials. A transition that no training trial took is
+no evidence. Given a variable, each cluster has a chain for each of its values, and is expected to depart from the
+common chain alike at all of them.
+
+The number of clusters is the fewest that predict held-out gaze within a standard error of the best. Only numbers whose
+gain is two standard errors above zero count, and only stable ones if there are any; otherwise it is one.
+"""
 
 import warnings
 

@@ -1,4 +1,9 @@
-"""Fitting a model of known strategies: each kind of evidence by itself, then their weights on held-out people."""
+"""Fitting a model of known strategies: each kind of evidence by itself, then their weights on held-out people.
+
+The kinds are a Markov chain for each strategy, the share of fixations in each role, ridge regressions on the expertise
+features, and a log-normal number of fixations. A sum over n fixations is divided by n + 100, since a person's quirks
+don't average out. The weight of each fixation's evidence for the strategy now is fitted on spliced trials.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

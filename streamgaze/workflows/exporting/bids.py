@@ -1,4 +1,9 @@
-"""A BIDS data set with a run for each session in each file. No date, clock time, file name or note goes into it."""
+"""A BIDS data set with a run for each session in each file. No date, clock time, file name or note goes into it.
+
+The left or only eye is `eye1`, and the right `eye2`. `participants.tsv` has each label's `original_id`, since a label
+has only letters and digits. Where a file's clock started again, the next part follows after one second. A variable
+whose name BIDS or streamgaze uses gets the prefix `variable_`.
+"""
 
 import re
 from collections import Counter, defaultdict
