@@ -34,6 +34,8 @@ def check_command(words):
             ast.parse(Path(script).read_bytes())
         case ["npm", "install", "--prefix", folder]:
             assert Path(folder, "package.json").is_file()
+        case ["mkdocs", "serve"]:
+            assert (ROOT / "mkdocs.yml").is_file()
         case ["pytest"]:
             assert words[0] in (ROOT / ".ci/run").read_text().splitlines()
         case _:

@@ -6,11 +6,13 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
+import pytest
 from click.testing import CliRunner
 from manual.desk_checks import check_command, check_javascript, check_python
 from manual.pages import ROOT
@@ -35,10 +37,13 @@ _NOT_RUN = (
     r"^python task\.py|-m http\.server",  # needs a screen or a browser; the example has a test of its own
     r"streamgaze\.plugins\.psychopy",  # needs the reader's window and stimuli
     r"-m benchmarks",  # takes minutes
+    r"^streamgaze doctor",  # waits for someone to look at the screen's corners
+    r"mkdocs serve",  # .ci/run builds the site
 )
 # Commands that go on until Ctrl-C, and what each says once it is up.
-_READY = {"run": LISTENING, "dashboard": "dashboard is at", "demo": "dashboard is at", "replay": "consumer"}
-_PSYCHOPY_NAMES = {"win", "question", "left", "right", "hint"}
+_READY = {"run": LISTENING, "drive": "Streaming", "replay": "consumer"}
+_READY |= dict.fromkeys(["dashboard", "demo"], "dashboard is at")
+_PSYCHOPY_NAMES = {"win", "client", "question", "left", "right", "hint"}
 # The default ports may be another test's, or an experiment's.
 _OTHER_PORTS = """
 import streamgaze
@@ -79,6 +84,7 @@ class Reader:
 
     def do_sh(self, text):
         """Returns what the commands that end by themselves have printed. The others stop with the block."""
+        text = text.replace("--driver tobii", "--driver simulated")  # Tobii's SDK would search the network
         commands = [shlex.split(part, comments=True) for part in re.split("\n|&&", text.replace("\\\n", ""))]
         with ExitStack() as running:
             return "".join(self._type(words, running) or "" for words in commands if words)
@@ -99,7 +105,7 @@ class Reader:
                     running.enter_context(child("drive", "simulated", "--no-markers", env=self._env))
                 with Client(timeout_s=60) as client:
                     eventually(lambda: client.poll(0.1) is not None and client.health.samples)
-            exec(text, self._names)
+            exec(text.replace("range(600)", "range(60)"), self._names)  # a trial of one second will do
 
     def do_toml(self, text):
         """A study that the page made keeps the edit. Elsewhere each block is tried alone, on the bundled study."""
@@ -124,6 +130,11 @@ class Reader:
 
     def do_js(self, text):
         check_javascript(text)
+
+    def do_r(self, text):
+        if not (rscript := shutil.which("Rscript")):
+            pytest.skip("R is not on PATH")
+        subprocess.run([rscript, "-"], input=f"options(warn = 2)\n{text}".encode(), check=True)
 
     def _type(self, words, running):
         if _is_not_run(" ".join(words)):

@@ -1,6 +1,7 @@
 """The manual's own text is the input here: a page that falls behind the product fails."""
 
 import re
+import runpy
 import shlex
 
 import pytest
@@ -66,11 +67,11 @@ def test_commands_and_options_in_the_prose_exist(page, monkeypatch):
             check_command(shlex.split(code))
         elif re.match(rf"({commands}) ", code):
             check_command(["streamgaze", *shlex.split(code)])
-        elif code.startswith("--") and page.name != "speed.md":  # there they are the benchmarks'
+        elif code.startswith("--") and code != "--save-gaze-events":  # that one is pytest's
             assert set(re.findall(r"--[\w-]+", code)) <= options_of(main)
 
 
-@each(PAGES)
+@each([*PAGES, ROOT / "CHANGELOG.md"])
 def test_links_lead_to_files_and_headings(page):
     for link in links(page):
         if not link.startswith("http"):
@@ -79,8 +80,21 @@ def test_links_lead_to_files_and_headings(page):
             assert target.exists() and (not anchor or anchor in anchors(target)), link
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(map(_name, PAGES[1:])) <= set(links(PAGES[0]))
+def test_the_readme_leads_to_the_index_and_that_to_every_page():
+    assert "docs/index.md" in links(ROOT / "README.md")
+    assert {page.name for page in PAGES[1:]} == {"index.md", *links(ROOT / "docs/index.md")} - {"pictures/chain.svg"}
+
+
+@each(PAGES)
+def test_files_that_the_prose_names_exist(page):
+    for code in inline_code(page):
+        if re.fullmatch(r"(examples|replay_fixtures|tests|streamgaze)/[\w/.]*|\w+/[\w/]+\.py", code):
+            assert (ROOT / code).exists() or (ROOT / "streamgaze" / code).exists(), code
+
+
+def test_generated_pages_are_up_to_date():
+    for page, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
+        assert page.read_text("utf-8") == text, "A docstring has changed. Run: python docs/generate.py"
 
 
 def test_pages_that_the_code_names_exist():
