@@ -3,8 +3,8 @@
 import threading
 from bisect import insort
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from streamgaze import events as ev
+from streamgaze._util.threads import in_background
 from streamgaze.commands import (
     AwaitFixation,
     ClockMoved,
@@ -233,23 +234,15 @@ class Recorder:
         return SessionWriter(path, self._engine.study.to_json(), self._station, keeps_sent=True)
 
 
-@contextmanager
-def syncing(recorders: list[Recorder]) -> Iterator[None]:
+def syncing(recorders: list[Recorder]) -> AbstractContextManager[None]:
     """Put the recordings on the disk once a second, in a thread of its own."""
-    stopping = threading.Event()
 
-    def sync() -> None:
+    def sync(stopping: threading.Event) -> None:
         while not stopping.wait(_SYNC_EVERY_S):
             for recorder in recorders:
                 recorder.sync()
 
-    thread = threading.Thread(target=sync, name="sync")
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+    return in_background(sync)
 
 
 def _time_of(held: _Held) -> float:

@@ -6,13 +6,14 @@ import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from importlib.metadata import entry_points
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from streamgaze._util.subprocesses import child, stop
+from streamgaze._util.threads import in_background
 from streamgaze.errors import DeviceError
 from streamgaze.settings.parsing import choices
 from streamgaze.settings.source import Source
@@ -24,12 +25,12 @@ _DRIVER_STOP_S, _DASHBOARD_STOP_S = 5.0, 2.0  # one that is frozen is then kille
 _USAGE_ERROR = 2
 
 
-@contextmanager
-def dashboard_process(*options: object, env: Mapping[str, str], log: Callable[[str], None]) -> Iterator[None]:
+def dashboard_process(
+    *options: object, env: Mapping[str, str], log: Callable[[str], None]
+) -> AbstractContextManager[None]:
     """Web tasks reach the service through it, so it is started again if it dies."""
-    stopping = threading.Event()
 
-    def supervise() -> None:
+    def supervise(stopping: threading.Event) -> None:
         while not stopping.is_set():
             began_s = time.monotonic()
             with child("dashboard", *options, env=env) as process:
@@ -40,13 +41,7 @@ def dashboard_process(*options: object, env: Mapping[str, str], log: Callable[[s
                 return log("The dashboard did not start. The service goes on without it.")
             log("The dashboard stopped, and restarts.")
 
-    thread = threading.Thread(target=supervise)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+    return in_background(supervise)
 
 
 class DriverProcess:
