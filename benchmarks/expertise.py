@@ -31,9 +31,9 @@ from streamgaze.formats.tables.skills import read_skills
 from streamgaze.training.expertise.labels import labelled
 from streamgaze.training.expertise.methods import METHODS
 from streamgaze.training.expertise.region_use import SvmEstimator
-from streamgaze.training.expertise.repeats import ALPHA
 from streamgaze.training.expertise.validation import train
 from streamgaze.training.prefixes import Cuts
+from streamgaze.training.significance import ALPHA
 from streamgaze.training.skill import SkillEstimator
 from streamgaze.training.skill import validation as skill_validation
 

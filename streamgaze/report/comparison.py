@@ -9,7 +9,6 @@ import polars as pl
 from streamgaze.data import TrialData
 from streamgaze.report.by_stimulus import OUTSIDE, stimulus_blocks
 from streamgaze.report.comparison_figures import (
-    LEVEL,
     chance_picture,
     distances_picture,
     learnt_outlines,
@@ -23,6 +22,7 @@ from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.report.split import Split
 from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
+from streamgaze.training.significance import ALPHA
 
 _LONGER = 1.25  # a ratio of trial lengths that the reader should know of
 _MEANING = {
@@ -34,7 +34,7 @@ _MEANING = {
 
 def finding(fitted: GroupComparison) -> list[str]:
     """The headline, then its grounds."""
-    overall, clear = _overall(fitted), pl.col("p_adjusted") <= LEVEL
+    overall, clear = _overall(fitted), pl.col("p_adjusted") <= ALPHA
     differing = overall.filter(clear).sort("p_adjusted", maintain_order=True)
     pairs = [
         f"{a} and {b} differ in {_listed([text for name, text in _MEANING.items() if name in rows['distance']])}"
@@ -51,7 +51,7 @@ def finding(fitted: GroupComparison) -> list[str]:
         lines = ["The groups' gaze shows no reliable difference."]
     best = _p(overall["p_adjusted"].to_numpy().min()).replace("<", "under ")
     lines.append(f"The clearest of {counted(len(overall), 'permutation test')} has an adjusted p of {best}.")
-    if not pairs and all(len(overall) * _least_p(a, b) > LEVEL for a, b in overall.select("n_a", "n_b").rows()):
+    if not pairs and all(len(overall) * _least_p(a, b) > ALPHA for a, b in overall.select("n_a", "n_b").rows()):
         lines.append("Groups this small can't show a reliable difference, however they look. Record more people.")
     if stimuli := fitted.tests_.filter(clear)["stimulus"].drop_nulls().n_unique():
         lines.append(f"Taken one at a time, {stimuli} of the stimuli can tell some groups apart.")
@@ -63,7 +63,7 @@ def finding(fitted: GroupComparison) -> list[str]:
 
 def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str]) -> Page:
     headline, *details = finding(fitted)
-    n_clear = int((fitted.patterns_["p_adjusted"] <= LEVEL).sum())
+    n_clear = int((fitted.patterns_["p_adjusted"] <= ALPHA).sum())
     facts: dict[str, object] = {
         **{f"people in {label}": int(n) for label, n in zip(fitted.labels_, np.bincount(fitted.groups_), strict=True)},
         "trials": len(fitted.trials_),
@@ -73,7 +73,7 @@ def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str])
     differences = _differences(gaze)
     if gaze.share_outside is not None and not fitted.regions_:
         facts["of fixations outside all AOIs"] = percent(gaze.share_outside)
-    if len(differences) and len(_overall(fitted).filter(pl.col("p_adjusted") <= LEVEL, distance="spatial")):
+    if len(differences) and len(_overall(fitted).filter(pl.col("p_adjusted") <= ALPHA, distance="spatial")):
         details.insert(1, _on_where(differences.row(0, named=True), gaze.trials["stimulus"].n_unique() > 1))
     reading = (
         f"A pattern lists AOIs in order; *3 means three bins of {1000 * fitted.mining.bin_s:g} ms. It matches within "
@@ -89,7 +89,7 @@ def comparison_page(fitted: GroupComparison, study: Study, notes: Sequence[str])
         Section("Pattern statistics", [_statistics(fitted)]),
         Section("Mann–Whitney tests", [_ranks(fitted)]),
     ]
-    differ = n_clear or (_overall(fitted)["p_adjusted"] <= LEVEL).any()
+    differ = n_clear or (_overall(fitted)["p_adjusted"] <= ALPHA).any()
     page = Page("Group comparison", headline, "good" if differ else "neutral", [*details, *notes], facts, sections)
     page.tone = "warning" if fitted.confound_ else page.tone
     page.next_steps = _next_steps(fitted, gaze, bool(differ))

@@ -20,8 +20,8 @@ from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
 from streamgaze.training.comparison.distances import pair_distances
 from streamgaze.training.comparison.mining import Found, chance_of
+from streamgaze.training.significance import ALPHA
 
-LEVEL = 0.05
 _MOST_GROUPS = 4  # whose every pair is drawn
 _MOST_EXAMPLES = 40
 _CONTEXT = 20  # fixations drawn before and after a pattern
@@ -102,7 +102,7 @@ def patterns_picture(fitted: GroupComparison, study: Study) -> Panels:
     for stimulus, found in chosen:
         colour = picture.legend[fitted.labels_[found.group or 0]]
         trial, fixations, span = _example(fitted, stimulus, found)
-        verdict = "beyond chance" if chance_of(found.z, fitted.strongest_) <= LEVEL else "could be chance"
+        verdict = "beyond chance" if chance_of(found.z, fitted.strongest_) <= ALPHA else "could be chance"
         title = f"{pattern_name(found.aois)} ({f'on {stimulus}; ' * bool(stimulus)}{verdict})"
         if span.stop and all(fixation.x is not None for fixation in fixations):
             backdrop, marks, names = _over_stimulus(fitted, study, trial, fixations, span, colour)

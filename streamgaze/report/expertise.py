@@ -12,7 +12,7 @@ from streamgaze.report.page import Block, Page, Section, Table, counted, percent
 from streamgaze.study import Study
 from streamgaze.training.expertise.metrics import metrics
 from streamgaze.training.expertise.validation import Trained
-from streamgaze.training.folds import balanced_weights, labels_of_people
+from streamgaze.training.folds import balanced_weights, of_people
 
 _ENOUGH_DECIDED = 20  # participants; with fewer, one of them is more than the error that the threshold allows
 
@@ -125,7 +125,7 @@ def _results(trained: Trained) -> Table:
 
 
 def _people(trained: Trained) -> Picture:
-    names, labels = trained.model.labels, labels_of_people(trained.y, trained.people)
+    names, labels = trained.model.labels, of_people(trained.y, trained.people)
     caption = "Each participant's pooled probability of being in their own group. The dashed line is chance."
     with drawing(caption, half=True, legend=colours(names)) as picture:
         axes = picture.axes[0]

@@ -14,7 +14,7 @@ from streamgaze.report.held_out import (
 )
 from streamgaze.report.model_steps import steps_to_improve, steps_to_use
 from streamgaze.report.page import Page, Section, Table, percent, shown
-from streamgaze.training.skill import of_people
+from streamgaze.training.folds import of_people
 from streamgaze.training.skill.validation import COVERAGE, TrainedSkill
 
 _NO_TRIGGER = "it reports estimates, but they stay undecided and fire no trigger"

@@ -1,9 +1,10 @@
 """Participants as the unit of training: their groups, their weights and their folds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from streamgaze.data import Floats, Ints
 from streamgaze.errors import TrainingError
@@ -18,11 +19,9 @@ def codes(values: ArrayLike) -> Ints:
     return np.unique(np.asarray(values), return_inverse=True)[1]
 
 
-def labels_of_people(y: Ints, people: Ints) -> Ints:
-    """The label of each participant, given each row's label and participant, both counted from 0."""
-    labels = np.zeros(people.max() + 1, dtype=np.intp)
-    labels[people] = y
-    return labels
+def of_people(values: NDArray[Any], people: Ints) -> NDArray[Any]:
+    """Each participant's label or skill, given each row's value and participant. It is taken from their first row."""
+    return values[np.unique(people, return_index=True)[1]]
 
 
 def balanced_weights(y: Ints, people: Ints) -> Floats:
@@ -39,7 +38,7 @@ def participant_folds(y: Ints | None, people: Ints, n_folds: int, seed: int | np
     """
     turns = np.random.default_rng(seed).permutation(people.max() + 1)
     if y is not None:
-        turns = np.argsort(turns[np.argsort(labels_of_people(y, people)[turns], kind="stable")])
+        turns = np.argsort(turns[np.argsort(of_people(y, people)[turns], kind="stable")])
     fold = (turns % n_folds)[people]
     return [(np.flatnonzero(fold != n), np.flatnonzero(fold == n)) for n in range(min(n_folds, len(turns)))]
 
@@ -47,12 +46,12 @@ def participant_folds(y: Ints | None, people: Ints, n_folds: int, seed: int | np
 def check_groups(participants: Sequence[str], y: Ints, labels: list[str], least: int) -> None:
     """Refuse labels that aren't one to a participant, or groups of fewer than `least` participants."""
     people = codes(participants)
-    of_people = labels_of_people(y, people)
-    if (torn := np.flatnonzero(of_people[people] != y)).size:
+    own = of_people(y, people)
+    if (torn := np.flatnonzero(own[people] != y)).size:
         raise TrainingError(f"The participant {participants[torn[0]]} has two labels. Give each just one.")
     if len(labels) < 2:
         raise TrainingError(f"Every participant with data is labelled {labels[0]}. Two groups or more are needed.")
-    if small := [f"{label} has {n}" for label, n in zip(labels, np.bincount(of_people), strict=True) if n < least]:
+    if small := [f"{label} has {n}" for label, n in zip(labels, np.bincount(own), strict=True) if n < least]:
         raise TrainingError(
             f"Each group needs at least {least} participants with data, but {', '.join(small[:8])}. "
             "Record more people, merge groups, or take the small ones out of the labels."

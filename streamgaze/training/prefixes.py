@@ -8,8 +8,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from streamgaze.data import Floats, TrialData, TrialFixation
-from streamgaze.training.folds import Ints
+from streamgaze.data import Floats, Ints, TrialData, TrialFixation
 
 T = TypeVar("T")
 

@@ -20,7 +20,8 @@ from streamgaze.report.page import write_page
 from streamgaze.training import comparison
 from streamgaze.training.comparison import GroupComparison
 from streamgaze.training.comparison import distances as group_distances
-from streamgaze.training.comparison.distances import holm, mann_whitney_tests, permutation_test
+from streamgaze.training.comparison.distances import mann_whitney_tests, permutation_test
+from streamgaze.training.significance import holm
 
 NAME = " > ".join(PLANTED)
 

@@ -24,9 +24,10 @@ from streamgaze.training.expertise.metrics import (
     metrics,
 )
 from streamgaze.training.expertise.region_use import KnnEstimator, SvmEstimator
-from streamgaze.training.expertise.repeats import LEAST_AUC, Folding, Judge, Ranking, hold_out
+from streamgaze.training.expertise.repeats import Folding, Judge, Ranking, hold_out
 from streamgaze.training.expertise.validation import train, train_best
 from streamgaze.training.folds import balanced_weights, participant_folds
+from streamgaze.training.significance import LEAST_AUC
 
 
 def both(second):

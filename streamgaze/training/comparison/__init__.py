@@ -12,7 +12,7 @@ from scipy.stats import false_discovery_control
 from sklearn.base import BaseEstimator
 
 from streamgaze._util.parallel import in_parallel
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.features.graphs import GraphSettings, stops_of
 from streamgaze.features.mds import Map, fit_map
@@ -21,14 +21,15 @@ from streamgaze.features.sampling import rows_by_stimulus
 from streamgaze.features.scanpath import Alignment, points_of, short_length
 from streamgaze.models.base import Validation
 from streamgaze.models.patterns import Pattern, PatternsModel
-from streamgaze.training.comparison.distances import group_tests, holm, mann_whitney_tests, participant_distances
+from streamgaze.training.comparison.distances import group_tests, mann_whitney_tests, participant_distances
 from streamgaze.training.comparison.mining import Mined, MiningSettings, chance_of, mine
 from streamgaze.training.comparison.pattern_tables import pattern_table, statistics_table
 from streamgaze.training.expertise.estimator import with_fixations
 from streamgaze.training.expertise.regions import in_regions, learn_regions
-from streamgaze.training.folds import Ints, check_groups, codes, labels_of_people
+from streamgaze.training.folds import check_groups, codes, of_people
 from streamgaze.training.provenance import with_provenance
 from streamgaze.training.quality_confound import quality_confound
+from streamgaze.training.significance import holm
 
 MOST_PARTICIPANTS = 1000
 _MOST_SHUFFLES = 999  # of the labels, for patterns
@@ -101,7 +102,7 @@ class GroupComparison(BaseEstimator):
         self.participants_ = sorted({trial.participant for trial in trials})
         groups, people = codes([label for _, label in pairs]), codes([trial.participant for trial in trials])
         check_groups([trial.participant for trial in trials], groups, self.labels_, least=2)
-        self.groups_ = labels_of_people(groups, people)
+        self.groups_ = of_people(groups, people)
         self.confound_ = quality_confound(trials, [label for _, label in pairs])
         self.regions_: dict[str, list[Region]] = {}
         if all(fixation.role is None for trial in trials for fixation in trial.looks):

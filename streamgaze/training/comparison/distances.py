@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.features.graphs import GraphSettings, graph_distances, stops_of
 from streamgaze.features.sampling import spread_over_participants
 from streamgaze.features.scanpath import Alignment, points_of, scanpath_distances
-
-Ints = NDArray[np.intp]
 
 _MOST_TRIALS = 1000
 _MOST_FIXATIONS = 60_000
@@ -116,13 +114,6 @@ def pair_distances(distances: Floats, groups: Ints, a: int, b: int) -> Floats:
     block = distances[np.ix_(groups == a, groups == b)]
     values = block[np.triu_indices(len(block), 1)] if a == b else block.ravel()
     return values[np.isfinite(values)]
-
-
-def holm(p_values: Floats) -> Floats:
-    """Adjusted so that the chance of any false finding among them is at most the level."""
-    order = np.argsort(p_values)
-    adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)[np.argsort(order)]
 
 
 def _by_participant(distances: Floats, owners: Floats) -> Floats:

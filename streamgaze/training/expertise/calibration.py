@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.models.calibrated import Calibration
-from streamgaze.training.folds import Ints, balanced_weights, labels_of_people
+from streamgaze.training.folds import balanced_weights, of_people
 from streamgaze.training.prefixes import Cuts
 
 _OFFSET_PENALTY = 0.5
@@ -24,7 +24,7 @@ def fit_scale(evidence: Floats, y: Ints, people: Ints) -> tuple[float, Floats, f
     centred = evidence - evidence.mean(axis=1, keepdims=True)
     spread = float(np.abs(centred).mean()) or 1.0
     centred, weights = centred.T / spread, balanced_weights(y, people)
-    others = 1 / (np.bincount(labels_of_people(y, people)).mean() + n_labels)
+    others = 1 / (np.bincount(of_people(y, people)).mean() + n_labels)
     targets = weights * np.where(np.arange(n_labels)[:, None] == y, 1 - (n_labels - 1) * others, others)
 
     def loss(line: Floats) -> tuple[float, Floats]:

@@ -12,21 +12,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted
 
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.errors import TrainingError
 from streamgaze.features.trial import standardised
 from streamgaze.models.classifiers import Classifier, Kernel, Neighbours, Svm
 from streamgaze.training.expertise.calibration import fit_scale
 from streamgaze.training.expertise.selection import by_t_statistic, forward
-from streamgaze.training.folds import (
-    INNER_FOLDS,
-    Fold,
-    Ints,
-    balanced_weights,
-    check_groups,
-    codes,
-    participant_folds,
-)
+from streamgaze.training.folds import INNER_FOLDS, Fold, balanced_weights, check_groups, codes, participant_folds
 
 Selection = Literal["t", "forward"]
 _MOST_POINTS = 1500

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.features.graphs import GraphSettings, Matching, graph_distances, stops_of
 from streamgaze.features.sampling import rows_by_stimulus
 from streamgaze.models.distance import DistanceModel, ReferenceSet
 from streamgaze.training.expertise.estimator import ExpertiseEstimator
 from streamgaze.training.expertise.references import MOST_FIXATIONS, checked, reference_rows
-from streamgaze.training.folds import Ints, codes
+from streamgaze.training.folds import codes
 
 
 @dataclass(eq=False, repr=False)

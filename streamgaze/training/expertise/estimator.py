@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.engine.scoring import Scoring
 from streamgaze.errors import TrainingError
 from streamgaze.features.regions import Region
@@ -24,7 +24,7 @@ from streamgaze.record.status import why_left_out
 from streamgaze.settings.decisions import Decisions
 from streamgaze.training.expertise.calibration import calibrate
 from streamgaze.training.expertise.regions import NO_REGIONS, in_regions, learn_regions
-from streamgaze.training.folds import INNER_FOLDS, Fold, Ints, check_groups, codes, participant_folds
+from streamgaze.training.folds import INNER_FOLDS, Fold, check_groups, codes, participant_folds
 from streamgaze.training.prefixes import Cuts
 from streamgaze.training.provenance import with_provenance
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.models.decision import DEFAULT_THRESHOLD, leader
 from streamgaze.models.expertise import Metrics
-from streamgaze.training.folds import Ints, balanced_weights, codes, labels_of_people
+from streamgaze.training.folds import balanced_weights, codes, of_people
 
 N_RESAMPLES = 1999
 # In cross-validation each pair of participants counts twice: either one helps to train the model that judges the
@@ -67,7 +67,7 @@ def is_overconfident(found: Metrics) -> bool:
 
 def auc_interval(probabilities: Floats, y: Ints, people: Ints) -> tuple[float, float]:
     """A 95% interval, from drawing each group's participants anew."""
-    auc, weights, labels = auc_of(probabilities), balanced_weights(y, people), labels_of_people(y, people)
+    auc, weights, labels = auc_of(probabilities), balanced_weights(y, people), of_people(y, people)
     rng, draws = resampling(), np.zeros((N_RESAMPLES, len(labels)))
     for label, size in enumerate(np.bincount(labels)):
         draws[:, labels == label] = rng.multinomial(size, np.full(size, 1 / size), N_RESAMPLES)

@@ -6,10 +6,9 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from streamgaze.data import TrialData
+from streamgaze.data import Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.features.sampling import spread_over_participants
-from streamgaze.training.folds import Ints
 
 MOST_FIXATIONS = 500  # of a reference, which bounds the cost of a live update
 

@@ -12,13 +12,12 @@ from streamgaze._util.parallel import in_parallel
 from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.training.expertise.estimator import AT_THE_END, Followed, TrialEstimator
-from streamgaze.training.folds import Fold, codes
+from streamgaze.training.folds import Fold, codes, of_people
 from streamgaze.training.prefixes import Cuts
+from streamgaze.training.significance import ALPHA, LEAST_AUC, p_from_draws
 
 E = TypeVar("E", bound=TrialEstimator)
 
-ALPHA = 0.05
-LEAST_AUC = 0.55  # the interval must clear this: in a large study, even a difference too small to use is significant
 _STANDARD_ERRORS = 3
 # On real gaze, the interval's low end swayed this much more from seed to seed than the mean of the repeats' AUCs did.
 _SWAY = 2.5
@@ -38,7 +37,7 @@ class Ranking(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        return float((1 + (self.chance >= self.found - 1e-12).sum()) / (1 + len(self.chance)))
+        return p_from_draws(self.found, self.chance)
 
     def margin(self, alpha: float) -> float:
         """By how much it passes, or fails if this is negative."""
@@ -104,7 +103,7 @@ def hold_out(estimator: E, trials: list[TrialData], y: np.ndarray, judge: Judge,
     The first repeat fits all afresh in each fold, and follows the held-out trials with the live scorer.
     """
     people, steps = codes([trial.participant for trial in trials]), Cuts.of(trials)
-    truth, rng = y[np.unique(people, return_index=True)[1]], np.random.default_rng(how.seed)
+    truth, rng = of_people(y, people), np.random.default_rng(how.seed)
     folds, cuts = estimator.folds(y, people, how.n_folds, rng), Cuts(steps.timed, (*steps.at, math.inf))
     jobs = [(estimator, trials, y, fold, cuts) for fold in [*folds, (np.arange(len(y)), np.arange(0))]]
     *parts, fitted = in_parallel(_fit_and_follow, jobs, "Validating")

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.features.mds import fit_map
 from streamgaze.features.sampling import rows_by_stimulus
@@ -24,7 +24,6 @@ from streamgaze.features.scanpath import (
 from streamgaze.models.scanpath import ScanpathMap, ScanpathModel
 from streamgaze.training.expertise.estimator import ExpertiseEstimator, Regions
 from streamgaze.training.expertise.references import MOST_FIXATIONS, checked, reference_rows
-from streamgaze.training.folds import Ints
 
 _MOST_EXAMPLES = 400  # trials that teach one stimulus's network
 _HIDDEN_UNITS = 5

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from sklearn import config_context
 
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.models.classifiers import Classifier
-from streamgaze.training.folds import Ints, balanced_weights, codes, labels_of_people, participant_folds
+from streamgaze.training.folds import balanced_weights, codes, of_people, participant_folds
 
 _FORWARD_CANDIDATES = 20
 _FORWARD_ROWS = 300
@@ -17,7 +17,7 @@ _FORWARD_FOLDS = 3
 def separations(X: Floats, y: Ints, people: Ints) -> Floats:
     """Each column's F ratio over the participants' means. For two groups that is the square of Student's t."""
     people = codes(people)
-    means, labels = _means(X, people), labels_of_people(y, people)
+    means, labels = _means(X, people), of_people(y, people)
     of_group = _means(means, labels)
     between = np.bincount(labels) @ (of_group - means.mean(axis=0)) ** 2 / (len(of_group) - 1)
     within = ((means - of_group[labels]) ** 2).sum(axis=0) / max(len(means) - len(of_group), 1)

@@ -8,24 +8,16 @@ import polars as pl
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.models.expertise import ExpertiseModel, ExpertiseValidation
 from streamgaze.training.calibration_bins import calibration_bins
 from streamgaze.training.expertise.estimator import ExpertiseEstimator, with_fixations
 from streamgaze.training.expertise.metrics import auc_interval, auc_of, chance_aucs, is_overconfident, metrics
-from streamgaze.training.expertise.repeats import (
-    ALPHA,
-    LEAST_AUC,
-    Folding,
-    HeldOut,
-    Judge,
-    Ranking,
-    hold_out,
-    p_in_words,
-)
-from streamgaze.training.folds import Ints, balanced_weights, check_groups, codes, labels_of_people
+from streamgaze.training.expertise.repeats import Folding, HeldOut, Judge, Ranking, hold_out, p_in_words
+from streamgaze.training.folds import balanced_weights, check_groups, codes, of_people
 from streamgaze.training.quality_confound import quality_confound
+from streamgaze.training.significance import ALPHA, LEAST_AUC
 
 LEAST_PER_GROUP = 4
 _TENTHS = [n / 10 for n in range(1, 10)]
@@ -61,7 +53,7 @@ class Trained:
         """Each participant's label, and the probability of each label from a model that had not seen them."""
         labels = self.model.labels
         table = {"participant": sorted({trial.participant for trial in self.trials})}
-        table["label"] = [labels[n] for n in labels_of_people(self.y, self.people)]
+        table["label"] = [labels[n] for n in of_people(self.y, self.people)]
         return pl.DataFrame(table).hstack(pl.DataFrame(self.pooled, [f"p_{name}" for name in labels], orient="row"))
 
 
@@ -135,7 +127,7 @@ def _ranking(pooled: Floats, labels: ArrayLike) -> Ranking:
 
 def _validation(trained: Trained) -> ExpertiseValidation:
     y, people, held_out = trained.y, trained.people, trained.held_out
-    labels, over_time, cuts = labels_of_people(y, people), held_out.over_time, held_out.cuts
+    labels, over_time, cuts = of_people(y, people), held_out.over_time, held_out.cuts
     # Calibration is judged on the scores of running trials and on the final ones, each once.
     counts = np.array([[0, *cuts.counts(trial.looks), len(trial.looks)] for trial in trained.trials])
     fresh = np.c_[(np.diff(counts[:, :-1]) > 0) & (counts[:, 1:-1] < counts[:, -1:]), np.ones(len(y), dtype=bool)]

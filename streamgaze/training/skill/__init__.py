@@ -18,7 +18,7 @@ from streamgaze.models.skill import Estimates, SkillModel, SkillPool, SkillScale
 from streamgaze.training.expertise.calibration import calibration_of, correlation_within
 from streamgaze.training.expertise.estimator import AT_THE_END, TrialEstimator, pools_of, with_fixations
 from streamgaze.training.expertise.linear import Targets, learn_linear
-from streamgaze.training.folds import INNER_FOLDS, Fold, codes, participant_folds
+from streamgaze.training.folds import INNER_FOLDS, Fold, codes, of_people, participant_folds
 
 _MOST_KNOTS = 21
 _LEAST_CORRELATION = 0.02  # with no sign of a signal, estimates keep their order but hardly leave the median
@@ -104,11 +104,6 @@ def with_skills(X: Sequence[TrialData], y: ArrayLike, least: int) -> tuple[list[
             "too little to learn. Record people who differ in it."
         )
     return trials, skills.astype(float)
-
-
-def of_people(values: NDArray[Any], people: Ints) -> NDArray[Any]:
-    """The value in each participant's first row."""
-    return values[np.unique(people, return_index=True)[1]]
 
 
 def _targets(y: Floats, people: Ints) -> tuple[Targets, SkillScale]:

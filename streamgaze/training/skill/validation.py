@@ -14,19 +14,11 @@ from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.models.decision import DEFAULT_THRESHOLD
 from streamgaze.models.skill import SkillMetrics, SkillModel, SkillValidation
 from streamgaze.training.expertise.metrics import N_RESAMPLES, OVERCONFIDENT_P, WIDENING, resampling, widened
-from streamgaze.training.expertise.repeats import (
-    ALPHA,
-    LEAST_AUC,
-    Folding,
-    HeldOut,
-    Judge,
-    Ranking,
-    hold_out,
-    p_in_words,
-)
-from streamgaze.training.folds import codes
+from streamgaze.training.expertise.repeats import Folding, HeldOut, Judge, Ranking, hold_out, p_in_words
+from streamgaze.training.folds import codes, of_people
 from streamgaze.training.quality_confound import quality_confound
-from streamgaze.training.skill import SkillEstimator, of_people, with_skills
+from streamgaze.training.significance import ALPHA, LEAST_AUC
+from streamgaze.training.skill import SkillEstimator, with_skills
 
 LEAST_PARTICIPANTS = 8
 COVERAGE = 2 * DEFAULT_THRESHOLD - 1

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from streamgaze._util.parallel import in_parallel
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.models.strategy import MarkovModel, StrategyModel, StrategyValidation, default_names
 from streamgaze.record.status import why_left_out
@@ -21,7 +21,7 @@ from streamgaze.training.strategy import clusters, validation
 from streamgaze.training.strategy.calibration import EarlyScores, live_figures, patience
 from streamgaze.training.strategy.names import NoMatchError, carried_names, matching_order
 from streamgaze.training.strategy.playing import HeldOut, final_probabilities, sample_of
-from streamgaze.training.strategy.transition_counts import Ints, TransitionCounts
+from streamgaze.training.strategy.transition_counts import TransitionCounts
 from streamgaze.training.strategy.usual_gaze import usual_gaze
 from streamgaze.training.strategy.variables import check_names, display_objection, explained_by_variables, levels_of
 

@@ -7,9 +7,9 @@ import numpy as np
 from streamgaze.data import Floats, Ints
 from streamgaze.models.strategy import Estimate, StrategyValidation
 from streamgaze.training.expertise.metrics import WIDENING, auc_of
+from streamgaze.training.significance import ALPHA, LEAST_AUC, p_from_draws
 from streamgaze.training.strategy.validation import MIN_PARTICIPANTS
 
-LEAST_AUC = 0.55
 _DRAWS = 999
 
 
@@ -35,7 +35,7 @@ def tested(probabilities: Floats, y: Ints, people: Ints, random: np.random.Gener
 
     found = estimate(balanced_auc)
     chance = np.array([balanced_auc(ones, _shuffled(cells, random)[cell.ravel()]) for _ in range(_DRAWS)])
-    p_value = float(1 + (chance >= found.value - 1e-12).sum()) / (1 + _DRAWS)
+    p_value = p_from_draws(found.value, chance)
     return StrategyValidation(reliable=False, accuracy=estimate(balanced_accuracy), auc=found, p_value=p_value)
 
 
@@ -44,7 +44,7 @@ def objection(figures: StrategyValidation, n_participants: int) -> str | None:
     assert figures.auc is not None and figures.p_value is not None
     if n_participants < MIN_PARTICIPANTS:
         return f"Testing a model takes {MIN_PARTICIPANTS} participants or more, and the data has {n_participants}."
-    if figures.p_value >= 0.05:
+    if figures.p_value >= ALPHA:
         return (
             f"In participants that it has not seen, its AUC of {figures.auc.value:.2f} could be chance "
             f"(p = {figures.p_value:.2f}). More participants, or AOIs that suit the strategies, may help."

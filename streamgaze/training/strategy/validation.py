@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.models.strategy import Estimate, StrategyValidation
-from streamgaze.training.strategy.transition_counts import Ints
+from streamgaze.training.significance import ALPHA, p_from_draws
 
 MIN_PARTICIPANTS = 5  # with fewer, no flipping of signs can give p < .05
 MIN_CLUSTER_TRIALS = 3
@@ -31,7 +31,7 @@ def sign_flip_p(gains: Floats, chosen: int, random: np.random.Generator) -> floa
     """
     scaled = gains / np.maximum(np.linalg.norm(gains, axis=1, keepdims=True), 1e-12)
     draws = (scaled @ random.choice([-1.0, 1.0], (gains.shape[1], _DRAWS))).max(axis=0)
-    return float(1 + (draws >= scaled[chosen].sum() - 1e-12).sum()) / (1 + _DRAWS)
+    return p_from_draws(scaled[chosen].sum(), draws)
 
 
 def renumbering(memberships: Floats, reference: Floats) -> Ints:
@@ -63,7 +63,7 @@ def objection(figures: StrategyValidation, sizes: NDArray[np.intp], n_participan
         return f"Testing clusters takes {MIN_PARTICIPANTS} participants or more, and the data has {n_participants}."
     if figures.p_value is None or figures.stability is None:
         return "One pattern of transitions describes these trials, so there are no clusters to tell apart."
-    if figures.p_value >= 0.05:
+    if figures.p_value >= ALPHA:
         return f"They predict new participants' gaze no better than a single pattern does (p = {figures.p_value:.2f})."
     if sizes.min() < MIN_CLUSTER_TRIALS:
         return f"The smallest holds only {sizes.min()} of the trials. Ask for fewer clusters."
