@@ -34,21 +34,24 @@ _TURN_S, _SETTLE_S = 0.2, 0.02  # a turn is shorter than a stall, and than the l
 _DWELL_RULE = '\n[triggers.stuck]\nwhen = { dwell = "option_1", after_s = 2 }\n'
 
 
+Listener = Callable[[float], list[tuple[object, float]]]
+
+
 class Task(NamedTuple):
-    """`listen` waits for up to so many seconds, and gives the stamp of the sample behind each thing that came."""
+    """`listen` waits for up to so many seconds, and gives each thing that came with the stamp of its sample."""
 
     start_trial: Callable[[], object]
-    listen: Callable[[float], list[float]]
+    listen: Listener
 
 
 @dataclass
 class Timing:
-    delays_ms: list[float] = field(default_factory=list)
+    delays_ms: list[tuple[type, float]] = field(default_factory=list)  # each with the kind of thing that came
     cpu_share: float = 0.0
     memory_mb: float = 0.0
 
-    def percentile_ms(self, percent: float) -> float:
-        return float(np.percentile(self.delays_ms, percent))
+    def percentile_ms(self, percent: float, of: type = object) -> float:
+        return float(np.percentile([ms for kind, ms in self.delays_ms if issubclass(kind, of)], percent))
 
 
 @contextmanager
@@ -85,7 +88,7 @@ def python_task(address: str) -> Iterator[Task]:
     with Client(address, timeout_s=60) as gaze:
         yield Task(
             lambda: gaze.start_trial(stimulus=STIMULUS),
-            lambda timeout_s: [event.detected_s for event in gaze.poll(timeout_s) if type(event) in TIMED],
+            lambda timeout_s: [(event, event.detected_s) for event in gaze.poll(timeout_s) if type(event) in TIMED],
         )
 
 
@@ -124,25 +127,25 @@ def by_turns(
     return timings
 
 
-def _delays_ms(listen: Callable[[float], list[float]], until_s: float, from_s: float = 0.0) -> list[float]:
+def _delays_ms(listen: Listener, until_s: float, from_s: float = 0.0) -> list[tuple[type, float]]:
     delays_ms = []
     while (left_s := until_s - local_clock()) > 0:
-        stamps_s, now_s = listen(left_s), local_clock()
-        delays_ms += [1000 * (now_s - stamp_s) for stamp_s in stamps_s if stamp_s > from_s]
+        came, now_s = listen(left_s), local_clock()
+        delays_ms += [(type(each), 1000 * (now_s - stamp_s)) for each, stamp_s in came if stamp_s > from_s]
     return delays_ms
 
 
 @contextmanager
-def _subscription(address: str) -> Iterator[Callable[[float], list[float]]]:
+def _subscription(address: str) -> Iterator[Listener]:
     """It blocks in `recv`, which is quicker than a `poll` and then a `recv`."""
     with zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.subscribe(b"")
         socket.connect(address)
 
-        def listen(timeout_s: float) -> list[float]:
+        def listen(timeout_s: float) -> list[tuple[object, float]]:
             socket.rcvtimeo = 1 + int(1000 * timeout_s)
             try:
-                return [*struct.unpack_from("d", socket.recv())]
+                return [(None, struct.unpack_from("d", socket.recv())[0])]
             except zmq.Again:
                 return []
 

@@ -13,6 +13,7 @@ import click
 from benchmarks._live import TIMED, Task, by_turns, python_task
 from benchmarks._table import Table
 from benchmarks._web import web_socket
+from streamgaze.events import Fixation, FixationStarted
 from streamgaze_drivers.simulator import STIMULUS
 
 
@@ -20,9 +21,9 @@ from streamgaze_drivers.simulator import STIMULUS
 def web_task(address: str) -> Iterator[Task]:
     with web_socket(address) as page:
 
-        def listen(timeout_s: float) -> list[float]:
+        def listen(timeout_s: float) -> list[tuple[object, float]]:
             events = getattr(page.receive(), "events", ()) if page.has_message(timeout_s) else ()
-            return [event.detected_s for event in events if type(event) in TIMED]
+            return [(event, event.detected_s) for event in events if type(event) in TIMED]
 
         yield Task(lambda: page.do("StartTrial", stimulus=STIMULUS), listen)
 
@@ -44,6 +45,9 @@ def main(rate_hz: float, seconds: float, ways: list[str]) -> None:
         for measure, percent, most in zip(("Median", "99th percentile"), (50, 99), targets, strict=True):
             bare_ms, our_ms = relay.percentile_ms(percent), service.percentile_ms(percent)
             table.row(f"{measure}, ms", bare_ms, our_ms, our_ms / bare_ms, at_most=most)
+        for name, kind in ("a fixation's start", FixationStarted), ("its end, with the scores", Fixation):
+            bare_ms, our_ms = relay.percentile_ms(50), service.percentile_ms(50, kind)
+            table.row(f"Median for {name}, ms", bare_ms, our_ms, our_ms / bare_ms)
         if way == "client":
             shares = relay.cpu_share, service.cpu_share
             table.row("CPU, share of a core", *shares, shares[1] / shares[0], at_most=1.5)

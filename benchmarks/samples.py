@@ -23,16 +23,16 @@ def sample_task(times_saccades: bool, counts: list[int], address: str) -> Iterat
     with Client(address, timeout_s=60, samples=True) as gaze:
         received = 0
 
-        def samples(timeout_s: float) -> list[float]:
+        def samples(timeout_s: float) -> list[tuple[object, float]]:
             nonlocal received
-            stamps_s = [sample.time_s for sample in gaze.samples(timeout_s)]
-            received += len(stamps_s)
-            return stamps_s
+            came = [(sample, sample.time_s) for sample in gaze.samples(timeout_s)]
+            received += len(came)
+            return came
 
-        def saccades(timeout_s: float) -> list[float]:
+        def saccades(timeout_s: float) -> list[tuple[object, float]]:
             if not (events := gaze.poll(timeout_s)):
                 samples(0.0)
-            return [event.detected_s for event in events if type(event) is SaccadeStarted]
+            return [(event, event.detected_s) for event in events if type(event) is SaccadeStarted]
 
         yield Task(lambda: gaze.start_trial(stimulus=STIMULUS), saccades if times_saccades else samples)
         samples(0.0)

@@ -5,6 +5,7 @@ gets the gaze position 60 times a second. The delay runs from the stamp of the s
 client's having the event, so it includes the sample's wait for the rest of its burst. Everything runs on this machine.
 """
 
+import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -84,6 +85,7 @@ def main(stations: int, rate_hz: int, duration_s: int, burst: int) -> None:
             start_mb = megabytes(service)
             for process in processes:
                 process.cpu_percent()  # starts the count
+            gc.freeze()  # a full collection here would hold up all the clients at once
             go.set()
             with ThreadPoolExecutor(stations) as pool:
                 delays_ms = 1000 * np.concatenate(list(pool.map(follow, clients, [duration_s] * stations)))
