@@ -88,7 +88,7 @@ class Finder:
 
     def _find_gaze(self, search: Search, infos: list[pylsl.StreamInfo]) -> None:
         others = [other for other in self._searches if other is not search]
-        infos = [info for info in infos if not any(_is_meant_for(other, search, info) for other in others)]
+        infos = _without_those_of(others, search, infos)
         inlet = _successor(search, search.gaze, infos, self._asked_local_s) if search.gaze else _first(search, infos)
         if inlet is None:
             return
@@ -107,12 +107,15 @@ class Finder:
         search.found.put(FoundGaze(inlet, layout, markers))
 
 
-def _is_meant_for(other: Search, search: Search, info: pylsl.StreamInfo) -> bool:
-    """Whether the study gives the stream to the `other` station, and not to this one."""
-    names = info.name(), info.source_id()
-    if (theirs := other.source.stream_name) is None or search.source.stream_name in names:
-        return False
-    return theirs in names or (search.source.stream_name is None and theirs.lower() in map(str.lower, names))
+def _without_those_of(others: list[Search], search: Search, infos: list[pylsl.StreamInfo]) -> list[pylsl.StreamInfo]:
+    """Leave out the streams that the study gives to other stations, and not to this one."""
+    own, theirs = search.source.stream_name, {name for other in others if (name := other.source.stream_name)}
+    theirs_in_any_case = {name.lower() for name in theirs} if own is None else set()
+
+    def is_theirs(*names: str) -> bool:
+        return own not in names and any(name in theirs or name.lower() in theirs_in_any_case for name in names)
+
+    return [info for info in infos if not is_theirs(info.name(), info.source_id())]
 
 
 def _first(search: Search, infos: list[pylsl.StreamInfo]) -> Inlet | None:

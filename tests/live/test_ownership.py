@@ -38,6 +38,16 @@ def test_only_stations_with_the_same_driver_get_their_names_in_their_streams():
     assert names == ["streamgaze-tobii-a", "streamgaze-tobii-b", "streamgaze-gazepoint"]
 
 
+def test_a_search_among_many_stations_asks_each_stream_its_name_about_once():
+    """Each question takes Python's lock from the thread that reads the gaze."""
+    searches, asked = [finder.Search(Source(stream=f"seat-{n}"), None, f"desk{n}") for n in range(64)], []
+    infos = [pylsl.StreamInfo(f"seat-{n}", "Gaze", 2, 100, "float32", f"id-{n}") for n in range(1, 64)]
+    for info in infos:
+        info.name = lambda name=info.name: asked.append(name) or name()
+    finder.Finder(searches)._find_gaze(searches[0], infos)
+    assert searches[0].found.empty() and len(asked) <= 2 * len(infos)
+
+
 class Network:
     """Real streams, and a finder that looks once each time that it is asked to."""
 
