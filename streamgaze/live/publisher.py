@@ -32,6 +32,7 @@ class Subscriber:
     channel: "Channel"
     gaze_every_s: float
     backlog: deque[bytes]
+    is_experimenter: bool = False
     replies: deque[bytes] = field(default_factory=lambda: deque(maxlen=_MAX_UNREAD_REPLIES))
     gaze_due_s: float = 0.0
     blocks: deque[bytes] | None = None
@@ -86,7 +87,8 @@ class Publisher:
     def subscribe(self, subscriber: Subscriber) -> None:
         self.unsubscribe(subscriber.route)
         self.subscribers[subscriber.route] = subscriber
-        subscriber.channel.subscribers = [*subscriber.channel.subscribers, subscriber]
+        tasks_first = sorted([*subscriber.channel.subscribers, subscriber], key=lambda each: each.is_experimenter)
+        subscriber.channel.subscribers = tasks_first
 
     def unsubscribe(self, route: bytes) -> None:
         if gone := self.subscribers.pop(route, None):

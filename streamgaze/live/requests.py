@@ -3,7 +3,6 @@
 import os
 from math import inf
 from time import perf_counter
-from weakref import WeakSet
 
 import msgspec
 
@@ -29,7 +28,6 @@ class Requests:
         self._publisher, self._intakes = publisher, intakes
         self._run = os.urandom(8).hex()
         self._done: dict[str, Reply] = {}  # each client's last command: one sent again must not be done again
-        self._experimenters: WeakSet[Subscriber] = WeakSet()
         self._decode = msgspec.json.Decoder(protocol.Request).decode
 
     def answer_all(self) -> None:
@@ -91,7 +89,8 @@ class Requests:
         channel = intake.station.channel
         first, backlog = channel.since(hello.since if hello.run in (None, self._run) else 0, hello.run != self._run)
         client = hello.client or _ANONYMOUS + os.urandom(8).hex()
-        subscriber = Subscriber(route, client, channel, 1 / hello.gaze_hz if hello.gaze_hz else inf, backlog)
+        gaze_every_s = 1 / hello.gaze_hz if hello.gaze_hz else inf
+        subscriber = Subscriber(route, client, channel, gaze_every_s, backlog, hello.experimenter)
         subscriber.gaze_due_s = perf_counter() if hello.gaze_hz else inf
         self._publisher.subscribe(subscriber)
         if hello.samples:
@@ -100,9 +99,7 @@ class Requests:
         triggers = list(intake.station.engine.study.settings.triggers)
         welcome = protocol.Welcome(name, perf_counter(), self._run, names, first, health_of(intake), triggers)
         self._publisher.reply(route, welcome)
-        if hello.experimenter:
-            self._experimenters.add(subscriber)
-        else:
+        if not hello.experimenter:
             intake.station.tasks.client_joins(client, returned=hello.run not in (None, self._run))
 
     def _do(self, station: Station, subscriber: Subscriber, request: Do) -> Reply:
@@ -119,7 +116,7 @@ class Requests:
         if last and last.time_s is not None and 0 < last.time_s - time_s < _SAME_MOMENT_S * station.clock.speed:
             time_s = last.time_s
         command = msgspec.convert(request.command | {"time_s": time_s}, _Allowed)
-        sender = EXPERIMENTER if subscriber in self._experimenters else client
+        sender = EXPERIMENTER if subscriber.is_experimenter else client
         starter = station.tasks.obey(command, sender, restoring=request.id < 0)
         reply = Reply(station.name, perf_counter(), request.id, time_s=time_s)
         if isinstance(command, commands.EndTrial):  # so that the client can tell this trial's result from others
