@@ -183,6 +183,8 @@ def _read(
     if not has_moved_on:
         data.sitting = History(0.0, correction=engine.correction and (*engine.correction,))
         data.sitting.accuracy_problem, data.sitting.validation_deg = accuracy.problem, accuracy.validation_deg
+    for info in data.records.values() if recording.not_variables else ():
+        info.variables = {name: value for name, value in info.variables.items() if name not in recording.not_variables}
     for trial in data.trials:
         trial.quality = qualities.get(id(trial.info)) or earlier.quality(trial.info.key)
         if tables:

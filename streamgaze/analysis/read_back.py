@@ -34,6 +34,8 @@ class EarlierTrials:
             notes.add(f"The trials' variables are left out. {error}")
             return
         self._rows = {(r.keys.get("participant"), r.keys.get("session"), r.keys.get("trial")): r for r in rows}
+        if (followed := beside.with_name("followed.csv")).is_file() and followed.read_bytes().count(b"\n") > 1:
+            notes.add("It lacks the pursuit in followed.csv, which counts as dwell live. Use the samples to have it.")
 
     def restored(self, items: Iterable[Item]) -> Iterable[Item]:
         """With each trial's own start, end and variables, and with the trials that had no fixation."""

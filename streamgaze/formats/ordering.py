@@ -173,21 +173,30 @@ def _numbered(pieces: Iterable[Piece], restart_s: float) -> Iterator[tuple[_Run,
 
 
 def _keyed_samples(pieces: Iterable[Piece], keyed: bool) -> Iterator[Item]:
-    in_trial, end_s = False, 0.0
+    in_trial, end_s, late = False, 0.0, dict[str, Value]()
     for key, group in groupby(pieces, lambda piece: piece.key):
         opening = next(group)
-        gaze = (piece.data for piece in chain([opening], group) if isinstance(piece.data, Samples))
-        first = next(gaze)
         if in_trial:
-            yield EndTrial(min(end_s, _first_s(first)))
+            yield EndTrial(min(end_s, _first_s(opening.data)), late)
+        late = {}
+        gaze = (piece.data for piece in _noting(late, opening, group) if isinstance(piece.data, Samples))
+        first = next(gaze)
         if in_trial := bool(key.trial or key.stimulus or not keyed):
             yield from _start(_first_s(first), opening)
         end = _End()
         yield from map(end.after, chain([first], gaze))
         end_s = end.time_s
     if in_trial:
-        yield EndTrial(end_s)
+        yield EndTrial(end_s, late)
     yield Finish(end_s)
+
+
+def _noting(late: dict[str, Value], opening: Piece, rest: Iterable[Piece]) -> Iterator[Piece]:
+    """A trial's pieces. `late` gets the variables that only a later one has, such as an answer on the last row."""
+    yield opening
+    for piece in rest:
+        late |= {name: v for name, v in piece.variables.items() if name not in opening.variables and name not in late}
+        yield piece
 
 
 def _zero_within_s(pieces: list[Piece]) -> dict[str | None, float]:
@@ -208,15 +217,15 @@ def _zero_within_s(pieces: list[Piece]) -> dict[str | None, float]:
 
 def _keyed_fixations(pieces: Iterable[Piece], keyed: bool, zero_within_s: float) -> Iterator[Item]:
     for key, group in groupby(pieces, lambda piece: piece.key):
-        opening = next(group)
-        gaze = (piece.data for piece in chain([opening], group) if isinstance(piece.data, Fixations))
+        opening, late = next(group), dict[str, Value]()
+        gaze = (piece.data for piece in _noting(late, opening, group) if isinstance(piece.data, Fixations))
         first, end = next(gaze), _End()
         start_s = _first_s(first)
         if in_trial := bool(key.trial or key.stimulus or not keyed):
             yield from _start(0.0 if 0 <= start_s < zero_within_s else start_s, opening)
         yield from map(end.after, chain([first], gaze))
         if in_trial:
-            yield EndTrial(end.time_s)
+            yield EndTrial(end.time_s, late)
         yield Finish(end.time_s)
 
 

@@ -43,6 +43,7 @@ class Recording(ABC):
     def __init__(self, path: Path, settings: StudySettings) -> None:
         self.path, self.settings = path, settings
         self.notes: set[str] = set()  # what a user should know about the file; complete once it has been read
+        self.not_variables: set[str] = set()  # columns that were given as variables, and then changed within a trial
 
     def items(self) -> Iterator[Item]:
         """What to feed the engine, in order: pixels from the top left, seconds on the file's clock."""

@@ -145,3 +145,17 @@ def test_a_variable_survives_empty_cells_and_slips_of_case(tmp_path):
     rows = (fixation_rows("p,1,m", places="abab") + fixation_rows("p,2,m", places="abab")).splitlines(keepends=True)
     path = write(tmp_path / "p.csv", "level,correct," + FIXATIONS + "".join(map("{},{}".format, cells, rows)))
     assert analysed(path)[0]["trials"].select("level", "correct").rows() == [("Hard", 1), ("easy", 0)]
+
+
+@pytest.mark.parametrize("gaze", [{}, {"duration_ms": 5}])
+def test_a_long_table_has_the_same_variables_as_a_short_one(tmp_path, monkeypatch, gaze):
+    monkeypatch.setattr("streamgaze.formats.text.BLOCK_CHARS", 3000)
+    monkeypatch.setattr("streamgaze.formats.tables.dialect_table._ROWS_FOR_VARIABLES", 100)
+    rows = [
+        {"trial": n // 70, "onset_ms" if gaze else "time_ms": 10 * n, "x_px": 300, "y_px": 300, **gaze}
+        | {"answer": n // 70 if n % 70 == 69 else None, "mouse_x": n if n > 500 else 0}
+        for n in range(700)
+    ]
+    pl.DataFrame(rows).write_csv(tmp_path / "long.csv")
+    trials = analysed(tmp_path / "long.csv")[0]["trials"]
+    assert trials["answer"].to_list() == list(range(10)) and "mouse_x" not in trials.columns

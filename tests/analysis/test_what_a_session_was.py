@@ -106,6 +106,9 @@ def test_an_analysis_reads_back_with_its_empty_trials_and_their_starts(tmp_path)
         )
     pl.read_csv(tmp_path / "out/fixations.csv").filter(participant="p1").write_csv(tmp_path / "out/fixations.csv")
     assert "p3" not in analysed(tmp_path / "out/fixations.csv")[0]["trials"]["participant"]  # removed by hand
+    assert not any("pursuit" in warning for warning in after.warnings)
+    write(tmp_path / "out/followed.csv", "participant,trial\np1,2\n")
+    assert any("lacks the pursuit" in warning for warning in analysed(tmp_path / "out/fixations.csv")[1])
 
 
 def test_only_a_restart_in_the_same_sitting_carries_a_correction_over(tmp_path):

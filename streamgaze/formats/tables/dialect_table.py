@@ -118,6 +118,14 @@ class DialectTable(Table):
         cells = ((names[column], trial_columns.first_filled(rows[role][start:end])) for role, column in columns)
         return {name: value for name, cell in cells if (value := trial_columns.value_in(cell, commas)) is not None}
 
+    def unsteady_in(self, rows: pl.DataFrame, known: set[str]) -> set[str]:
+        """The variables that change within a trial in these rows, though they didn't at the file's start."""
+        names = {
+            role: name for role, n in self._variable_columns.items() if (name := self.header.names[n]) not in known
+        }
+        keys = [role for role in _KEYS if role in rows.columns]
+        return {names[role] for role in trial_columns.unsteady(rows, list(names), keys)} if names else set()
+
     def unread_columns(self) -> list[str]:
         taken = {*self.columns.values(), *self._variable_columns.values()}
         return [self.header.names[column] for column in trial_columns.candidates(self.header, taken).values()]

@@ -121,6 +121,7 @@ class TableRecording(Recording):
             messages, rows = deque(self._messages(said)), self._gaze_rows(block, said, last)
             rows, gaze = self._readable(rows)
             if gaze is not None:
+                self.not_variables |= table.unsteady_in(rows, self.not_variables)
                 gaze, lines = convert(gaze), rows["line"].to_numpy()
                 for key, start, end in table.stretches(rows):
                     variables = table.variables_in(rows, start, end)

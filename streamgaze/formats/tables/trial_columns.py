@@ -23,6 +23,15 @@ def steady(rows: pl.DataFrame, roles: list[str], keys: list[str]) -> list[str]:
     return [role for role in roles if (counts["len"] > 1).any() and (counts[role] <= 1).all()]
 
 
+def unsteady(rows: pl.DataFrame, roles: list[str], keys: list[str]) -> set[str]:
+    """Those that are not `steady`. It is quick where cells change only with the key, as nearly all do."""
+    same_key = pl.all_horizontal(pl.lit(True), *(pl.col(key).eq_missing(pl.col(key).shift()) for key in keys))
+    filled = [pl.col(role).forward_fill() for role in roles]
+    changes = rows.select(((cells != cells.shift()) & same_key).any() for cells in filled)
+    suspects = [column.name for column in changes if column.item()]
+    return set(suspects).difference(steady(rows, suspects, keys)) if suspects else set()
+
+
 def first_filled(cells: pl.Series) -> object:
     """Some programs fill in a trial's answer on only one of its rows."""
     return next((cell for cell in cells.drop_nulls() if value_of(str(cell)) is not None), None)
