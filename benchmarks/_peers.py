@@ -8,14 +8,21 @@ from collections.abc import Callable, Iterator
 import I2MC
 import numpy as np
 import pymovements as pm
-from pymovements.transforms.numpy import pix2deg
+from pymovements.transforms.numpy import pix2deg, pos2vel
 from remodnav import EyegazeClassifier
 from scipy.signal import savgol_filter
 
 from benchmarks._coded import Recording, numbered
 from streamgaze.detection.geometry import Geometry
 
-WINDOWS_S = (0.01, 0.02, 0.035, 0.05, 0.08, 0.11)  # over which I-VT takes a velocity
+WINDOWS_S = (
+    0.01,
+    0.02,
+    0.035,
+    0.05,
+    0.08,
+    0.11,
+)  # over which I-VT takes a velocity, besides from one sample to the next
 VELOCITIES_DEG_S = (8, 12, 16, 20, 25, 30, 40, 50, 70)
 DISPERSIONS_DEG = (0.75, 1.5, 3.0)
 SHORTEST_S = (0.03, 0.06, 0.09)
@@ -25,10 +32,9 @@ logging.getLogger("remodnav").setLevel(logging.ERROR)
 
 def ivt(recording: Recording) -> Iterator[np.ndarray]:
     points_deg, rate_hz = _degrees(recording), recording.rate_hz
-    for window_s in WINDOWS_S:
-        velocities = savgol_filter(
-            points_deg, _odd(window_s * rate_hz), 1, deriv=1, delta=1 / rate_hz, axis=0, mode="nearest"
-        )
+    windows = sorted({_odd(window_s * rate_hz) for window_s in WINDOWS_S})
+    smoothed = [savgol_filter(points_deg, n, 1, deriv=1, delta=1 / rate_hz, axis=0, mode="nearest") for n in windows]
+    for velocities in [pos2vel(points_deg, rate_hz, "preceding"), *smoothed]:
         for most_deg_s in VELOCITIES_DEG_S:
             yield from _by_length(recording, pm.events.ivt(velocities, None, 1, most_deg_s))
 

@@ -1,6 +1,7 @@
 """Which rows of which table each event becomes. A column takes the event's field of the same name."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -60,13 +61,9 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(["withheld", "shown", "decided", "in_use", "corrected"], pl.Boolean),
 }
 _PREFIX, _TAKEN = "variable_", set(map(key_of, COLUMNS["trials"].split()))
-_BATCH_ROWS = 20_000  # Python's rows are ten times the size of a frame's
+_BATCH_ROWS = 5_000  # Python's rows are ten times the size of a frame's
 _TABLE_OF = {
-    ev.Saccade: "saccades",
-    ev.Pursuit: "pursuits",
     ev.Followed: "followed",
-    ev.Blink: "blinks",
-    ev.Score: "scores",
     ev.ParticipantScore: "participant_scores",
     ev.SkillEstimate: "estimates",
     ev.ParticipantSkill: "participant_estimates",
@@ -78,6 +75,19 @@ _TABLE_OF = {
     ev.DriftChecked: "drift_checks",
     ev.Noted: "notes",
 }
+# The columns that a row brings itself, and the field that each takes. One in milliseconds takes the field in seconds.
+_OWN = {table: [name for name in names.split() if name not in _TRIAL.split()] for table, names in COLUMNS.items()}
+_FIELDS = {table: [name.replace("_ms", "_s") for name in names] for table, names in _OWN.items()}
+# Events that are one row as they stand.
+_PLAIN = {
+    kind: (table, attrgetter("time_s", *_FIELDS[table][1:]))
+    for kind, table in {
+        ev.Fixation: "fixations",
+        ev.Saccade: "saccades",
+        ev.Pursuit: "pursuits",
+        ev.Blink: "blinks",
+    }.items()
+}
 Row = dict[str, Any]
 
 
@@ -87,63 +97,92 @@ class EventTables:
     def __init__(self, study: Study, timed: bool) -> None:
         self._study, self._timed = study, timed
         self._records: dict[int, TrialInfo] = {}
-        self._rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+        self._rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in COLUMNS}  # the record, then `_FIELDS`
         self._frames: dict[str, list[pl.DataFrame]] = {name: [] for name in COLUMNS}
+        self._triggers: list[tuple[int, Row]] = []  # apart, since a confirmation changes its row
 
     def add(self, event: ev.Event, info: TrialInfo) -> None:
         record = id(info)
         self._records[record] = info
-        rows: Iterable[tuple[str, Row]]
-        if type(event) is ev.Fixation:  # by far the most frequent
-            rows = (("fixations", row := asdict(event)),)
-            row["onset_s"] = event.time_s
+        if type(event) is ev.Score:
+            self._add_score(event, record)
+        elif plain := _PLAIN.get(type(event)):
+            self._append(plain[0], (record, *plain[1](event)))
         else:
-            rows = self._rows_of(event)
-        for table, row in rows:
-            row["record"] = record
-            self._rows[table].append(row)
-            if len(self._rows[table]) >= _BATCH_ROWS and table != "triggers":  # a confirmation changes its row
-                self._pack(table)
+            for table, row in self._rows_of(event):
+                if table == "triggers":
+                    self._triggers.append((record, row))
+                else:
+                    self._add_row(table, record, row)
 
     def add_measures(self, trial: TrialData) -> None:
         """Those that a table gave, which no event carries."""
         for aoi in trial.measures:
             revisits = None if aoi.visits is None else max(aoi.visits - 1, 0)
-            self._rows["aoi_measures"].append(aoi._asdict() | {"revisits": revisits, "record": id(trial.info)})
+            self._add_row("aoi_measures", id(trial.info), aoi._asdict() | {"revisits": revisits})
 
-    def frames(self, kept: Collection[int] | None = None) -> dict[str, pl.DataFrame]:
-        """The rows of all records, or of those whose `id` is `kept`. Each has that id as its `record`."""
-        cells = [(key, *_cells(info)) for key, info in self._records.items() if kept is None or key in kept]
-        records = pl.DataFrame(cells, _schema("record " + _TRIAL), orient="row")
-        for name in COLUMNS:
-            self._pack(name)
-        return {
-            name: pl.concat(frames)
-            .join(records, "record", maintain_order="left")
-            .select("record", *COLUMNS[name].split())
-            for name, frames in self._frames.items()
-        }
+    def keep(self, records: Collection[int]) -> None:
+        """Leave out the rows of all records but those with these `id`s."""
+        self._records = {key: info for key, info in self._records.items() if key in records}
+
+    def frames(self, *others: "EventTables") -> dict[str, pl.DataFrame]:
+        """Its rows and then the others'. Each has the `id` of its record as its `record`."""
+        parts = self, *others
+        infos = {key: info for part in parts for key, info in part._records.items()}
+        records = pl.DataFrame(
+            [(key, *_cells(info)) for key, info in infos.items()], _schema("record " + _TRIAL), orient="row"
+        )
+        queries = [
+            pl.concat([frame for part in parts for frame in part._packed(table)] or [_frame(table, [])], rechunk=True)
+            .lazy()
+            .join(records.lazy(), "record", maintain_order="left")
+            .with_columns((pl.col(name) * 1000).round(3) for name in _OWN[table] if name.endswith("_ms"))
+            .select("record", *COLUMNS[table].split())
+            for table in COLUMNS
+        ]
+        return dict(zip(COLUMNS, pl.collect_all(queries), strict=True))
+
+    def _add_score(self, score: ev.Score, record: int) -> None:
+        """Scores make most of all rows, so theirs are written out here, in the order of `COLUMNS`."""
+        first = record, score.model, score.n_fixations, score.time_s if self._timed else None
+        for label, probability in score.probabilities.items():
+            now = (score.current[label], label == score.current_label) if score.current else (None, None)
+            self._append("scores", (*first, label, probability, bool(score.label), *now))
+
+    def _add_row(self, table: str, record: int, row: Row) -> None:
+        self._append(table, (record, *map(row.get, _FIELDS[table])))
+
+    def _append(self, table: str, row: tuple[Any, ...]) -> None:
+        rows = self._rows[table]
+        rows.append(row)
+        if len(rows) >= _BATCH_ROWS:
+            self._frames[table].append(_frame(table, rows))
+            rows.clear()
+
+    def _packed(self, table: str) -> list[pl.DataFrame]:
+        rows = self._rows[table]
+        if table == "triggers":
+            rows = [(record, *map(row.get, _FIELDS[table])) for record, row in self._triggers]
+        return [*self._frames[table], *([_frame(table, rows)] if rows else [])]
 
     def _rows_of(self, event: ev.Event) -> Iterator[tuple[str, Row]]:
         if isinstance(event, ev.TrialResult):
             yield from self._result(event)
         elif isinstance(event, ev.TriggerShown):
-            sent = (row for row in reversed(self._rows["triggers"]) if not row["withheld"])
+            sent = (row for _, row in reversed(self._triggers) if not row["withheld"])
             next(row for row in sent if row["trigger"] == event.name).update(shown=True, shown_s=event.time_s)
         elif isinstance(event, ev.Validated):
             yield from _validation(event)
         elif table := _TABLE_OF.get(type(event)):
             row = asdict(event)
             row["onset_s"] = event.time_s
-            if not self._timed and isinstance(
-                event, ev.Score | ev.SkillEstimate | ev.StrategyChanged | ev.PatternMatched
-            ):
+            if not self._timed and isinstance(event, ev.SkillEstimate | ev.StrategyChanged | ev.PatternMatched):
                 row["time_s"] = None
             if isinstance(event, ev.Trigger | ev.TriggerWithheld):
                 row |= {"withheld": "reason" in row, "withheld_by": row.get("reason")}
                 row["chance"] = self._study.settings.triggers[event.name].chance
                 row |= {"trigger": event.name, "values": msgspec.json.encode(event.values).decode()}
-            if isinstance(event, ev.Score | ev.ParticipantScore):
+            if isinstance(event, ev.ParticipantScore):
                 yield from ((table, each) for each in _by_label(row))
             elif isinstance(event, ev.LearnerMeasured):
                 yield from ((table, row | {"measure": name, "value": value}) for name, value in event.measures.items())
@@ -176,17 +215,6 @@ class EventTables:
                 cells[f"n_{kind}"] = None if covered.undecided else len(places)
                 cells[kind] = "; ".join(place.name for place in places) or None
             yield "coverage", cells | {"undecided": covered.undecided}
-
-    def _pack(self, table: str) -> None:
-        """A column in milliseconds comes from the field in seconds."""
-        rows, self._rows[table] = self._rows[table], []
-        columns = []
-        for name, kind in _schema("record " + COLUMNS[table]).items():
-            if name not in _TRIAL.split():
-                field = name.replace("_ms", "_s")
-                column = pl.Series(name, [row.get(field) for row in rows], kind)
-                columns.append(column if field == name else (column * 1000).round(3))
-        self._frames[table].append(pl.DataFrame(columns))
 
 
 def variable_columns(records: Sequence[TrialInfo], beside: Collection[str] = ()) -> list[pl.Series]:
@@ -229,6 +257,15 @@ def _schema(columns: str) -> dict[str, Any]:
     return {name: _TYPES.get(name, pl.Float64) for name in columns.split()}
 
 
+def _frame(table: str, rows: list[tuple[Any, ...]]) -> pl.DataFrame:
+    """Its columns in milliseconds still hold seconds."""
+    names = ["record", *_OWN[table]]
+    columns = zip(*rows, strict=True) if rows else [()] * len(names)
+    return pl.DataFrame(
+        [pl.Series(name, cells, _TYPES.get(name, pl.Float64)) for name, cells in zip(names, columns, strict=True)]
+    )
+
+
 def _validation(result: ev.Validated) -> Iterator[tuple[str, Row]]:
     """A row for each eye, or one if it measured none, and a row for each eye at each target."""
     whole = asdict(result) | {"targets": len({target.target for target in result.targets})}
@@ -239,9 +276,5 @@ def _validation(result: ev.Validated) -> Iterator[tuple[str, Row]]:
 
 
 def _by_label(score: Row) -> Iterator[Row]:
-    current = score.get("current")
     for label, probability in score["probabilities"].items():
-        row = score | {"label": label, "probability": probability, "decided": bool(score["label"])}
-        if current:
-            row["current"], row["in_use"] = current[label], label == score["current_label"]
-        yield row
+        yield score | {"label": label, "probability": probability, "decided": bool(score["label"])}

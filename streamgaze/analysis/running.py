@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,8 @@ from streamgaze.study import Study
 
 T = TypeVar("T")
 
+_study_in = lru_cache(4)(Study.from_json)  # a lab's recordings hold the same study, whose models are slow to check
+
 
 @dataclass
 class Run:
@@ -32,7 +35,7 @@ class Run:
         """Without a study, a recording of ours brings its own. A study without a screen takes the file's."""
         recording = open_recording(path, study.settings if study else None)
         as_recorded = recording.study_json is not None and (study is None or study.is_empty)
-        study = Study.from_json(recording.study_json or "") if as_recorded else study or Study()
+        study = _study_in(recording.study_json or "") if as_recorded else study or Study()
         screen = study.settings.screen or recording.screen
         recording.require_screen()
         if models or screen is not study.settings.screen:

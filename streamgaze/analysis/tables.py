@@ -10,7 +10,7 @@ import polars as pl
 from streamgaze.analysis.aoi_tables import aoi_bins, with_roles
 from streamgaze.analysis.effect_words import findings_on, warnings_on
 from streamgaze.analysis.effects import effects_table, experiments_in
-from streamgaze.analysis.event_tables import COLUMNS, variable_columns
+from streamgaze.analysis.event_tables import COLUMNS, EventTables, variable_columns
 from streamgaze.analysis.gathering import Gathered, gather
 from streamgaze.analysis.identity import Records
 from streamgaze.analysis.pooling import pooled_again
@@ -117,8 +117,10 @@ def analyze(
 
 
 def _tables(whole: Gathered, bin_ms: float | None) -> dict[str, pl.DataFrame]:
-    parts = [file.tables.frames(file.records) for file in whole.files if file.tables]
-    tables = {name: pl.concat(part[name] for part in parts) for name in COLUMNS}
+    for file in whole.files:
+        if file.tables:
+            file.tables.keep(file.records)
+    tables = EventTables.frames(*(file.tables for file in whole.files if file.tables))
     if returning := [person for person, own in whole.people.items() if _has_returned(person, own)]:
         tables = _across_sessions(whole, tables, returning)
     tables["aoi_measures"] = measures = with_roles(tables["aoi_measures"], whole.trials)
@@ -163,13 +165,13 @@ def _across_sessions(whole: Gathered, tables: dict[str, pl.DataFrame], people: l
     trials: dict[str, list[TrialData]] = {person: [] for person in whole.people}
     for trial in whole.trials:
         trials[trial.participant].append(trial)
-    again = [pooled_again(person, whole.people[person], trials[person]).frames() for person in people]
+    again = EventTables.frames(*(pooled_again(person, whole.people[person], trials[person]) for person in people))
     learners = [name for file in whole.files for name, model in file.study.models.items() if model.kind == "learners"]
     theirs = pl.col("participant").is_in(people)
     replaced = dict.fromkeys(["participant_scores", "participant_estimates", "learners"], theirs)
     replaced["scores"] = theirs & pl.col("model").is_in(learners)
     for name, rows in replaced.items():
-        tables[name] = pl.concat([tables[name].filter(~rows), *(part[name] for part in again)])
+        tables[name] = pl.concat([tables[name].filter(~rows), again[name]])
     turns = (records for own in whole.people.values() for records in own.values())
     places = {id(info): place for place, records in enumerate(turns) for info in records}
     order = pl.col("record").replace_strict(places, return_dtype=pl.Int64)
