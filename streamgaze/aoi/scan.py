@@ -11,6 +11,8 @@ from streamgaze.aoi.shapes import Place
 from streamgaze.data import TrialFixation
 from streamgaze.events import ScanMeasures
 
+Look = tuple[TrialFixation, Place | None]
+
 
 class Moments(Struct, gc=False):
     """Sums over fixations of their duration and of the distance to the next one."""
@@ -50,31 +52,24 @@ class Scan:
         self._last_group: str | None = None
         self._last_fixation: TrialFixation | None = None
 
-    def add(self, fixation: TrialFixation, place: Place | None) -> None:
-        last, self._last_fixation = self._last_fixation, fixation
-        if fixation.pursuit:  # K is about fixations and the saccades between them
-            self.followed += 1
-            last = self._last_fixation = None
-        else:
-            self.fixations += 1
-        if last is not None and last.duration_s is not None and last.x is not None and fixation.x is not None:
-            amplitude = hypot(fixation.x - last.x, fixation.y - last.y)  # type: ignore[operator]  # y comes with x
-            moments = self.moments
-            moments.count += 1
-            moments.duration += last.duration_s
-            moments.duration_squared += last.duration_s * last.duration_s
-            moments.amplitude += amplitude
-            moments.amplitude_squared += amplitude * amplitude
-        if place is None:
-            return
-        name, _, group = place
-        if self.last_aoi is not None:
-            row = self._transitions.setdefault(self.last_aoi, {})
-            row[name] = row.get(name, 0) + 1
-        self.last_aoi = name
-        if group is not None:
-            self._toggles += self._last_group not in (None, group)
-            self._last_group = group
+    def add(self, looks: list[Look]) -> None:
+        """Take the next fixations, each with its AOI."""
+        last, followed = self._last_fixation, 0
+        count, duration, duration_squared, amplitude, amplitude_squared = astuple(self.moments)
+        for fixation, place in looks:
+            if place is not None:
+                self._step_to(place)
+            if fixation.pursuit:  # K is about fixations and the saccades between them
+                last, followed = None, followed + 1
+                continue
+            if last and (last_s := last.duration_s) is not None and last.x is not None and fixation.x is not None:
+                distance = hypot(fixation.x - last.x, fixation.y - last.y)  # type: ignore[operator]  # y comes with x
+                count, duration, duration_squared = count + 1, duration + last_s, duration_squared + last_s * last_s
+                amplitude, amplitude_squared = amplitude + distance, amplitude_squared + distance * distance
+            last = fixation
+        self.moments = Moments(count, duration, duration_squared, amplitude, amplitude_squared)
+        self.fixations, self.followed = self.fixations + len(looks) - followed, self.followed + followed
+        self._last_fixation = last
 
     def measures(self, span_s: float | None, norm: Moments) -> ScanMeasures:
         left, total, per_row = {}, 0, 0.0
@@ -93,6 +88,16 @@ class Scan:
             coefficient_k=self.moments.coefficient_k(norm),
             followed=self.followed,
         )
+
+    def _step_to(self, place: Place) -> None:
+        name, _, group = place
+        if self.last_aoi is not None:
+            row = self._transitions.setdefault(self.last_aoi, {})
+            row[name] = row.get(name, 0) + 1
+        self.last_aoi = name
+        if group is not None:
+            self._toggles += self._last_group not in (None, group)
+            self._last_group = group
 
 
 def _entropy_bits(counts: Collection[int]) -> float:

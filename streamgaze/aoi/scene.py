@@ -26,13 +26,16 @@ class _Cells(dict[tuple[float, float], list[Shape]]):
 
     def __init__(self, shapes: list[Shape], reach_px: float) -> None:
         self._shapes, self._reach_px = shapes, reach_px
+        self._rows: dict[float, list[Shape]] = {}
 
     def __missing__(self, cell: tuple[float, float]) -> list[Shape]:
         left, top = cell[0] * _CELL_PX - self._reach_px, cell[1] * _CELL_PX - self._reach_px
         right, bottom = (cell[0] + 1) * _CELL_PX + self._reach_px, (cell[1] + 1) * _CELL_PX + self._reach_px
-        near = [s for s in self._shapes if s.left <= right and s.right >= left and s.top <= bottom and s.bottom >= top]
+        if (row := self._rows.get(top)) is None:
+            row = [shape for shape in self._shapes if shape.top <= bottom and shape.bottom >= top]
+        near = [shape for shape in row if shape.left <= right and shape.right >= left]
         if len(self) < _MAX_CELLS:
-            self[cell] = near
+            self[cell], self._rows[top] = near, row
         return near
 
 
@@ -183,7 +186,7 @@ class Scene:
         stimulus = self.stimulus
         found: Shape | None
         for found in shapes:
-            if found.contains(x_px, y_px):
+            if found.top <= y_px <= found.bottom and found.contains(x_px, y_px):
                 break
         else:
             if not (stimulus.reach_deg and (found := _nearest(shapes, x_px, y_px, stimulus.reach_deg))):

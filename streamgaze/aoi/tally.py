@@ -4,32 +4,47 @@ from collections import deque
 
 from msgspec.structs import replace
 
-from streamgaze.aoi.scan import Moments, Scan
+from streamgaze.aoi.scan import Look, Moments, Scan
 from streamgaze.aoi.shapes import Place
 from streamgaze.data import TrialFixation
 from streamgaze.events import AoiMeasures, ScanMeasures
 
+_AT_ONCE = 64
+
 
 class Tally:
-    """A visit is a run of fixations or pursuit in one AOI; either of them anywhere else, even in no AOI, ends it."""
+    """A visit is a run of fixations or pursuit in one AOI; either of them anywhere else, even in no AOI, ends it.
+
+    Fixations wait to be added up until somebody asks, since many at once cost half as much.
+    """
 
     def __init__(self, window_s: float) -> None:
-        self.scan = Scan()
-        self.aois: dict[Place, AoiMeasures] = {}
+        self.last_aoi: str | None = None
+        self._scan = Scan()
+        self._aois: dict[Place, AoiMeasures] = {}
+        self._waiting: list[Look] = []
         self._window_s = window_s
-        self._window: deque[tuple[float, TrialFixation, Place | None]] = deque()
+        self._window: deque[Look] = deque()
         self._visiting: Place | None = None
 
     def add(self, fixation: TrialFixation, place: Place | None) -> None:
-        self.scan.add(fixation, place)
-        if fixation.onset_s is not None and fixation.duration_s is not None:
-            window, end_s = self._window, fixation.onset_s + fixation.duration_s
-            window.append((end_s, fixation, place))
-            while window[0][0] < end_s - self._window_s:
-                window.popleft()
         if place is not None:
-            self.aois[place] = self._with(self.aois.get(place), fixation, place)
-        self._visiting = place
+            self.last_aoi = place.name
+        self._waiting.append((fixation, place))
+        if len(self._waiting) >= _AT_ONCE:
+            self._catch_up()
+
+    @property
+    def scan(self) -> Scan:
+        if self._waiting:
+            self._catch_up()
+        return self._scan
+
+    @property
+    def aois(self) -> dict[Place, AoiMeasures]:
+        if self._waiting:
+            self._catch_up()
+        return self._aois
 
     def by_name(self, stay: TrialFixation | None = None, place: Place | None = None) -> dict[str, AoiMeasures]:
         """Each AOI's measures, with the stay of a pursuit in progress."""
@@ -40,11 +55,26 @@ class Tally:
 
     def window(self, now_s: float, norm: Moments) -> ScanMeasures:
         """The measures of the fixations that ended within the window before `now_s`."""
-        scan = Scan()
-        for end_s, fixation, place in self._window:
-            if end_s >= now_s - self._window_s:
-                scan.add(fixation, place)
+        self._catch_up()
+        scan, from_s = Scan(), max(now_s, self._last_end_s()) - self._window_s
+        scan.add([look for look in self._window if (end_s := look[0].end_s) is not None and end_s >= from_s])
         return scan.measures(min(now_s, self._window_s), norm)
+
+    def _catch_up(self) -> None:
+        looks, self._waiting, window = self._waiting, [], self._window
+        self._scan.add(looks)
+        for fixation, place in looks:
+            if place is not None:
+                self._aois[place] = self._with(self._aois.get(place), fixation, place)
+            self._visiting = place
+        window += looks
+        if len(window) > _AT_ONCE:
+            from_s = self._last_end_s() - self._window_s
+            while window and ((end_s := window[0][0].end_s) is None or end_s < from_s):
+                window.popleft()
+
+    def _last_end_s(self) -> float:
+        return (self._window and self._window[-1][0].end_s) or 0.0
 
     def _with(self, measures: AoiMeasures | None, fixation: TrialFixation, place: Place) -> AoiMeasures:
         duration_s = fixation.duration_s

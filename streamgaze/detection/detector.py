@@ -22,6 +22,7 @@ from streamgaze.detection.pupil_steps import PupilSteps
 from streamgaze.detection.quality import Totals, doubtful_quality
 from streamgaze.detection.state import (
     BLOCK,
+    FULL,
     MASK,
     PUSH,
     RING,
@@ -162,6 +163,10 @@ class Detector:
         It stops before a row that it believes to be stamped `until_s` or later, and after one that made the clock jump
         or was watched for. While samples are kept, it also stops every so often.
         """
+        return self.push_until(samples, first, until_s)[:2]
+
+    def push_until(self, samples: Samples, first: int, until_s: float) -> tuple[list[Event], int, bool]:
+        """As `push`, and also say whether it stopped for `until_s`."""
         events: list[Event] = []
         state, total = self._state, len(samples.time_s)
         while first < total:
@@ -175,10 +180,12 @@ class Detector:
             if count:
                 events += self.events(count)
             first = start + state.next_row - 1
-            if state.halted or (first < stop and count < layout.FULL):
-                return events, first
+            if state.halted:
+                return events, first, False
+            if first < stop and count < FULL:
+                return events, first, True
         self._loaded = None, 0, 0
-        return events, first
+        return events, first, False
 
     def believes(self, time_s: float) -> bool:
         """Whether a sample with this stamp would count as time passing, and not as a stray."""
@@ -202,6 +209,9 @@ class Detector:
         state = self._state
         x_px, y_px = state.gaze_x * state.gain_x + state.shift_x, state.gaze_y * state.gain_y + state.shift_y
         return (state.gaze_s, x_px, y_px) if state.gaze_s < inf else None
+
+    def had_gaze_within(self, span_s: float, now_s: float) -> bool:
+        return now_s - self._state.gaze_s <= span_s
 
     @property
     def last_s(self) -> float | None:

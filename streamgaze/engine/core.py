@@ -19,7 +19,7 @@ from streamgaze.engine.schedule import Schedule
 from streamgaze.engine.sent_triggers import RecordedTriggers
 from streamgaze.engine.trial import Trial
 from streamgaze.engine.trials import Trials
-from streamgaze.engine.triggers import Triggers
+from streamgaze.engine.triggers import OBSERVED, Triggers
 from streamgaze.engine.validation import Validations
 from streamgaze.errors import InputError
 from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Pursuit
@@ -43,16 +43,18 @@ class EngineCore:
         self.study = study
         rules = Triggers(study) if study.settings.triggers else None
         self._triggers: Triggers | RecordedTriggers | None = rules
-        self._outbox = Outbox(filter(None, [rules.observe if rules else None, on_event]))
+        self._outbox = Outbox(on_event, rules.observe if rules else None, OBSERVED)
         self._trials = Trials(study, self._outbox.emit, on_trial)
         self._delivery = Delivery(study, unnamed)
         self._gaze = GazeState(study.settings)
         self._boundaries = None
         if rules and rules.boundaries:
             self._boundaries = Boundaries(rules, self._gaze, self._outbox, self._delivery)
-        self._validations = Validations(study.settings, self._gaze, lambda e: self._outbox.emit(e, self.info))
+        # It doesn't refer to the engine, which is thus freed as soon as it is dropped.
+        self._validations = Validations(study.settings, self._gaze, self._trials.emit_now)
         self._schedule = Schedule()
         self._alarm_s = -inf  # a sample stamped earlier needs nothing but the detector
+        self._chores_s = -inf  # and one stamped earlier than this needs only the rules besides
         self._now_s = -inf  # how far time has come, samples aside
 
     @property
@@ -75,13 +77,13 @@ class EngineCore:
         row, total = 0, len(samples)
         self._set_alarm()
         while True:
-            events, row = self._gaze.push(samples, row, self._alarm_s)
+            events, row, is_due = self._gaze.push(samples, row, self._alarm_s)
             if events:
                 self._absorb(events)
-            if row >= total:
+            if is_due:
+                self._reach(float(samples.time_s[row]))
+            elif row >= total:
                 return
-            if self._gaze.believes(time_s := float(samples.time_s[row])):
-                self._reach(time_s)
 
     def _take_fixations(self, table: Fixations) -> None:
         for onset_s, duration_s, x_px, y_px, aoi in fixation_rows(table):
@@ -102,6 +104,7 @@ class EngineCore:
     def _untimed_trial(self) -> Trial | None:
         """The trial that a table's rows without times belong to. Its start has no later stamp to wait for."""
         if self._trials.running is None and self._schedule.next_s < inf:
+            self._set_alarm()
             self._reach(self._schedule.next_s)
         if trial := self._trials.running:
             trial.fixations_given = True
@@ -156,19 +159,28 @@ class EngineCore:
         return max(self._reached_s() - trial.start_s, 0.0) if trial else 0.0
 
     def _set_alarm(self) -> None:
-        due_s, pupil_s = self._triggers.due_s if self._triggers else inf, self._gaze.pupil.due_s
-        self._alarm_s = min(self._schedule.next_s, self._trials.earliest_end_s() + SETTLE_S, due_s, pupil_s)
+        self._chores_s = min(self._schedule.next_s, self._trials.earliest_end_s() + SETTLE_S, self._gaze.pupil.due_s)
+        self._alarm_s = min(self._chores_s, self._triggers.due_s) if self._triggers else self._chores_s
 
     def _reach(self, now_s: float) -> None:
         """Do what is due before the sample stamped `now_s`."""
+        if self._chores_s <= now_s:
+            self._do_chores(now_s)
+        if triggers := self._triggers:
+            gaze = self._gaze
+            if triggers.due_s <= now_s and (
+                firings := triggers.check(now_s, self._trials.running, gaze, gaze.is_blind(now_s))
+            ):
+                self._deliver(firings)
+            self._alarm_s = triggers.due_s if triggers.due_s < self._chores_s else self._chores_s
+
+    def _do_chores(self, now_s: float) -> None:
         self._apply_until(now_s)
         pupil, trials = self._gaze.pupil, self._trials
         if pupil.due_s <= now_s and (size := pupil.reach(now_s, trials.open, trials.running)):
             self._outbox.emit(size, trials.running_info)
-        while self._trials.earliest_end_s() + SETTLE_S <= now_s:
-            self._close(self._trials.open[0], now_s)
-        if self._triggers and self._triggers.due_s <= now_s:
-            self._check_triggers(now_s, self._gaze.is_blind(now_s))
+        while trials.earliest_end_s() + SETTLE_S <= now_s:
+            self._close(trials.open[0], now_s)
         self._set_alarm()
 
     def _apply_until(self, time_s: float) -> None:
@@ -190,7 +202,7 @@ class EngineCore:
             raise InputError(f"{type(command).__name__} has the time {command.time_s}. Give a finite time in seconds.")
         match command:
             case commands.Lag():
-                self._gaze.set_lag(command)
+                self._gaze.lag = command
                 if self._triggers:
                     self._triggers.look_again()
             case commands.Idle():

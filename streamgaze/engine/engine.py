@@ -59,17 +59,18 @@ class Engine(EngineCore):
             distance_mm: From the eyes to the screen, if the tracker measures it.
         """
         if isinstance(time_s, float):
-            due = time_s >= self._alarm_s
-            if due and self._gaze.believes(time_s):
+            if (due := time_s >= self._alarm_s) and self._gaze.believes(time_s):
                 self._reach(time_s)
+            take = self._gaze.take_one
             try:
-                count = self._gaze.take_one(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm, right_pupil)
+                count = take(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm, right_pupil)
             except (TypeError, ValueError):  # not plain numbers: the general way converts them, or says what is wrong
                 pass
             else:
-                if not (count or due):
+                if count:
+                    self._absorb(self._gaze.events(count))
+                elif not due:
                     return []
-                self._absorb(self._gaze.events(count))
                 return self._outbox.take()
         return self.feed(as_samples(time_s, x_px, y_px, right_x_px, right_y_px, pupil, distance_mm, right_pupil))
 
@@ -85,7 +86,7 @@ class Engine(EngineCore):
         """Start a trial, ending the running one. Its events come with those of the next call."""
         name, shown = None if trial is None else str(trial), None if stimulus is None else str(stimulus)
         self._submit(commands.StartTrial(float(time_s), name, shown, False, as_variables(variables), list(aois)))
-        self._alarm_s = -inf
+        self._set_alarm()
 
     def end_trial(self, time_s: float, *, variables: Mapping[str, object] | None = None) -> list[Event]:
         """End the running trial. Its result follows once samples are 0.12 s past it, or at `finish`."""

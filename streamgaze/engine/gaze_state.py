@@ -26,7 +26,7 @@ class GazeState:
         self._settings = settings
         self._discarded = 0
         self._detector: Detector | None = None
-        self._lag: Lag | None = None
+        self.lag: Lag | None = None
         self._problem: str | None = None  # that of the latest Quality
         self._tracking_lost = False
         self._keepers: dict[object, Callable[[Sample], None]] = {}
@@ -76,15 +76,12 @@ class GazeState:
         if self._detector:
             only = next(iter(self._keepers.values()), None)
             self._detector.keep_samples(self._keep_for_all if len(self._keepers) > 1 else only)
-        # Bound directly, since it is called for every sample.
-        self.take_one: Callable[..., int] = self._detector.take_one if self._detector else self._refuse_samples
-
-    def events(self, count: int) -> list[Event]:
-        """Those that `take_one` has just counted."""
-        return self._detector.events(count) if self._detector else []
-
-    def push(self, samples: Samples, first: int, until_s: float) -> tuple[list[Event], int]:
-        return self._detector.push(samples, first, until_s) if self._detector else self._refuse_samples()
+        # Bound directly, since they are called so often.
+        self.take_one: Callable[..., int] = self._refuse_samples
+        self.events: Callable[[int], list[Event]] = self._refuse_samples  # those that `take_one` has just counted
+        self.push: Callable[[Samples, int, float], tuple[list[Event], int, bool]] = self._refuse_samples
+        if detector := self._detector:
+            self.take_one, self.events, self.push = detector.take_one, detector.events, detector.push_until
 
     def believes(self, time_s: float) -> bool:
         return self._detector is not None and self._detector.believes(time_s)
@@ -98,23 +95,28 @@ class GazeState:
     def check_drift(self, command: CheckDrift) -> list[Event]:
         return [self._detector.check_drift(command)] if self._detector else []
 
-    def follow(self, event: Event) -> None:
-        """Take note of one of the detector's events. A `Quality` gets the lag, which the detector doesn't know."""
+    def follow(self, event: Event) -> bool:
+        """Take note of one of the detector's events, and say whether it casts doubt on the gaze or its clock.
+
+        A `Quality` gets the lag, which the detector doesn't know.
+        """
         if type(event) is Quality:
-            self._problem, event.lag_s = event.problem, self.lag_s(event.detected_s)
-        elif type(event) in (TrackingLost, TrackingResumed):
+            self._problem = event.problem
+            if self.lag:
+                event.lag_s = self.lag_s(event.detected_s)
+            return event.problem is not None
+        if type(event) is ClockJumped:
+            self.lag = None
+            return True
+        if type(event) in (TrackingLost, TrackingResumed):
             self._tracking_lost = type(event) is TrackingLost
-        elif type(event) is ClockJumped:
-            self._lag = None
+        return type(event) is TrackingLost
 
     def skip_to(self, quality: Quality | None) -> None:
         """Take note of where many events that `follow` didn't see have led, given the last `Quality` among them."""
         self._tracking_lost = self._detector is not None and self._detector.tracking_lost
         if quality:
             self.follow(quality)
-
-    def set_lag(self, lag: Lag) -> None:
-        self._lag = lag
 
     def forget_problems(self) -> None:
         self._problem, self._tracking_lost = None, False
@@ -140,17 +142,16 @@ class GazeState:
 
     def lag_s(self, detected_s: float) -> float | None:
         """How old a sample was when the engine took it; None for a file, which has no lag."""
-        return max(self._lag.lag_s, self._lag.time_s - detected_s) if self._lag else None
+        return max(self.lag.lag_s, self.lag.time_s - detected_s) if self.lag else None
 
     def undecided_reason(self, detected_s: float) -> str | None:
-        if (lag_s := self.lag_s(detected_s)) is not None and lag_s > self._settings.quality.max_lag_s:
+        if self.lag and (self.lag_s(detected_s) or 0.0) > self._settings.quality.max_lag_s:
             return "the data is stale"
         return "tracking is lost" if self._tracking_lost else self._problem
 
     def is_blind(self, now_s: float) -> bool:
         """The detector reports a gap only once it is over, and a trigger must not fire within it."""
-        latest = self.latest()
-        return latest is None or now_s - latest[0] > BLIND_AFTER_S
+        return self._detector is None or not self._detector.had_gaze_within(BLIND_AFTER_S, now_s)
 
     def quality_of(self, trial: Trial, end_s: float, detected_s: float) -> Quality | None:
         if trial.fixations_given or self._detector is None or trial.start_totals is None or end_s <= trial.start_s:

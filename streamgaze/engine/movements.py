@@ -9,17 +9,20 @@ from streamgaze.engine.gaze_state import GazeState
 from streamgaze.engine.outbox import Outbox
 from streamgaze.engine.trials import RECENT_FIXATIONS, Trials
 from streamgaze.events import (
+    Blink,
     ClockJumped,
     Fixation,
     FixationStarted,
     Pursuit,
     PursuitStarted,
     Quality,
+    Saccade,
     SaccadeStarted,
-    TrackingLost,
 )
 
 _MANY = 64
+_NO_KINDS, _UNOBSERVED = frozenset[type](), frozenset({SaccadeStarted, Saccade, Blink})
+_OF_PURSUIT = frozenset({PursuitStarted, PursuitLeg, Pursuit})
 
 
 def absorb(
@@ -34,36 +37,39 @@ def absorb(
 
     `on_end` gets each fixation, leg or pursuit that has ended, once all the events of that sample have gone out.
     """
-    if len(events) > _MANY and not (on_end or outbox.has_listeners) and gaze.lag_s(0.0) is None and trials.are_idle():
+    if len(events) > _MANY and not (on_end or outbox.has_listeners) and gaze.lag is None and trials.are_idle():
         events = _pass_on(events, gaze, trials, outbox)
+    # Saccades and blinks are half of all events, and only a listener to everything has to see them.
+    unheard, append = _NO_KINDS if outbox.reports_all else _UNOBSERVED, outbox.events.append
     ended = None
     for event in events:
-        if ended and on_end and event.detected_s != ended.detected_s:
-            on_end(ended)
-            ended = None
         kind = type(event)
-        if kind is SaccadeStarted:
-            outbox.emit(event, trials.info)
+        if ended is not None and event.detected_s != ended.detected_s:
+            if on_end:
+                on_end(ended)
+            ended = None
+        if kind in unheard:
+            append(event)
         elif kind is Fixation:
-            trials.fixation_ended(event, gaze.undecided_reason(event.detected_s) if trials.open else None)
+            trials.fixation_ended(event, gaze.undecided_reason(event.detected_s))
             ended = event
         elif kind is FixationStarted:
             trials.fixation_started(event)
+        elif kind not in _OF_PURSUIT:
+            is_news = gaze.follow(event)
+            outbox.emit(event, trials.info)
+            if is_news:
+                on_news(event)
+                ended = None if kind is ClockJumped else ended
         elif kind is PursuitLeg:
             trials.leg_ended(event, gaze.undecided_reason(event.detected_s))
             ended = event
         elif kind is PursuitStarted:
             event.trial = trials.running_info.trial
             outbox.emit(event, trials.running_info)
-        elif kind is Pursuit:
+        else:
             trials.pursuit_ended(event, gaze.undecided_reason(event.detected_s))
             ended = event
-        else:
-            gaze.follow(event)
-            outbox.emit(event, trials.info)
-            if kind is ClockJumped or kind is TrackingLost or (kind is Quality and event.problem):
-                on_news(event)
-                ended = None if kind is ClockJumped else ended
     if ended and on_end:
         on_end(ended)
 

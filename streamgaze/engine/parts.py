@@ -13,6 +13,7 @@ from streamgaze.aoi.shapes import Place
 from streamgaze.data import TrialFixation
 from streamgaze.events import Fixation
 
+LEAST_OVERLAP_S = 1e-6  # less is rounding
 _TOUCHING_S = 1e-5
 _MOST_LEGS = 2000  # at least a minute; an endless stay would need endless memory
 

@@ -44,7 +44,7 @@ class TrialScoring:
         self.estimators = estimators
         self.followers: list[tuple[DecisionRule | SkillRule, Scorer]] = [*scorers, *estimators]
         self.n_fixations = 0
-        self._in_use: dict[str, int] = {}
+        self._in_use: dict[str, int | None] = {}
         self._wrong_size: dict[str, str] = {}
         self._reads_measures: dict[str, bool] = {}  # for each model, if a table gave measures in place of fixations
 
@@ -65,10 +65,10 @@ class TrialScoring:
             scorer.add(fixation)
             events.append(score := self._score(rule, scorer, time_s, detected_s, reason))
             # A change of strategy that comes while nothing can be decided is reported once it can be again.
-            if (now := scorer.now) and (label := now.label) is not None and score.undecided in (None, UNSURE):
-                before, self._in_use[rule.name] = self._in_use.get(rule.name, label), label
-                if label != before:
-                    change = self._trial, self.n_fixations, rule.labels[before], rule.labels[label]
+            if (now := scorer.now) and now.label != self._in_use.get(rule.name) and score.undecided in (None, UNSURE):
+                before, self._in_use[rule.name] = self._in_use.get(rule.name), now.label
+                if before is not None and now.label is not None:
+                    change = self._trial, self.n_fixations, rule.labels[before], rule.labels[now.label]
                     events.append(StrategyChanged(time_s, detected_s, rule.name, *change))
         for skill_rule, estimator in self.estimators:
             estimator.add(fixation)
@@ -117,7 +117,9 @@ class TrialScoring:
         return scorer.missing_evidence() if self.n_fixations else "there is no fixation yet"
 
     def _score(self, rule: DecisionRule, scorer: Scorer, time_s: float, detected_s: float, reason: str | None) -> Score:
-        reason = reason or self.missing_evidence(rule, scorer)
+        if not reason:
+            is_usual = self.n_fixations and not (self._wrong_size or self._reads_measures)
+            reason = scorer.missing_evidence() if is_usual else self.missing_evidence(rule, scorer)
         by_label, label, undecided = rule.decide(scorer.probabilities(), reason)
         score = Score(time_s, detected_s, rule.name, self._trial, self.n_fixations, by_label, label, undecided)
         if now := scorer.now:

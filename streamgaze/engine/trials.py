@@ -17,7 +17,7 @@ from streamgaze.engine.outbox import Listener
 from streamgaze.engine.scoring import Scoring
 from streamgaze.engine.task_aois import AoiCommand, NextAois
 from streamgaze.engine.trial import Participant, Trial
-from streamgaze.events import Fixation, FixationStarted, Noted, Pursuit, Quality, TrialExcluded, TrialStarted
+from streamgaze.events import Event, Fixation, FixationStarted, Noted, Pursuit, Quality, TrialExcluded, TrialStarted
 from streamgaze.record.status import EXPERIMENTER
 from streamgaze.record.variables import ARM, MAX_VARIABLES, Value
 from streamgaze.study import Study
@@ -82,6 +82,9 @@ class Trials:
     def scene(self) -> Scene:
         return self.running.scene if self.running else self._between
 
+    def emit_now(self, event: Event) -> None:
+        self._emit(event, self.running_info)
+
     def start(self, command: StartTrial, totals: Totals | None, undecided_reason: str | None) -> Trial:
         resumed = command.resumed
         if (last := self.running) and (resumed or command.by not in last.senders):
@@ -105,7 +108,7 @@ class Trials:
             trial.mark("resumed")
         self.open.append(trial)
         self._emit(TrialStarted(command.time_s, command.time_s, **asdict(info)), info)
-        trial.take_variables()  # an analysis gives a trial its outcomes as it starts
+        trial.ledger.take_variables(info.variables)  # an analysis gives a trial its outcomes as it starts
         # A late marker finds some of its fixations already finished.
         finished = [*takewhile(lambda f: f.time_s + f.duration_s > command.time_s, reversed(self._recent))]
         for fixation in reversed(finished):
@@ -163,16 +166,14 @@ class Trials:
         self.open.remove(trial)
         self._closed = trial
         self._follow_pools(trial.participant)
-        if self._on_trial and trial.kept is not None:
+        if self._on_trial and (kept := trial.ledger.kept) is not None:
             detector = None if trial.fixations_given else self._study.settings.detector
             duration_s, size = max(trial.end_s - trial.start_s, 0.0), trial.scene.size
             shown = Shown(
                 self._study.settings.screen, duration_s, trial.scene.aois_at(duration_s), trial.scene.places()
             )
             self._on_trial(
-                TrialData(
-                    trial.info, trial.kept, detector, self._geometry is not None, None, size, shown, trial.measures
-                )
+                TrialData(trial.info, kept, detector, self._geometry is not None, None, size, shown, trial.measures)
             )
 
     def set_aois(self, command: AoiCommand) -> None:
@@ -191,20 +192,27 @@ class Trials:
 
     def fixation_started(self, event: FixationStarted) -> None:
         """Emit it with its AOI and trial."""
-        trial = self.running
-        trial_time_s = max(event.detected_s - trial.start_s, 0.0) if trial else 0.0
-        place, info = self.scene.locate(event.x_px, event.y_px, trial_time_s), self.running_info
+        if (trial := self.running) is None:
+            place = self._between.locate(event.x_px, event.y_px, 0.0) if self._between.has_shapes else None
+            info = self.participant.info
+        else:
+            trial_time_s = event.detected_s - trial.start_s
+            place = trial.scene.locate(event.x_px, event.y_px, trial_time_s if trial_time_s > 0.0 else 0.0)
+            info = trial.info
         event.aoi, event.trial = place and place.name, info.trial
         self._emit(event, info)
-        if trial:
+        if trial is not None and event.aoi != trial.visiting:
             trial.enter(event.aoi, max(event.time_s, trial.start_s), event.detected_s)
 
     def fixation_ended(self, event: Fixation, undecided_reason: str | None) -> None:
         """Emit it with the AOI and name of the latest trial that it overlaps, then count it in each that it does."""
-        parts = [(trial, trial.part_of(event, event.aoi)) for trial in self.open if trial.overlaps(event)]
-        info = self.participant.info
+        parts, info = [], self.participant.info
+        for trial in self.open:
+            if trial.overlaps(event):
+                part, info = trial.part_of(event, event.aoi), trial.info
+                parts.append((trial, part))
         if parts:
-            info, event.aoi = parts[-1][0].info, parts[-1][1].counted.aoi
+            event.aoi = part.counted.aoi
         elif self._closed and self._closed.overlaps(event):
             info, event.aoi = self._closed.info, self._closed.part_of(event, event.aoi).counted.aoi
         elif self._between.has_shapes and event.x_px is not None and event.y_px is not None:
@@ -269,7 +277,7 @@ class Trials:
     def _follow_pools(self, participant: Participant) -> None:
         if participant.scoring.reads_earlier_trials:
             for later in self.open:
-                later.recount()
+                later.ledger.recount()
 
     def _aoi_at(self, gaze: Fixation, trial_time_s: float) -> str | None:
         assert gaze.x_px is not None and gaze.y_px is not None
@@ -294,7 +302,7 @@ class Trials:
             self._note(time_s, f"a trial takes {MAX_VARIABLES:,} variables, and these were too many: {variables}")
         else:
             trial.info.variables = merged  # a new dict, since events that were sent hold the old one
-            trial.take_variables()
+            trial.ledger.take_variables(merged)
 
     def _merged(self, info: TrialInfo, variables: dict[str, Value]) -> dict[str, Value]:
         """A trial may change any of its participant's variables for itself, except their arm."""

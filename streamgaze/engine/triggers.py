@@ -36,7 +36,7 @@ from streamgaze.study import Study
 _LONGEST_RUN_S = 2.0  # of the detector; a rule that is unknown through poor data is taken up again by then
 _FOLLOW_FIXATIONS = {"score", "current", "skill", "changed", "pattern"}
 _DEFAULT_HOLD_S = 0.5
-_OBSERVED = {
+OBSERVED: set[type[Event]] = {
     ParticipantSet,
     PupilSize,
     Score,
@@ -59,10 +59,10 @@ class _Rule:
         self._test = Test(settings.when, study, f"triggers.{name}")
         flickers = not self._test.kinds.isdisjoint(("score", "current", "skill", "measure", "quality", "pupil"))
         self._hold_s = _DEFAULT_HOLD_S * flickers if settings.hold_s is None else settings.hold_s
-        self._follows_fixations = not self._test.kinds.isdisjoint(_FOLLOW_FIXATIONS)
+        self.follows_fixations = not self._test.kinds.isdisjoint(_FOLLOW_FIXATIONS)
         # A fixation may start its hold at any moment, or fire it and so start its cooldown.
         waits_s = self._hold_s or (settings.cooldown_s if settings.max_per_trial > 1 else 0.0) or inf
-        self.notice_s = min(max(waits_s, SOON_S) if self._follows_fixations else inf, _LONGEST_RUN_S)
+        self.notice_s = min(max(waits_s, SOON_S) if self.follows_fixations else inf, _LONGEST_RUN_S)
         self.reads_samples = "sample_in" in self._test.kinds
         self.forget_participant()
 
@@ -72,7 +72,7 @@ class _Rule:
 
     def reset(self) -> None:
         self._test.reset()
-        self._fired_in_trial, self._armed = 0, True
+        self._fired_in_trial, self.armed = 0, True
         self._count_left()
         self.forget_times()
 
@@ -87,18 +87,13 @@ class _Rule:
             self.left = 0 if self._lacks_history else min(self.left, max(most - self._fired_in_all, 0))
 
     def forget_times(self) -> None:
-        self._true_since_s, self._fired_s = inf, -inf
+        self.true_since_s, self._fired_s = inf, -inf
         self.wake_s = -inf  # when it has to be tested again, if no fixation ends before
 
     @property
     def due_s(self) -> float:
         """When it fires if its condition goes on holding."""
-        return max(self._true_since_s + self._hold_s, self._fired_s + self._settings.cooldown_s) if self._armed else inf
-
-    @property
-    def minds_fixation(self) -> bool:
-        """Whether the end of a fixation could make it true, break its hold, or let it fire again."""
-        return self.left > 0 and (self._follows_fixations or self._true_since_s < inf or not self._armed)
+        return max(self.true_since_s + self._hold_s, self._fired_s + self._settings.cooldown_s) if self.armed else inf
 
     def check(self, at: Situation, may_fire: bool = True) -> Trigger | None:
         values: Values = {}
@@ -107,14 +102,14 @@ class _Rule:
         holds = self._test(at, values)
         self.wake_s = at.wake_s - ROUNDING_S
         if not holds:
-            self._true_since_s = inf
-            self._armed |= holds is False
+            self.true_since_s = inf
+            self.armed |= holds is False
             return None
-        self._true_since_s = min(self._true_since_s, now_s)
+        self.true_since_s = min(self.true_since_s, now_s)
         if now_s < (due_s := self.due_s) - ROUNDING_S or not may_fire:
             self.wake_s = min(self.wake_s, due_s - ROUNDING_S)
             return None
-        self._armed, self._fired_s = False, now_s
+        self.armed, self._fired_s = False, now_s
         self._fired_in_trial, self._fired_in_all = self._fired_in_trial + 1, self._fired_in_all + 1
         self._count_left()
         return Trigger(now_s, now_s, self.name, at.trial.info.trial if at.trial else None, values)
@@ -154,14 +149,12 @@ class Triggers:
             rule.forget_times()
 
     def observe(self, event: Event, info: TrialInfo) -> None:
-        """Take in an event. Those of the last trial still come for a moment after the next has started."""
-        if type(event) not in _OBSERVED:
-            return
+        """Take an `OBSERVED` event. Those of the last trial still come for a moment after the next has started."""
         at, is_current = self._at, info is self._trial
-        if isinstance(event, Score):
+        if type(event) is Score:
             if is_current or event.basis == "responses":
                 at.scores[event.model] = event
-        elif isinstance(event, Quality):
+        elif type(event) is Quality:
             at.quality = event
         elif isinstance(event, SkillEstimate) and is_current:
             at.skills[event.model] = event
@@ -209,7 +202,8 @@ class Triggers:
         """
         at, fired = self._at, []
         for rule in self._rules:
-            if rule.minds_fixation:
+            # A fixation's end may make a rule true, break its hold, or let it fire again.
+            if rule.left > 0 and (rule.follows_fixations or rule.true_since_s < inf or not rule.armed):
                 blind = ended.detected_s - ended.time_s - ended.duration_s > BLIND_AFTER_S
                 self._look(nextafter(ended.detected_s, inf), trial, gaze, blind)
                 at.current = _none
@@ -252,7 +246,9 @@ class Triggers:
                 if trigger := rule.check(at):
                     fired.append(trigger)
             if rule.left:
-                due_s = min(due_s, rule.wake_s, now_s + rule.notice_s - ROUNDING_S)
+                noticed_s = now_s + rule.notice_s - ROUNDING_S
+                rule_s = rule.wake_s if rule.wake_s < noticed_s else noticed_s
+                due_s = rule_s if rule_s < due_s else due_s
         self.due_s = due_s if due_s > now_s else nextafter(now_s, inf)
         return fired
 
@@ -263,8 +259,9 @@ class Triggers:
         at.now_s, at.trial = now_s, trial
         reason = "no gaze is arriving" if blind else gaze.undecided_reason(now_s)
         at.undecided_reason = reason or (trial.undecided_reason(now_s) if trial else None)
-        at.lag_s = gaze.lag_s(now_s) or 0.0  # a file is never late
-        at.stale = at.lag_s > self._max_lag_s
+        if gaze.lag or at.lag_s:  # a file is never late
+            at.lag_s = gaze.lag_s(now_s) or 0.0
+            at.stale = at.lag_s > self._max_lag_s
 
     def _enter(self, trial: TrialInfo | None) -> None:
         """What gaze said of the last trial says nothing of what follows it."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from streamgaze._util.compiling import kernel
 from streamgaze.data import Floats
+from streamgaze.detection.jit import OPTIONS
 
 LEAST_BEFORE, LEAST_AFTER = 5, 3
 CRITICAL_T = 3.5
@@ -24,7 +25,7 @@ def latest_change(levels: Floats, matters: Callable[[Floats, Floats], bool]) -> 
     return first
 
 
-@kernel(error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+@kernel(**OPTIONS | {"fastmath": False})
 def _clearest_split(levels: Floats) -> int:
     """How many trials come before it, or 0 if no split passes the test."""
     n, n_measures = levels.shape

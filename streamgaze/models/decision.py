@@ -1,5 +1,7 @@
 """The one rule for when a score gets a label. Live scoring and the validation of models both use it."""
 
+from collections.abc import Callable
+
 from streamgaze.errors import StudyError
 from streamgaze.models.base import Model
 from streamgaze.settings.decisions import Decisions
@@ -27,6 +29,7 @@ class DecisionRule:
                 f"decisions.priors.{name} names {', '.join(priors) or 'no label'}. "
                 f"Give a weight to each of the model's labels: {', '.join(model.labels)}."
             )
+        self.by_label = _by_label(model.labels)
         self._priors = priors and [priors[label] for label in model.labels]
 
     def decide(
@@ -43,8 +46,10 @@ class DecisionRule:
         chosen = leader(probabilities, self._threshold)
         return (by_label, None, UNSURE) if chosen is None else (by_label, self.labels[chosen], None)
 
-    def by_label(self, probabilities: list[float]) -> dict[str, float]:
-        labels = self.labels
-        if len(labels) == 2:  # the usual case, at a third of the cost
-            return {labels[0]: probabilities[0], labels[1]: probabilities[1]}
-        return dict(zip(labels, probabilities, strict=True))
+
+def _by_label(labels: list[str]) -> Callable[[list[float]], dict[str, float]]:
+    """A function that names probabilities. Two labels are the usual case, and cost a quarter as much this way."""
+    if len(labels) == 2:
+        first, second = labels
+        return lambda probabilities: {first: probabilities[0], second: probabilities[1]}
+    return lambda probabilities: dict(zip(labels, probabilities, strict=True))

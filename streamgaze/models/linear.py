@@ -141,7 +141,7 @@ def scales_for_new_stimuli(scales: Floats, stimulus_centres: Floats) -> Floats:
 def strongest_parts(names: list[str], departures: NDArray[Any], parts: NDArray[Any]) -> dict[str, list[float]]:
     """Of (n_features, n_outputs) parts, those that most favour one output, named as higher or lower than usual."""
     n_outputs = parts.shape[1]
-    leads = n_outputs * parts.max(axis=1) - parts.sum(axis=1) if n_outputs > 1 else np.abs(parts[:, 0])
+    leads = n_outputs * np.maximum.reduce(parts, 1) - np.add.reduce(parts, 1) if n_outputs > 1 else np.abs(parts[:, 0])
     strongest = (-leads).argsort(kind="stable")[:N_REASONS]
     chosen = zip(strongest.tolist(), departures[strongest].tolist(), parts.take(strongest, 0).tolist(), strict=True)
     return {f"{names[n]} ({'high' if departure > 0 else 'low'})": part for n, departure, part in chosen}

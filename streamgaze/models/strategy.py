@@ -12,7 +12,7 @@ from streamgaze.data import TrialFixation
 from streamgaze.events import Reason
 from streamgaze.models.base import N_REASONS, GazeModel, Model, Pool, Scorer, Validation, softmax
 from streamgaze.models.strategy_now import EVIDENCE_WEIGHT, FirstFormatNow, StrategyNow
-from streamgaze.models.usual_gaze import ANY_GAZE, UNLIKE, Likeness, UsualGaze
+from streamgaze.models.usual_gaze import ANY_GAZE, UNLIKE, UsualGaze, follow_habits
 from streamgaze.record.stimuli import spelling_of
 from streamgaze.record.variables import Value, comparable
 
@@ -173,7 +173,7 @@ class ChainScorer(Scorer):
         self._model, self._stimulus, self._roles = model, stimulus, model.known_roles
         self._last: str | None = None
         self.now = StrategyNow(model.patience) if model.patience else FirstFormatNow(model.switching)
-        self.likeness = Likeness(model.usual or ANY_GAZE)
+        self.habits, self._is_unlike = (model.usual or ANY_GAZE).new_habits(), False
         self.taken: dict[int, int] = {}
         self.n_transitions = 0
         self.logs = [0.0] * len(model.labels)
@@ -209,7 +209,7 @@ class ChainScorer(Scorer):
     def missing_evidence(self) -> str | None:
         if self.n_transitions < MIN_TRANSITIONS:
             return self._unknown_level or "too few fixations were in the model's AOIs"
-        return self._unknown_level or (UNLIKE if self.likeness.unlike else None)
+        return self._unknown_level or (UNLIKE if self._is_unlike else None)
 
     def reasons(self) -> list[Reason]:
         """Each transition's part in the log odds of the leading label against the next."""
@@ -225,11 +225,12 @@ class ChainScorer(Scorer):
     def _step_to(self, role: str | None) -> Step | None:
         """Count the transition to this role, and return it if it is evidence."""
         if role not in self._roles:
-            self.likeness.add(True, None)
+            self._is_unlike = follow_habits(self.habits, True, math.nan)
             return None
         last, model = self._last, self._model
         step = self.steps.get((last, role))
-        self.likeness.add(False, None if role == last else step.surprise if step else model.greatest_surprise)
+        surprise = math.nan if role == last else step.surprise if step else model.greatest_surprise
+        self._is_unlike = follow_habits(self.habits, False, surprise)
         if role == last and not model.repeats:
             return None
         self._last = role

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from streamgaze.aoi.roles import group_of
-from streamgaze.aoi.scan import Moments, Scan
+from streamgaze.aoi.scan import Look, Moments, Scan
 from streamgaze.aoi.shapes import Place
 from streamgaze.data import TrialData
 from streamgaze.models.strategy import Estimate
@@ -64,15 +64,16 @@ def mean_of(trials: pl.DataFrame, column: str) -> Estimate | None:
 
 def _measures(trial: TrialData, groups: dict[str, str | None], study: Study) -> tuple[float | None, ...]:
     """The MEASURES. Toggles are between AOI groups, so they are missing where there are none."""
-    scan, grouped = Scan(), False
+    scan, looks, grouped = Scan(), list[Look](), False
     for fixation in trial.looks:
         if fixation.aoi is None:
-            scan.add(fixation, None)
+            looks.append((fixation, None))
             continue
         if fixation.aoi not in groups:
             groups[fixation.aoi] = group_of(fixation.aoi, study.settings.aois)
         grouped = grouped or groups[fixation.aoi] is not None
-        scan.add(fixation, Place(fixation.aoi, fixation.role or fixation.aoi, groups[fixation.aoi]))
+        looks.append((fixation, Place(fixation.aoi, fixation.role or fixation.aoi, groups[fixation.aoi])))
+    scan.add(looks)
     span_s = trial.looks[-1].end_s
     found = scan.measures(span_s, Moments())
     counts = sum(sum(row.values()) for row in found.transitions.values())

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamgaze.data import Floats
-from streamgaze.models.usual_gaze import ANY_GAZE, Habits, UsualGaze
+from streamgaze.models.usual_gaze import ANY_GAZE, N_PACES, Habits, UsualGaze
 from streamgaze.training.strategy.playing import HeldOut, begun
 
 SHARE_WITHIN = 0.998  # of held-out fixations, for each limit
@@ -53,5 +53,5 @@ def _running_means(held_out: HeldOut, typical: Habits) -> Floats:
         scorer = begun(models[id(model)], trial)
         for fixation in trial.looks:
             scorer.add(fixation)
-            rows.append([means.copy() for means in scorer.likeness.means])
+            rows.append(scorer.habits[:N_PACES].copy())
     return np.array(rows)
