@@ -2,7 +2,7 @@
 
 import asyncio
 import struct
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import msgspec
 import zmq
@@ -14,7 +14,7 @@ from streamgaze.client.sockets import connect
 _PROBE_EVERY_S = 1.0
 _BEAT_S = 0.025
 _MAX_UNSENT_BYTES = 1 << 16
-_EVENTS, _READABLE, _NOW = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+_EVENTS, _NOW = int(zmq.EVENTS), int(zmq.NOBLOCK)
 _WHOLE_TEXT = 0x80 | WSMsgType.TEXT
 
 
@@ -97,13 +97,17 @@ class _Link:
         self._socket.close(linger=100)
 
     def _pass_on(self) -> None:
-        socket, transport = self._socket, self._transport
-        while waiting := cast(int, socket.get(_EVENTS)) & _READABLE:
-            if transport.get_write_buffer_size() > _MAX_UNSENT_BYTES or transport.is_closing() or self._page.closed:
-                break
-            transport.write(_text_frame(socket.recv(_NOW)))
-            self._heard = True
-        if (waiting or self._unhurried) and self._beat is None:
+        socket, transport, page = self._socket, self._transport, self._page
+        try:
+            while transport.get_write_buffer_size() < _MAX_UNSENT_BYTES and not (page.closed or transport.is_closing()):
+                transport.write(_text_frame(socket.recv(_NOW)))
+                self._heard = True
+        except zmq.Again:
+            is_behind = False
+        else:
+            is_behind = True
+            socket.get(_EVENTS)  # clears ZeroMQ's signal, as a `recv` would have, or the loop would call again at once
+        if (is_behind or self._unhurried) and self._beat is None:
             self._beat = self._loop.call_later(_BEAT_S, self._on_beat)
 
     def _on_beat(self) -> None:
