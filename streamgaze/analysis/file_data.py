@@ -1,7 +1,6 @@
 """What one file holds once it has been through the engine."""
 
 from collections import Counter, defaultdict
-from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, groupby
@@ -29,7 +28,6 @@ from streamgaze.study import Study
 _IN_NO_TABLE = {ev.FixationStarted, ev.AoiEntered, ev.AoiExited, ev.Transition, ev.Quality}  # most of all events
 
 Fired = dict[str, Counter[str]]  # how often each trigger has fired for each person
-_Reasons = dict[tuple[str, str | None], str]  # by session and trial
 
 
 @dataclass(eq=False)
@@ -87,22 +85,6 @@ def read(
     `fired` has the firings in each person's earlier files, and those in this one are added to it.
     """
     fired = {} if fired is None else fired
-    before = deepcopy(fired)
-    data, excluded = _read(run, tabled, compared, variables, store, fired, {})
-    # An exclusion is recorded after its trial, which by then has its labels and is in the pooled scores.
-    return _read(run, tabled, compared, variables, store, before, excluded)[0] if excluded else data
-
-
-def _read(
-    run: Run,
-    tabled: bool,
-    compared: bool,
-    variables: dict[int, dict[str, Value]] | None,
-    store: IO[bytes] | None,
-    fired: Fired,
-    excluded: _Reasons,
-) -> tuple[FileData, _Reasons]:
-    """Also gives the exclusions that the file has."""
     recording = run.recording
     study = run.study if tabled else run.study.changed(models={}, triggers={}, decisions=Decisions())
     is_ours = recording.study_json is not None
@@ -151,17 +133,16 @@ def _read(
             firings.add(event, info)
 
     engine = Engine(study, data.trials.append, follow, data.unnamed)
-    engine.exclude(excluded)
+    # An exclusion is recorded after its trial, which by then would have its labels and be in the pooled scores.
+    engine.exclude(dict(recording.exclusions().items()))
     known, has_moved_on = set(fired), False
     if not run.as_recorded:
         engine.count_firings(lambda person: fired.setdefault(person, Counter()))
-    reasons: dict[tuple[str, str | None], str | None] = {}
     if timeline:
         engine.keep_samples(timeline.waiting.append)
     # A trial that is still running at the end was cut short with its file.
     for item in chain(earlier.restored(run.items()), [Finish(0.0)]):
         if isinstance(item, ExcludeTrial):
-            reasons[item.session, item.trial] = item.reason
             continue
         if isinstance(item, SetParticipant) and item.session:
             data.named_sessions.add(item.session)
@@ -201,7 +182,7 @@ def _read(
             "differ from those that the participant got."
         )
     data.notes = [f"{recording.path}: {note}" for note in sorted(recording.notes)]
-    return data, {key: reason for key, reason in reasons.items() if reason}
+    return data
 
 
 def _name_the_unnamed(data: FileData) -> None:
