@@ -155,6 +155,8 @@ class Detector:
     def events(self, count: int) -> list[Event]:
         """Read the outbox. No Python code runs for most events, which would take longer than finding them."""
         self._seek(_NUMBERS_AT)
+        if count == 1:  # as after most single samples
+            return [next(self._source_of(self._kinds[0]))]
         return [*map(next, map(self._source_of, self._kinds[:count]))]
 
     def push(self, samples: Samples, first: int = 0, until_s: float = inf) -> tuple[list[Event], int]:
@@ -345,10 +347,6 @@ class Detector:
         return self._advance(time_s, nan, nan, nan, nan, nan, nan, nan)
 
 
-def _or_none(number: float) -> float | None:
-    return number if number == number else None
-
-
 def _event_sources(numbers: Iterator[float]) -> list[Iterator[Event]]:
     """For each kind of event, an iterator that makes the next one from as many of the `numbers` as it needs."""
 
@@ -357,7 +355,8 @@ def _event_sources(numbers: Iterator[float]) -> list[Iterator[Event]]:
 
     sources = {
         layout.FIXATION_STARTED: made(FixationStarted, 4),
-        layout.FIXATION: made(Fixation, 5, map(_or_none, numbers)),
+        layout.FIXATION: made(Fixation, 5),
+        layout.FIXATION_WITH_PUPIL: made(Fixation, 6),
         layout.SACCADE_STARTED: made(SaccadeStarted, 5),
         layout.SACCADE: made(Saccade, 10),
         layout.QUALITY: made(Quality, 3, map(trunc, numbers), *[numbers] * 5),

@@ -4,7 +4,7 @@ from math import atan, atan2, degrees, floor, nan, sqrt
 from typing import Any
 
 from streamgaze.detection.jit import part
-from streamgaze.detection.state import FIXATION, FIXATION_STARTED, NUMBERS, ROOM
+from streamgaze.detection.state import FIXATION, FIXATION_STARTED, FIXATION_WITH_PUPIL, NUMBERS, ROOM
 from streamgaze.detection.track import track_row
 
 
@@ -48,11 +48,12 @@ def describe(s: Any, kind: float, end: Any, stop: int, end_s: float) -> None:
     """Emit the fixation, or the leg of a pursuit, as far as row `stop`, whose sums `end` has."""
     rows = 1.0 * (stop - s.first)
     s.mean_x, s.mean_y = _mean(end.sum_x - s.base_x, rows), _mean(end.sum_y - s.base_y, rows)
-    emit(s, kind, s.onset_s)
+    has_pupil = kind == FIXATION and end.pupils > s.base_pupils
+    emit(s, FIXATION_WITH_PUPIL if has_pupil else kind, s.onset_s)
     if kind != FIXATION_STARTED:
         put(s, duration_s(s.onset_s, end_s))
     put_position(s, s.mean_x, s.mean_y)
-    if kind == FIXATION:
+    if has_pupil:
         put(s, _mean(end.sum_pupil - s.base_pupil, end.pupils - s.base_pupils))
 
 

@@ -28,6 +28,7 @@ TIME, X, Y, RIGHT_X, RIGHT_Y, PUPIL, DISTANCE, RIGHT_PUPIL = range(8)
 # The kinds of event in the outbox. They are floats, as each integer constant would compile `emit` anew.
 FIXATION_STARTED, FIXATION, SACCADE_STARTED, SACCADE, QUALITY, DOUBTFUL_QUALITY = map(float, range(6))
 PURSUIT_STARTED, PURSUIT_LEG, PURSUIT, BLINK, LOST, RESUMED, JUMPED, WOKEN = map(float, range(6, 14))
+FIXATION_WITH_PUPIL = 14.0
 
 # What a call of the kernel is for. It is a field of the state, as one more argument would slow each single sample.
 PUSH_ONE, PUSH, INTERRUPT, FINISH, DESCRIBE, JUDGE, MEASURE, FOLLOW_PUPIL = range(8)

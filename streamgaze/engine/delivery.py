@@ -33,7 +33,8 @@ class Delivery:
         self._seed = self._seed if seed is None else seed
 
     def start_trial(self, info: TrialInfo) -> None:
-        self._latest_trial, self._counts = (info.trial, info.repeat), Counter()
+        self._latest_trial = info.trial, info.repeat
+        self._counts.clear()
 
     def deliver(self, firing: Firing, info: TrialInfo, is_recorded: bool) -> Firing:
         """The firing as it goes out. One that `is_recorded` was decided when it was live."""

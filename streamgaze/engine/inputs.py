@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import repeat
-from math import isnan
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
@@ -12,20 +12,25 @@ from streamgaze.data import Fixations, Samples
 from streamgaze.errors import InputError
 
 _COLUMNS = ("time_s", "x_px", "y_px", "right_x_px", "right_y_px", "pupil", "distance_mm", "right_pupil")
+_REQUIRED = _COLUMNS[:3]
 
 
 def as_samples(*columns: ArrayLike) -> Samples:
     """Numbers or arrays of one length. An optional column that is one number holds for every sample."""
     try:
-        arrays = [np.asarray(column, np.float64) for column in columns]
+        arrays = {
+            name: np.asarray(column, np.float64)
+            for name, column in zip(_COLUMNS, columns, strict=True)
+            if column is not nan or name in _REQUIRED
+        }
     except (TypeError, ValueError) as error:
         raise InputError(f"Samples must be numbers or arrays of numbers, with NaN for lost gaze: {error}.") from error
     given: dict[str, Any] = {}
-    shape = arrays[0].shape[:1] or (1,)
-    for number, (name, array) in enumerate(zip(_COLUMNS, arrays, strict=True)):
-        if array.ndim == 0 and number >= 3 and isnan(array):
+    shape = arrays["time_s"].shape[:1] or (1,)
+    for name, array in arrays.items():
+        if array.ndim == 0 and name not in _REQUIRED and isnan(array):
             continue
-        if array.ndim == 0 and (number >= 3 or shape == (1,)):
+        if array.ndim == 0 and (name not in _REQUIRED or shape == (1,)):
             given[name] = np.broadcast_to(array, shape)
         elif array.shape == shape:
             given[name] = array

@@ -84,5 +84,5 @@ def _pass_on(events: list[Any], gaze: GazeState, trials: Trials, outbox: Outbox)
     latest = islice((event for event in reversed(events) if isinstance(event, Fixation)), RECENT_FIXATIONS)
     trials.remember([*latest][::-1])
     gaze.skip_to(next((event for event in reversed(events) if type(event) is Quality), None))
-    outbox.extend([event for event in events if event.__class__ is not PursuitLeg])
+    outbox.events += [event for event in events if event.__class__ is not PursuitLeg]
     return rest

@@ -32,10 +32,6 @@ class Outbox:
     def move_last_to(self, place: int) -> None:
         self.events.insert(place, self.events.pop())
 
-    def extend(self, events: list[Event]) -> None:
-        """Emit many at once. Only for an outbox without listeners."""
-        self.events += events
-
     def take(self) -> list[Event]:
         events, self.events = self.events, []
         return events

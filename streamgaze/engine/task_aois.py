@@ -40,9 +40,11 @@ class NextAois:
         An AOI that was set by itself and then awaited is a fixation cross, and is dropped. Any other awaited AOI may be
         a part of the stimulus, such as its first word, so it stays and gives way to the others.
         """
+        scene = Scene(stimulus)
+        if not (self._aois or self._replaces or self._awaited or own):
+            return scene
         crosses = {name for name in self._awaited if self._set_alone.get(name)}
         kept = [aois for name, aois in self._aois.items() if name not in crosses]
-        scene = Scene(stimulus)
         scene.set(0.0, list(chain(*kept)), drop_others=self._replaces and bool(kept or not self._aois))
         scene.yielding = set(self._awaited)
         scene.set(0.0, own, drop_others=False)
