@@ -59,13 +59,5 @@ def contrast(observations: Sequence[Observation]) -> Contrast:
     return Contrast(first, second, difference, difference - margin, difference + margin, p)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjustment, after which any of the values falls below a level by chance at most that often."""
-    adjusted, highest = [0.0] * len(p_values), 0.0
-    for rank, number in enumerate(np.argsort(p_values)):
-        adjusted[number] = highest = min(max(highest, (len(p_values) - rank) * p_values[number]), 1.0)
-    return adjusted
-
-
 def _of_the_others(by_participant: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(by_participant.sum(axis=1, keepdims=True) - by_participant)

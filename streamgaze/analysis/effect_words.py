@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from streamgaze._util.words import in_a_row
 from streamgaze.analysis.contrasts import LEAST_PARTICIPANTS
 from streamgaze.analysis.effects import Experiment
 from streamgaze.report.effect_text import estimate, measure_name
@@ -88,7 +89,6 @@ def _not_compared(experiment: Experiment) -> str:
 
 
 def _listed(parts: list[str]) -> str:
-    parts = (
-        parts if len(parts) <= _MOST_NAMED else [*parts[: _MOST_NAMED - 1], f"{len(parts) - _MOST_NAMED + 1} others"]
-    )
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} or {parts[-1]}"
+    if len(parts) > _MOST_NAMED:
+        parts = [*parts[: _MOST_NAMED - 1], f"{len(parts) - _MOST_NAMED + 1} others"]
+    return in_a_row(parts, "or")

@@ -14,15 +14,15 @@ from typing import Any
 
 import polars as pl
 
-from streamgaze.analysis.contrasts import Observation, contrast, holm
+from streamgaze.analysis.contrasts import Observation, contrast
 from streamgaze.analysis.file_data import FileData
 from streamgaze.analysis.firings import Firing, Strategy
 from streamgaze.data import TrialInfo
 from streamgaze.record.status import why_left_out
 from streamgaze.record.variables import ARM, Value, comparable
 from streamgaze.settings.triggers import TriggerSettings
+from streamgaze.training.significance import ALPHA, holm
 
-LEVEL = 0.05
 _MOST = 0.8
 SCHEMA: dict[str, Any] = {
     **dict.fromkeys(["trigger", "design", "arms", "measure", "label"], pl.String),
@@ -111,8 +111,8 @@ def effects_table(experiments: list[Experiment]) -> pl.DataFrame:
     rows = [row for experiment in sent for row in (*_by_chance(experiment), *_by_arm(experiment))]
     rows = _with_shared_arms_joined(rows)
     tested = [row for row in rows if row["p"] is not None]
-    for row, p_holm in zip(tested, holm([row["p"] for row in tested]), strict=True):
-        row |= {"p_holm": p_holm, "claimed": p_holm < LEVEL}
+    for row, p_holm in zip(tested, holm([row["p"] for row in tested]).tolist(), strict=True):
+        row |= {"p_holm": p_holm, "claimed": p_holm < ALPHA}
     return pl.DataFrame(rows, SCHEMA)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from streamgaze._util.words import first_few
 from streamgaze.errors import DataWarning, InputError, NotARecordingError, StreamgazeError
 from streamgaze.formats.bids import layout
 from streamgaze.formats.recording import open_recording
@@ -85,8 +86,7 @@ def _recordings(folder: Path, skipped: set[Path], study: Study) -> list[Path]:
         taken = [path for path in taken if path not in tables] or [p for p in taken if p.name == "fixations.csv"]
     taken = [path for path in taken if _may_be_recording(path, study)]
     if left := [path.name for path in sorted({*found} - {*taken})]:
-        more = f" and {len(left) - 8:,} more" if len(left) > 8 else ""
-        warn([f"Not taken as recordings from {folder}: {', '.join(left[:8])}{more}."])
+        warn([f"Not taken as recordings from {folder}: {first_few(left)}."])
     if not taken:
         raise InputError(f"{folder} holds no recording. Name the files, or the folders that they are in.")
     return taken

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from streamgaze._util.words import counted
 from streamgaze.cli._options import (
     EXISTING_FILE,
     collect_garbage_seldom,
@@ -45,4 +46,4 @@ def analyze(
         files, study_path, models, outcomes=outcomes, bin_ms=bin_ms, labels=labels, by=by, stimuli=stimuli, out=out
     )
     count = len(result["trials"])
-    finish(result, out / "report.html", f"the tables, for {count:,} trial{'' if count == 1 else 's'}")
+    finish(result, out / "report.html", f"the tables, for {counted(count, 'trial')}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamgaze._util.words import counted
 from streamgaze.commands import SetParticipant, StartTrial
 from streamgaze.data import Samples
 from streamgaze.formats.messages import RECORDING_END, RECORDING_START, Message
@@ -57,7 +58,7 @@ def with_one_trial_noted(recording: "Recording", items: Iterable["Item"]) -> Ite
     if not 0 < n_trials <= n_turns or recording.names_trials:
         return
     paused = (
-        f"its samples pause {n_pauses:,} time{'s' * (n_pauses > 1)} for over {_PAUSE_S:g} s. If the pauses part "
+        f"its samples pause {counted(n_pauses, 'time')} for over {_PAUSE_S:g} s. If the pauses part "
         "trials, add a column trial, or give the pattern of their first messages as [files] trial_start"
     )
     if sign := recording.sign_of_trials() or (n_pauses and paused):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from streamgaze._util.words import in_a_row
 from streamgaze.errors import StudyError
 from streamgaze.formats.streams.description import StreamDescription
 from streamgaze.settings.source import Source
@@ -80,4 +81,4 @@ def tracker_of(stream: StreamDescription) -> tuple[str, str] | None:
 
 
 def _listed(names: list[str]) -> str:
-    return f"{', '.join(map(repr, names[:-1]))} and {names[-1]!r}"
+    return in_a_row([repr(name) for name in names])

@@ -18,6 +18,7 @@ from typing import Any
 import msgspec
 
 from streamgaze._util.output import written_whole
+from streamgaze._util.words import first_few
 from streamgaze.errors import ModelError, ModelMismatchError
 from streamgaze.models.base import Model
 from streamgaze.models.registry import REGISTRY
@@ -118,8 +119,8 @@ def check_fit(
     if roles and (absent := sorted(set(model.roles) - set(roles))):
         others = sorted(set(roles) - set(model.roles))
         raise ModelMismatchError(
-            f"The model {name} was trained on AOIs that this study lacks: {_some(absent)}. "
-            + (f"The study has these instead: {_some(others)}. " if others else "")
+            f"The model {name} was trained on AOIs that this study lacks: {first_few(absent)}. "
+            + (f"The study has these instead: {first_few(others)}. " if others else "")
             + "Give the study's AOIs those roles under [aois.roles], or train the model on this study."
         )
     if model.uses_positions and model.geometry and screen is None:
@@ -165,7 +166,3 @@ def _checksum(fields: dict[str, Any]) -> str:
 
 def _close(found: Iterable[float], kept: Iterable[float]) -> bool:
     return all(math.isclose(a, b, abs_tol=1e-6) for a, b in zip(found, kept, strict=True))
-
-
-def _some(names: list[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from streamgaze._util.words import first_few
+
 
 def plain(name: str) -> str:
     """Without letter case, punctuation, zeros in front of a number, or the .0 of a number that became a float."""
@@ -24,8 +26,7 @@ def near_matches(ours: Iterable[str], theirs: Iterable[str]) -> str:
 
 
 def some(names: Iterable[str], most: int = 6) -> str:
-    names = sorted(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return first_few(sorted(names), most)
 
 
 def _numbers(name: str) -> tuple[str, ...]:

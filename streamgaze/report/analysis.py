@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from streamgaze._util.words import counted, in_a_row
 from streamgaze.record.status import why_left_out
 from streamgaze.report import analysis_figures as figures
 from streamgaze.report.analysis_coverage import coverage_sections
@@ -17,7 +18,7 @@ from streamgaze.report.gaze_table import GazeTable
 from streamgaze.report.learning_curves import learning_section
 from streamgaze.report.left_out import first_notes
 from streamgaze.report.measured import measured_folds
-from streamgaze.report.page import Block, Page, Section, Table, counted, percent
+from streamgaze.report.page import Block, Page, Section, Table, percent
 from streamgaze.study import Study
 
 if TYPE_CHECKING:
@@ -125,8 +126,7 @@ def _finding(model: str, verdicts: pl.DataFrame) -> str:
     parts = [f"{label} in {count:,}" for label, count in counts.rows()]
     if undecided := len(verdicts) - int(counts["len"].sum()):
         parts.append(f"no decision in {undecided:,}")
-    listed = parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
-    return f"Of {len(verdicts):,} trials, the model “{model}” finds {listed}."
+    return f"Of {len(verdicts):,} trials, the model “{model}” finds {in_a_row(parts)}."
 
 
 def _problems(tables: "Analysis") -> list[str]:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from streamgaze._util.words import counted
 from streamgaze.report.analysis_figures import Example, in_trial_time, over_trial
 from streamgaze.report.figures import PALETTE
-from streamgaze.report.page import Section, Table, counted, shown
+from streamgaze.report.page import Section, Table, shown
 from streamgaze.report.plots import Panels
 
 if TYPE_CHECKING:

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from streamgaze._util.words import counted
 from streamgaze.formats.pictures import picture_of
 from streamgaze.record.near_names import some
 from streamgaze.report.analysis_quality import bad_trials
 from streamgaze.report.gaze_table import MUCH_OUTSIDE, GazeTable
-from streamgaze.report.page import counted, percent
+from streamgaze.report.page import percent
 
 if TYPE_CHECKING:
     from streamgaze.analysis.tables import Analysis

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from streamgaze._util.words import counted
 from streamgaze.data import Floats, TrialData
 from streamgaze.detection.geometry import Geometry
 from streamgaze.report.backdrop import HEAT, Backdrop, outline_px
 from streamgaze.report.figures import MOST_DRAWN, SOFT, colours, most_used
 from streamgaze.report.gaze_table import GazeTable
-from streamgaze.report.page import Block, Fold, Table, counted, percent
+from streamgaze.report.page import Block, Fold, Table, percent
 from streamgaze.report.plots import Panel, Panels, Plot, Scale, share_scale
 from streamgaze.study import Study
 

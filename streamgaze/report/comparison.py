@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from streamgaze._util.words import counted, in_a_row
 from streamgaze.data import TrialData
 from streamgaze.report.by_stimulus import OUTSIDE, stimulus_blocks
 from streamgaze.report.comparison_figures import (
@@ -18,7 +19,7 @@ from streamgaze.report.comparison_figures import (
 )
 from streamgaze.report.gaze_table import MUCH_OUTSIDE, GazeTable
 from streamgaze.report.model_steps import CONFOUNDED
-from streamgaze.report.page import Block, Page, Section, Table, counted, percent
+from streamgaze.report.page import Block, Page, Section, Table, percent
 from streamgaze.report.split import Split
 from streamgaze.study import Study
 from streamgaze.training.comparison import GroupComparison
@@ -37,7 +38,7 @@ def finding(fitted: GroupComparison) -> list[str]:
     overall, clear = _overall(fitted), pl.col("p_adjusted") <= ALPHA
     differing = overall.filter(clear).sort("p_adjusted", maintain_order=True)
     pairs = [
-        f"{a} and {b} differ in {_listed([text for name, text in _MEANING.items() if name in rows['distance']])}"
+        f"{a} and {b} differ in {in_a_row([text for name, text in _MEANING.items() if name in rows['distance']])}"
         for (a, b), rows in differing.group_by("group_a", "group_b", maintain_order=True)
     ]
     n_patterns = len(fitted.patterns_.filter(clear))
@@ -188,10 +189,6 @@ def _p(p_value: float) -> str:
 def _least_p(n_a: int, n_b: int) -> float:
     """Groups of one size can swap places, which gives the same statistic."""
     return (1 + (n_a == n_b)) / math.comb(n_a + n_b, n_a)
-
-
-def _listed(texts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
 def _on_patterns(fitted: GroupComparison, n_clear: int) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from streamgaze._util.words import p_in_words
 from streamgaze.report.effect_text import figure, interval, measure_name
 from streamgaze.report.figures import FAINT, PALETTE, SOFT, short
 from streamgaze.report.page import Block, Table
@@ -76,5 +77,5 @@ def _verdict(row: dict[str, Any]) -> str:
         return "not randomised"
     if row["p_holm"] is None:
         return "too little data"
-    p = "p < 0.001" if row["p_holm"] < 0.001 else f"p = {row['p_holm']:.3f}"
+    p = p_in_words(row["p_holm"])
     return f"{'yes' if row['claimed'] else 'not shown'}, {p}"

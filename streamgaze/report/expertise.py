@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from streamgaze._util.words import counted, in_a_row
 from streamgaze.models.decision import DEFAULT_THRESHOLD
 from streamgaze.models.expertise import Metrics
 from streamgaze.report.expertise_groups import group_sections
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing, short
 from streamgaze.report.held_out import FIRST_REPEAT, chance_picture, close_call, how_dealt, seen_axis, seen_unit
 from streamgaze.report.model_steps import steps_to_improve, steps_to_use
-from streamgaze.report.page import Block, Page, Section, Table, counted, percent
+from streamgaze.report.page import Block, Page, Section, Table, percent
 from streamgaze.study import Study
 from streamgaze.training.expertise.metrics import metrics
 from streamgaze.training.expertise.validation import Trained
@@ -20,7 +21,7 @@ _ENOUGH_DECIDED = 20  # participants; with fewer, one of them is more than the e
 def finding(trained: Trained) -> list[str]:
     """The verdict in plain words, the headline first."""
     model, validation = trained.model, trained.model.validation
-    groups = f"{', '.join(model.labels[:-1])} and {model.labels[-1]}"
+    groups = in_a_row(model.labels)
     trial = validation.trial
     if validation.reliable:
         lines = [f"Gaze tells {groups} apart.", validation.summary]

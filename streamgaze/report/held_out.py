@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from streamgaze._util.words import counted
 from streamgaze.data import TrialData
 from streamgaze.events import Reason
 from streamgaze.models.base import GazeModel
 from streamgaze.report.figures import FAINT, INK, Picture, drawing, short
-from streamgaze.report.page import counted
 from streamgaze.training.expertise.metrics import N_RESAMPLES
 from streamgaze.training.expertise.repeats import HeldOut
 

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.cluster.hierarchy import dendrogram
 
+from streamgaze._util.words import counted
 from streamgaze.data import Floats
 from streamgaze.features.partitions import agreement
 from streamgaze.features.responses import WINDOW
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing
 from streamgaze.report.model_steps import steps_to_use
-from streamgaze.report.page import Page, Section, Table, counted, name_slots, percent
+from streamgaze.report.page import Page, Section, Table, name_slots, percent
 from streamgaze.training.learners import LearnerProfiles, Learners
 
 _SPACES = {"characteristics": "A: eight characteristics", "components": "B: two components", "roc": "C: ROC space"}

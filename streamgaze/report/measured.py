@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
 
+from streamgaze._util.words import counted
 from streamgaze.data import MeasuredAoi, TrialData
 from streamgaze.report.figures import most_used
-from streamgaze.report.page import Fold, Table, counted
+from streamgaze.report.page import Fold, Table
 from streamgaze.report.split import Split
 
 _CAPTION = "Means over the trials that give the measure; the time to first is the median."

@@ -132,10 +132,6 @@ def percent(share: float | None) -> str:
     return "–" if share is None or math.isnan(share) else f"{share:.0%}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _cells(table: Table) -> tuple[list[list[str]], list[bool]]:
     """The rows as text, and whether each column has no words in it, other than a unit or the "to" of an interval."""
     rows = [[cell if type(cell) is str else shown(cell) for cell in row] for row in table.rows[: table.most_rows]]

@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.ticker import PercentFormatter
 
+from streamgaze._util.words import counted
 from streamgaze.models.reference import StimulusNorm, outline_of
 from streamgaze.report.figures import INK, PALETTE, Picture, colours, drawing, short
 from streamgaze.report.left_out import first_notes
-from streamgaze.report.page import Page, Section, Table, counted, percent
+from streamgaze.report.page import Page, Section, Table, percent
 from streamgaze.report.stimulus import Scene, outline_px, scanpath_px
 from streamgaze.study import Study
 from streamgaze.training.reference import ExpertReference

@@ -21,7 +21,6 @@ from streamgaze.training import comparison
 from streamgaze.training.comparison import GroupComparison
 from streamgaze.training.comparison import distances as group_distances
 from streamgaze.training.comparison.distances import mann_whitney_tests, permutation_test
-from streamgaze.training.significance import holm
 
 NAME = " > ".join(PLANTED)
 
@@ -85,10 +84,6 @@ def test_without_a_difference_the_permutation_test_keeps_its_level_and_mann_whit
         ranks = next(mann_whitney_tests(distances, groups, ["a", "b"]))
         fooled += np.array([permutation_test(distances, groups == 0, 199, seed)["p_value"], ranks["p_value"]]) <= 0.05
     assert fooled[0] <= 16 < fooled[1]
-
-
-def test_holm_by_hand():
-    assert holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
 
 
 def test_groups_with_different_styles_differ_on_every_distance_and_stimulus():

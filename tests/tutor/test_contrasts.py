@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from streamgaze.analysis.contrasts import Observation, contrast, holm
+from streamgaze.analysis.contrasts import Observation, contrast
+from streamgaze.training.significance import holm
 
 
 def study(rng, effect, chance=0.5, people=10):

@@ -18,12 +18,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.errors import TrainingError
 from streamgaze.features.graphs import Stop
 from streamgaze.features.patterns import MAX_BINS, Matcher, Symbols, bins_of
 
-Ints = NDArray[np.intp]
 _Shares = NDArray[np.float32]
 
 _MOST_COMPARISONS = 2e9  # of a candidate's start with a bin

@@ -16,7 +16,7 @@ from typing import ClassVar
 import numpy as np
 from msgspec.structs import replace
 
-from streamgaze.data import Floats, TrialData
+from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.features.region_use import Normalisation, RegionPlan, RegionUse, moments
 from streamgaze.features.regions import stimulus_key
@@ -30,7 +30,7 @@ from streamgaze.training.expertise.classifiers import (
     check_choice,
 )
 from streamgaze.training.expertise.estimator import ExpertiseEstimator, common_roles
-from streamgaze.training.folds import Fold, Ints, codes, folds_of_rows
+from streamgaze.training.folds import Fold, codes, folds_of_rows
 from streamgaze.training.prefixes import Prefixes
 
 _LEAST_FIXATIONS = 10

@@ -134,10 +134,6 @@ def hold_out(estimator: E, trials: list[TrialData], y: np.ndarray, judge: Judge,
     return fitted, HeldOut(steps, len(folds), over_time, usable, ended, ended_usable, pooled, ranking, settled)
 
 
-def p_in_words(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-
-
 def _is_settled(ranking: Ranking, of_repeats: list[float], how: Folding) -> bool:
     """A few repeats can agree by luck, so their SD is taken to be at least an eighth of the interval."""
     sd = float(np.std(of_repeats, ddof=1)) if len(of_repeats) > 1 else 0.0

@@ -8,13 +8,14 @@ import polars as pl
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
+from streamgaze._util.words import p_in_words
 from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.errors import TrainingError
 from streamgaze.models.expertise import ExpertiseModel, ExpertiseValidation
 from streamgaze.training.calibration_bins import calibration_bins
 from streamgaze.training.expertise.estimator import ExpertiseEstimator, with_fixations
 from streamgaze.training.expertise.metrics import auc_interval, auc_of, chance_aucs, is_overconfident, metrics
-from streamgaze.training.expertise.repeats import Folding, HeldOut, Judge, Ranking, hold_out, p_in_words
+from streamgaze.training.expertise.repeats import Folding, HeldOut, Judge, Ranking, hold_out
 from streamgaze.training.folds import balanced_weights, check_groups, codes, of_people
 from streamgaze.training.quality_confound import quality_confound
 from streamgaze.training.significance import ALPHA, LEAST_AUC

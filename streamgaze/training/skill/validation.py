@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.special import bdtrc, ndtri
 from scipy.stats import rankdata
 
+from streamgaze._util.words import p_in_words
 from streamgaze.data import Floats, Ints, TrialData
 from streamgaze.models.decision import DEFAULT_THRESHOLD
 from streamgaze.models.skill import SkillMetrics, SkillModel, SkillValidation
 from streamgaze.training.expertise.metrics import N_RESAMPLES, OVERCONFIDENT_P, WIDENING, resampling, widened
-from streamgaze.training.expertise.repeats import Folding, HeldOut, Judge, Ranking, hold_out, p_in_words
+from streamgaze.training.expertise.repeats import Folding, HeldOut, Judge, Ranking, hold_out
 from streamgaze.training.folds import codes, of_people
 from streamgaze.training.quality_confound import quality_confound
 from streamgaze.training.significance import ALPHA, LEAST_AUC

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from streamgaze._util.words import counted
 from streamgaze.analysis.event_tables import variable_columns
 from streamgaze.analysis.gathering import Gathered
 from streamgaze.data import TrialInfo
@@ -63,11 +64,7 @@ def write_bids(whole: Gathered, parts: list[Part], out: Path, scratch: Path, tas
     out.mkdir(parents=True, exist_ok=True)
     for path in sorted(draft.iterdir(), key=lambda path: path.name == DESCRIPTION):  # which marks it as whole
         path.rename(out / path.name)
-    return f"The data set has {_counted(len(ids), 'participant')} and {_counted(len(records), 'trial')}."
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"The data set has {counted(len(ids), 'participant')} and {counted(len(records), 'trial')}."
 
 
 def _ids(parts: list[Part]) -> dict[str, str]:
