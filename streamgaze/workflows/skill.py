@@ -63,7 +63,7 @@ def train_skill(
     trials, y, notes = labelled(collected.viewings, skill_of, set(collected.left_out["participant"]))
     warn(notes)
 
-    from streamgaze.report.skill import finding, skill_page
+    from streamgaze.report.expertise.skill import finding, skill_page
     from streamgaze.training.skill import SkillEstimator
     from streamgaze.training.skill.validation import train
 

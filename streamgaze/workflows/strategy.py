@@ -95,9 +95,9 @@ def train_strategy(
         only_without[f"method {method}"] = None if method == _WITH_LABELS else method
         if strays := [option for option, value in only_without.items() if value]:
             raise InputError(f"--{strays[0]} is for finding clusters, and doesn't go with --labels.")
-        known = read_known_labels(labels)
+        label_of = read_known_labels(labels)
         collected = collect(data, study, labels, outcomes=outcomes)
-        trials, y, notes = with_labels(collected, known)
+        trials, y, notes = with_labels(collected, label_of)
         warn(notes)
         collected.warnings += notes
         result = _result(REGISTRY[_WITH_LABELS].estimator_class()(**settings).fit(trials, y), trials, collected)
@@ -111,7 +111,8 @@ def train_strategy(
 def _result(fitted: Any, trials: list[Any], collected: "Collected") -> "Training":
     from streamgaze.analysis.event_tables import variable_columns
     from streamgaze.analysis.sources import warn
-    from streamgaze.report import known_strategies, strategy
+    from streamgaze.report import strategy
+    from streamgaze.report.strategy import known
     from streamgaze.results import Training
     from streamgaze.training.strategy.profiles import trial_table
 
@@ -128,8 +129,8 @@ def _result(fitted: Any, trials: list[Any], collected: "Collected") -> "Training
         result = Training(
             model=model,
             tables={"trials": table.drop("number").rename({"cluster": "label"})},
-            draw=partial(known_strategies.known_page, model, trials, table, collected.study),
-            findings=known_strategies.finding(model),
+            draw=partial(known.known_page, model, trials, table, collected.study),
+            findings=known.finding(model),
         )
     else:
         result = Training(

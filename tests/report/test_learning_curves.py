@@ -5,7 +5,7 @@ import pytest
 from support.cohorts import cohort, write_cohort
 
 import streamgaze as sg
-from streamgaze.report.learning_curves import Curve, arm_means, curves_of, learning_section
+from streamgaze.report.analysis.learning_curves import Curve, arm_means, curves_of, learning_section
 
 
 @pytest.fixture(scope="module")

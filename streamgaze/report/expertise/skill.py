@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from streamgaze.report.figures import FAINT, INK, PALETTE, Picture, colours, drawing, short
-from streamgaze.report.held_out import (
+from streamgaze.report.expertise.held_out import (
     FIRST_REPEAT,
     chance_picture,
     close_call,
@@ -12,6 +11,7 @@ from streamgaze.report.held_out import (
     reasons_picture,
     seen_axis,
 )
+from streamgaze.report.figures import FAINT, INK, PALETTE, Picture, colours, drawing, short
 from streamgaze.report.model_steps import steps_to_improve, steps_to_use
 from streamgaze.report.page import Page, Section, Table, percent, shown
 from streamgaze.training.folds import of_people

@@ -9,7 +9,7 @@ import polars as pl
 from streamgaze._util.words import counted, in_a_row
 from streamgaze.data import TrialData
 from streamgaze.report.by_stimulus import OUTSIDE, stimulus_blocks
-from streamgaze.report.comparison_figures import (
+from streamgaze.report.comparison.figures import (
     chance_picture,
     distances_picture,
     learnt_outlines,

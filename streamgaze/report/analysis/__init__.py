@@ -7,17 +7,17 @@ import polars as pl
 
 from streamgaze._util.words import counted, in_a_row
 from streamgaze.record.status import why_left_out
-from streamgaze.report import analysis_figures as figures
-from streamgaze.report.analysis_coverage import coverage_sections
-from streamgaze.report.analysis_quality import quality_blocks, validations_table
-from streamgaze.report.analysis_skills import skill_findings, skill_sections
-from streamgaze.report.analysis_steps import next_steps
+from streamgaze.report.analysis import figures
+from streamgaze.report.analysis.coverage import coverage_sections
+from streamgaze.report.analysis.effects import effect_blocks
+from streamgaze.report.analysis.learning_curves import learning_section
+from streamgaze.report.analysis.measured import measured_folds
+from streamgaze.report.analysis.quality import quality_blocks, validations_table
+from streamgaze.report.analysis.skills import skill_findings, skill_sections
+from streamgaze.report.analysis.steps import next_steps
 from streamgaze.report.by_stimulus import stimulus_blocks
-from streamgaze.report.effects import effect_blocks
 from streamgaze.report.gaze_table import GazeTable
-from streamgaze.report.learning_curves import learning_section
 from streamgaze.report.left_out import first_notes
-from streamgaze.report.measured import measured_folds
 from streamgaze.report.page import Block, Page, Section, Table, percent
 from streamgaze.study import Study
 

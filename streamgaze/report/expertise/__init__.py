@@ -5,9 +5,16 @@ import numpy as np
 from streamgaze._util.words import counted, in_a_row
 from streamgaze.models.decision import DEFAULT_THRESHOLD
 from streamgaze.models.expertise import Metrics
-from streamgaze.report.expertise_groups import group_sections
+from streamgaze.report.expertise.groups import group_sections
+from streamgaze.report.expertise.held_out import (
+    FIRST_REPEAT,
+    chance_picture,
+    close_call,
+    how_dealt,
+    seen_axis,
+    seen_unit,
+)
 from streamgaze.report.figures import FAINT, INK, PALETTE, SOFT, Picture, colours, drawing, short
-from streamgaze.report.held_out import FIRST_REPEAT, chance_picture, close_call, how_dealt, seen_axis, seen_unit
 from streamgaze.report.model_steps import steps_to_improve, steps_to_use
 from streamgaze.report.page import Block, Page, Section, Table, percent
 from streamgaze.study import Study

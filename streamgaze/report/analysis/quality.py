@@ -5,7 +5,7 @@ from math import inf
 import polars as pl
 
 from streamgaze.record.status import EXCLUDED_BECAUSE, WORDS
-from streamgaze.report import analysis_figures as figures
+from streamgaze.report.analysis import figures
 from streamgaze.report.page import Block, Table, percent
 from streamgaze.settings.detector import QualitySettings
 

@@ -10,8 +10,8 @@ from streamgaze.features.measures import SUMS, WORDS, MeasurePlan, measured_aois
 from streamgaze.features.region_use import RegionPlan
 from streamgaze.features.regions import stimulus_key
 from streamgaze.models.scanpath import ScanpathModel
+from streamgaze.report.expertise.held_out import MOST_ROWS, final_reasons, reasons_picture
 from streamgaze.report.figures import PALETTE, SOFT, Picture, colours, drawing, short
-from streamgaze.report.held_out import MOST_ROWS, final_reasons, reasons_picture
 from streamgaze.report.page import Section, Table
 from streamgaze.report.stimulus import Scene
 from streamgaze.study import Study

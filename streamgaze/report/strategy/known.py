@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from streamgaze.data import TrialData
 from streamgaze.models.stacked import StackedModel
 from streamgaze.models.strategy import STIMULUS
-from streamgaze.report import strategy_figures as figures
 from streamgaze.report.page import Block, Page, Section, Table, name_slots, percent
 from streamgaze.report.strategy import (
     UNDECIDED,
     explained_table,
     facts_of,
+    figures,
     interval,
     measures,
     running_rows,

@@ -7,7 +7,7 @@ import polars as pl
 from streamgaze._util.words import counted
 from streamgaze.formats.pictures import picture_of
 from streamgaze.record.near_names import some
-from streamgaze.report.analysis_quality import bad_trials
+from streamgaze.report.analysis.quality import bad_trials
 from streamgaze.report.gaze_table import MUCH_OUTSIDE, GazeTable
 from streamgaze.report.page import percent
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from streamgaze._util.words import counted
 from streamgaze.data import TrialData
 from streamgaze.models.strategy import STIMULUS, Estimate, Explained, StrategyModel, StrategyValidation
-from streamgaze.report import strategy_figures as figures
 from streamgaze.report.model_steps import steps_to_improve, steps_to_use
 from streamgaze.report.page import Block, Page, Section, Table, name_slots, percent, shown
+from streamgaze.report.strategy import figures
 from streamgaze.study import Study
 from streamgaze.training.strategy import Strategies
 from streamgaze.training.strategy.profiles import MEASURES, mean_of

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from streamgaze._util.words import counted
-from streamgaze.report.analysis_figures import Example, in_trial_time, over_trial
+from streamgaze.report.analysis.figures import Example, in_trial_time, over_trial
 from streamgaze.report.figures import PALETTE
 from streamgaze.report.page import Section, Table, shown
 from streamgaze.report.plots import Panels
