@@ -3,16 +3,12 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from math import inf
 from time import perf_counter
 from typing import Any, TypeVar
 
-import msgspec
-
 from streamgaze import DEFAULT_ADDRESS, protocol
-from streamgaze.client.connection import Connection
+from streamgaze.client.exchange import Exchange
 from streamgaze.client.inbox import Inbox
-from streamgaze.client.memory import Memory
 from streamgaze.errors import InputError, ServiceError
 from streamgaze.events import (
     DriftChecked,
@@ -30,7 +26,7 @@ from streamgaze.events import (
     ValidationStarted,
 )
 from streamgaze.feedback import ExpertFixation, ExpertPlace
-from streamgaze.protocol import Do, Gaze, Health, Reply, Sample, StudySummary
+from streamgaze.protocol import Gaze, Health, Sample, StudySummary
 from streamgaze.record.variables import as_variables
 from streamgaze.settings.aois import Aoi
 from streamgaze.settings.parsing import choices
@@ -41,7 +37,6 @@ Targets = int | Iterable[Sequence[float]]
 
 _GAZE_LASTS_S = 0.25
 _PUPIL_LASTS_S = 0.75  # through a blink
-_BOUNDARIES = ("StartTrial", "EndTrial")
 
 
 class Client:
@@ -84,22 +79,14 @@ class Client:
         experimenter: bool = False,
     ) -> None:
         self._timeout_s, self._wants_samples = timeout_s, bool(samples)
-        self._inbox = Inbox(trigger_lasts_s, experimenter)
         self._callbacks: list[tuple[type[Event], Callable[[Any], object]]] = []
         self._known_aois: set[str] = set()
         self._last_wait = 0
         self.id = os.urandom(8).hex()  # the `started_by` of this client's trials
-        self._memory = Memory(self.id)
         hello = protocol.Hello(protocol.VERSION, self.id, station, since=0 if history else None, gaze_hz=gaze_hz)
         hello.samples, hello.experimenter = self._wants_samples, experimenter
-        listeners = self._received, self._acknowledged, self._restore, self._memory.follow_health
-        self._link = link = Connection(address, key, hello, *listeners)
-        try:
-            if not link.wait_until(lambda: link.welcome, timeout_s):
-                raise link.no_answer()
-        except BaseException:
-            link.close()
-            raise
+        self._exchange = exchange = Exchange(address, key, hello, Inbox(trigger_lasts_s, experimenter), timeout_s)
+        self._link, self._inbox, self._memory = exchange.link, exchange.inbox, exchange.memory
         self._closed = False
 
     def __enter__(self) -> "Client":
@@ -256,11 +243,11 @@ class Client:
             at_s: When it started, on `time.perf_counter`, if not now.
         """
         names = {"trial": _text(trial), "stimulus": _text(stimulus)}
-        self._do("StartTrial", at_s, **names, variables=as_variables(variables), aois=list(aois))
+        self._exchange.do("StartTrial", at_s, **names, variables=as_variables(variables), aois=list(aois))
 
     def set_variables(self, variables: Mapping[str, object], *, at_s: float | None = None) -> None:
         """Add to the running trial's variables, or change them."""
-        self._do("SetVariables", at_s, variables=as_variables(variables))
+        self._exchange.do("SetVariables", at_s, variables=as_variables(variables))
 
     def end_trial(
         self,
@@ -280,9 +267,9 @@ class Client:
             at_s: When it ended, on `time.perf_counter`, if not now.
         """
         if abandoned:
-            self._do("MarkTrial", at_s, status="abandoned")
-        request = self._do("EndTrial", at_s, variables=as_variables(variables))
-        return self._outcome(request, TrialResult) if wait else None
+            self._exchange.do("MarkTrial", at_s, status="abandoned")
+        request = self._exchange.do("EndTrial", at_s, variables=as_variables(variables))
+        return self._exchange.outcome(request, TrialResult) if wait else None
 
     def set_participant(
         self, participant: object, *, variables: Mapping[str, object] | None = None, seed: int | None = None
@@ -296,30 +283,32 @@ class Client:
         """
         given = {"variables": as_variables(variables), "seed": seed}
         own = {name: value for name, value in given.items() if value not in ({}, None)}
-        self._do("SetParticipant", None, participant=_text(participant), **own)
+        self._exchange.do("SetParticipant", None, participant=_text(participant), **own)
 
     def confirm(self, name: str, *, at_s: float | None = None) -> None:
         """Say that the participant has been shown what this trigger's latest firing asked for."""
-        self._do("Confirm", at_s, name=str(name))
+        self._exchange.do("Confirm", at_s, name=str(name))
 
     def set_aois(self, aois: Iterable[Aoi], *, replace: bool = False, at_s: float | None = None) -> None:
         """Add or move AOIs by name until the trial ends; between trials, for the next. `replace` drops the others."""
-        self._do("SetAois", at_s, aois=list(aois), replace=replace)
+        self._exchange.do("SetAois", at_s, aois=list(aois), replace=replace)
 
     def respond(self, signal: bool, response: bool, *, at_s: float | None = None) -> None:
         """Report a yes/no answer: whether the right one was yes, and whether the participant's was."""
-        self._do("Respond", at_s, signal=_truth("signal", signal), response=_truth("response", response))
+        self._exchange.do("Respond", at_s, signal=_truth("signal", signal), response=_truth("response", response))
 
     def note(self, text: str, *, at_s: float | None = None) -> None:
         """Keep this text in the recording, with its time."""
-        self._do("Note", at_s, text=str(text))
+        self._exchange.do("Note", at_s, text=str(text))
 
     def check_drift(
         self, x_px: float, y_px: float, *, duration_s: float = 0.5, correct: bool = False, wait: bool = True
     ) -> DriftChecked | None:
         """Say that this point was looked at for the last `duration_s`. `correct` also removes a small drift."""
-        request = self._do("CheckDrift", None, x_px=x_px, y_px=y_px, duration_s=duration_s, correct=bool(correct))
-        return self._outcome(request, DriftChecked) if wait else None
+        request = self._exchange.do(
+            "CheckDrift", None, x_px=x_px, y_px=y_px, duration_s=duration_s, correct=bool(correct)
+        )
+        return self._exchange.outcome(request, DriftChecked) if wait else None
 
     # Validation
 
@@ -338,7 +327,8 @@ class Client:
     def start_validation(self, targets: Targets = 9, *, correct: bool = False) -> ValidationStarted:
         """Start a validation whose targets any client may show."""
         given = [[float(px) for px in target] for target in targets] if isinstance(targets, Iterable) else int(targets)
-        return self._outcome(self._do("StartValidation", None, targets=given, correct=bool(correct)), ValidationStarted)
+        request = self._exchange.do("StartValidation", None, targets=given, correct=bool(correct))
+        return self._exchange.outcome(request, ValidationStarted)
 
     def show_targets(self, started: ValidationStarted, show: Callable[[float, float], object]) -> Validated:
         """Take a validation through its targets, as `validate` does. Another client may stop it."""
@@ -348,10 +338,10 @@ class Client:
                 until_s = perf_counter() + started.target_s
                 if show(x_px, y_px) is False or link.wait_until(result, max(until_s - perf_counter(), 0.0)):
                     break
-                self._do("MeasureTarget", None, x_px=x_px, y_px=y_px)
+                self._exchange.do("MeasureTarget", None, x_px=x_px, y_px=y_px)
         finally:
             if not result():
-                self._do("EndValidation", None)
+                self._exchange.do("EndValidation", None)
         link.wait_until(result, self._timeout_s)
         if (validated := result()) is None:
             raise ServiceError(f"No Validated came within {self._timeout_s:g} s. It may still come as an event.")
@@ -369,9 +359,9 @@ class Client:
 
         An unknown name raises. If a trial starts next, a fixation cross that was awaited here takes none of its dwell.
         """
-        link, until_s = self._link, perf_counter() + timeout_s
+        link, do, until_s = self._link, self._exchange.do, perf_counter() + timeout_s
         link.receive()
-        if aoi not in self._known_aois and link.answer_to(self._do("AwaitFixation", None, aoi=str(aoi)), timeout_s):
+        if aoi not in self._known_aois and link.answer_to(do("AwaitFixation", None, aoi=str(aoi)), timeout_s):
             self._known_aois.add(aoi)
         link.gaze = None  # it may be from before the AOIs were set
 
@@ -380,72 +370,31 @@ class Client:
             return position is not None and position.aoi == aoi and (position.fixation_s or 0.0) >= duration_s
 
         gaze = link.gaze if link.wait_until(reached, until_s - perf_counter()) else None
-        self._last_wait = self._do("AwaitFixation", None, aoi=str(aoi))  # its end tells whether a trial comes next
+        self._last_wait = do("AwaitFixation", None, aoi=str(aoi))  # its end tells whether a trial comes next
         return gaze
 
     def progress(self) -> Progress | None:
         """The running trial's measures, scores and reasons so far."""
-        return self._ask("progress", Progress | None)
+        return self._exchange.ask("progress", Progress | None)
 
     def aois(self) -> list[Aoi]:
         """The AOIs as they stand now."""
-        return self._ask("aois", list[Aoi])
+        return self._exchange.ask("aois", list[Aoi])
 
     def study(self) -> StudySummary:
         """The study in brief: its screen, AOIs, models and triggers."""
-        return self._ask("study", StudySummary)
+        return self._exchange.ask("study", StudySummary)
 
     def missed_places(self, model: str | None = None) -> list[ExpertPlace]:
         """The places that most experts would have examined by now, and this trainee has not, with their shapes.
 
         There are none while the gaze can't be trusted. The study's only reference `model` needs no name.
         """
-        return self._ask("missed_places", list[ExpertPlace], model=model)
+        return self._exchange.ask("missed_places", list[ExpertPlace], model=model)
 
     def expert_scanpath(self, stimulus: object = None, model: str | None = None) -> list[ExpertFixation]:
         """A typical expert's fixations on a stimulus, by default the running trial's."""
-        return self._ask("expert_scanpath", list[ExpertFixation], model=model, stimulus=_text(stimulus))
-
-    def _ask(self, what: str, kind: Any, **details: str | None) -> Any:
-        request = self._link.send(what, None, **details)
-        return msgspec.json.decode(self._link.reply_to(request, self._timeout_s).value, type=kind)
-
-    def _do(self, kind: str, at_s: float | None, **fields: object) -> int:
-        self._link.receive()
-        request = self._link.send({"type": kind, **fields}, at_s)
-        if kind in _BOUNDARIES:
-            self._inbox.expect_boundary(starts=kind == "StartTrial")
-        return request
-
-    def _outcome(self, request: int, kind: type[E]) -> E:
-        """The event that a command causes. It bears the command's stamp, and the reply names a trial's starter."""
-        outcomes = self._inbox.outcomes
-        outcomes.clear()
-        reply = self._link.reply_to(request, self._timeout_s)
-        stamp_s, starter = reply.time_s or -inf, msgspec.json.decode(reply.value)
-
-        def found() -> list[E]:
-            later = [event for event in outcomes if isinstance(event, kind) and event.time_s >= stamp_s]
-            return [event for event in later if getattr(event, "started_by", None) == starter]
-
-        if not self._link.wait_until(found, self._timeout_s):
-            raise ServiceError(f"No {kind.__name__} came within {self._timeout_s:g} s. It may still come as an event.")
-        return found()[-1]
-
-    def _received(self, events: list[Event], sent_local_s: float) -> None:
-        self._inbox.add(events, sent_local_s)
-        self._memory.follow(events)
-
-    def _acknowledged(self, request: Do, reply: Reply) -> None:
-        if request.id > 0:
-            if request.command["type"] in _BOUNDARIES:
-                self._inbox.boundary_at(reply.time_s)
-            self._memory.acknowledged(request.command, reply)
-
-    def _restore(self) -> list[dict[str, Any]]:
-        self._inbox.restart_clock()
-        self._inbox.forget_gaze_scores()
-        return self._memory.commands()
+        return self._exchange.ask("expert_scanpath", list[ExpertFixation], model=model, stimulus=_text(stimulus))
 
 
 def _text(name: object) -> str | None:
