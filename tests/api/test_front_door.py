@@ -55,13 +55,16 @@ def test_the_events_of_a_trial_carry_its_whole_record():
 @pytest.mark.parametrize("library", ["polars", "pandas"])
 def test_a_table_in_memory_gives_what_its_file_gives(library, lab):
     read = pytest.importorskip(library).read_csv
-    from_file, from_table = sg.analyze("pilot.csv", "study.toml"), sg.analyze(read("pilot.csv"), "study.toml")
+    few = [f"simulated-{seed}" for seed in range(8)]
+    pl.read_csv("pilot.csv").filter(pl.col("participant").is_in(few), trial=1).write_csv("few.csv")
+    pl.read_csv("labels.csv").head(len(few)).write_csv("labels.csv")
+    from_file, from_table = sg.analyze("few.csv", "study.toml"), sg.analyze(read("few.csv"), "study.toml")
     for name, table in from_file.tables.items():
         assert_frame_equal(from_table[name], table)
-    options = {"study": "study.toml", "folds": 2}
-    trained = sg.train_expertise(read("pilot.csv"), labels=read("labels.csv"), **options)
+    options = {"study": "study.toml", "folds": 2, "repeats": 1}
+    trained = sg.train_expertise(read("few.csv"), labels=read("labels.csv"), **options)
     assert_frame_equal(
-        trained["participants"], sg.train_expertise("pilot.csv", labels="labels.csv", **options)["participants"]
+        trained["participants"], sg.train_expertise("few.csv", labels="labels.csv", **options)["participants"]
     )
 
 

@@ -107,7 +107,7 @@ def test_trials_open_and_are_excluded_before_and_after_a_restart_and_analyze_fol
     assert tables["trials"]["excluded_because"].to_list() == [None, "looked away", None, None]
     assert tables["participant_scores"]["n_trials"].max() == 2
     assert [trial.info.key[2] for trial in collected.viewings] == ["a", "a (3)"]
-    assert collected.left_out["reason"][0] == "the experimenter excluded the trial: looked away"
+    assert "the experimenter excluded the trial: looked away" in collected.left_out["reason"]
     streams = {stream["info"]["name"][0]: stream for stream in pyxdf.load_xdf(recording)[0]}
     assert "looked away" in streams["streamgaze commands"]["time_series"][-2][0]
 

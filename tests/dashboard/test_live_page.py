@@ -4,7 +4,6 @@ import json
 from contextlib import ExitStack
 from decimal import ROUND_HALF_UP, Decimal
 
-import pytest
 from playwright.sync_api import expect
 from support.dashboard_runs import append, dashboard, eventually, rows_of
 
@@ -113,7 +112,7 @@ def test_a_page_opened_mid_trial_shows_all_of_it_and_its_buttons_work(page, gaze
         assert [event.text for event in events if isinstance(event, Noted)] == ["coughed"]
         assert_shows(page, result, [aoi.name for aoi in task.aois()])
         bars = page.eval_on_selector_all("#sequence .looks", "all => all.map(e => e.getAttribute('d')).join('')")
-        assert bars.count("M") == pytest.approx(result.scan.fixations, abs=1)  # one may still be in progress
+        assert -2 <= bars.count("M") - result.scan.fixations <= 1  # a fixation may lie across either end of the trial
 
 
 def test_names_that_hold_markup_stay_text(page, gaze_replay, study):

@@ -1,11 +1,8 @@
 """Seating a participant and validating their gaze from the page, with a tracker that the test plays."""
 
-import threading
-import time
-from contextlib import contextmanager
-
 from playwright.sync_api import expect
 from support.dashboard_runs import dashboard, rows_of
+from support.followers import Follower
 from support.lsl_rig import Rig
 
 from streamgaze.events import TargetMeasured, ValidationStarted
@@ -14,33 +11,13 @@ EYES = [f"{eye}_eye_{axis}" for eye in ("left", "right") for axis in "xyz"]
 VALIDATION = "[validation]\ntarget_s = 0.6\nmeasured_s = 0.2\nmax_loss = 0.9\n"
 
 
-class Participant:
-    """Sits 72 cm away, and is tracked `off_px` to the right of where they look."""
-
-    at_px, off_px = (960, 540), 0
-
-    @contextmanager
-    def tracked(self, outlet):
-        def send():
-            while not done.is_set():
-                outlet.push((self.at_px[0] + self.off_px, self.at_px[1], -30, 10, 718, 33, 12, 722))
-                time.sleep(0.01)
-
-        done, sender = threading.Event(), threading.Thread(target=send)
-        sender.start()
-        try:
-            yield self
-        finally:
-            done.set()
-            sender.join()
-
-
 def seated(rig):
+    """A participant who sits 72 cm away."""
     rig.write_study(VALIDATION)
     rig.start_service()
     rig.open_outlet(channels=("x", "y", *EYES))
     rig.client = rig.connect()
-    return Participant().tracked(rig.outlet)
+    return Follower(rig.outlet, others=(-30, 10, 718, 33, 12, 722))
 
 
 def test_the_eyes_show_and_a_failed_validation_stays_in_the_banner_until_one_passes(page, browser, tmp_path):
@@ -54,9 +31,10 @@ def test_the_eyes_show_and_a_failed_validation_stays_in_the_banner_until_one_pas
         page.select_option("#target-count", "5")
 
         def validate(off_px):
-            person.off_px = off_px
+            person.error_px = off_px, 0
             page.click("#validate")
-            for person.at_px in rig.until(ValidationStarted).targets_px:
+            for target_px in rig.until(ValidationStarted).targets_px:
+                person.look_at(*target_px)
                 rig.until(TargetMeasured)
 
         validate(off_px=120)

@@ -1,11 +1,11 @@
 import base64
-import shutil
 from collections import Counter
 
 import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from support.dashboard_runs import chromium, chromium_path
 from support.strategy_trials import worked_model
 
 from streamgaze._util import parallel
@@ -40,17 +40,15 @@ def fixations(n_trials):
     return pl.DataFrame({"trial": range(n_trials)}).join(one, how="cross", maintain_order="left_right")
 
 
+@pytest.mark.skipif(not chromium_path(), reason="Chromium is not on PATH")
 def test_users_text_stays_text_in_a_browser_that_fetches_nothing(tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
     with drawing(AWKWARD, legend=colours([AWKWARD])) as picture:
         picture.axes[0].set_title(AWKWARD)
     panels = Panels(AWKWARD, [sequence_panel(AWKWARD, [AWKWARD], [AWKWARD, 2 * AWKWARD])])
     sections = [Section(AWKWARD, [AWKWARD, Table([AWKWARD], [[AWKWARD]]), picture, panels]), Section("Empty", [None])]
     write_page(Page("Kind", AWKWARD, facts={AWKWARD: 1}, sections=sections), tmp_path / "page.html")
-    with playwright.sync_playwright() as driver:
-        page, fetched = driver.chromium.launch(executable_path=chromium).new_page(), []
+    with chromium() as browser:
+        page, fetched = browser.new_page(), []
         page.on("request", lambda request: fetched.append(request.url))
         page.goto((tmp_path / "page.html").as_uri())
         for tag in ("h1", "dt", "h2", "section > p", "th", "td", "li", "svg text", "h4", ".plot text", "figcaption"):
