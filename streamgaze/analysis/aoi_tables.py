@@ -51,7 +51,7 @@ def aoi_bins(measures: pl.DataFrame, trials: Sequence[TrialData], bin_ms: float 
 
 
 def _width_ms(lengths_ms: pl.Series, wanted_ms: float | None) -> float:
-    """`lengths_ms` has a trial's length once for each of its AOIs."""
+    """The width of the time bins. `lengths_ms` has a trial's length once for each of its AOIs."""
     width_ms = wanted_ms or BIN_MS
     while (n_rows := (lengths_ms / width_ms).ceil().sum()) > max(_USUAL_ROWS, len(lengths_ms)) and not wanted_ms:
         width_ms *= 2

@@ -116,7 +116,7 @@ class EventTables:
                     self._add_row(table, record, row)
 
     def add_measures(self, trial: TrialData) -> None:
-        """Those that a table gave, which no event carries."""
+        """Add the AOI measures that the trial's own table gave, since no event carries them."""
         for aoi in trial.measures:
             revisits = None if aoi.visits is None else max(aoi.visits - 1, 0)
             self._add_row("aoi_measures", id(trial.info), aoi._asdict() | {"revisits": revisits})

@@ -97,7 +97,7 @@ def left_out_table(trials: Iterable[TrialData]) -> pl.DataFrame:
 
 
 def _unusable_share(trial: TrialData) -> float:
-    """Of the trial's time: lost, or off the screen."""
+    """The share of the trial's time in which gaze was lost or off the screen."""
     if trial.info.status == "no_gaze" or trial.quality is None:
         return float(trial.info.status == "no_gaze")
     return 1 - (1 - (trial.quality.loss or 0)) * (1 - (trial.quality.off_screen or 0))

@@ -49,7 +49,7 @@ class Analysis(Result):
 
     @property
     def shown_trials(self) -> Sequence[TrialData]:
-        """Those that count, or all if none does."""
+        """The trials that count, or all trials if none does."""
         return [trial for trial in self.trial_data if not why_left_out(trial.info)] or self.trial_data
 
 

@@ -92,7 +92,7 @@ class Timeline:
                 span.before.end_s = span.before.start_s + span.end_s - span.start_s
 
     def after(self, item: object) -> None:
-        """The engine has taken this item."""
+        """Take note of an item that the engine has just taken."""
         if isinstance(item, Finish):
             self._cut()
         elif isinstance(item, Respond):
@@ -148,7 +148,7 @@ class Timeline:
         return [span for span in self.stretches[-1].trials.values() if span.end_s == inf]
 
     def _cut(self) -> None:
-        """What follows may be on another clock."""
+        """End the present stretch, because what follows may be on another clock."""
         while self.waiting:
             self._put_away()
         if self.stretches[-1].blocks or self.stretches[-1].records:

@@ -201,7 +201,7 @@ class Client:
 
     @property
     def quality(self) -> Quality | None:
-        """None while no samples arrive."""
+        """The latest measures of the data's quality; None while no samples arrive."""
         return self._inbox.quality if self.connected else None
 
     @property

@@ -67,7 +67,7 @@ class Guard:
 
 
 def _origin(text: str) -> str:
-    """As a browser writes it."""
+    """The origin in the form that a browser sends it."""
     with suppress(ValueError):
         url = URL(text.strip())
         if url.scheme in ("http", "https") and url.host and "*" not in url.host:

@@ -31,7 +31,7 @@ class Heard(NamedTuple):
         return np.where(seen, eyes, 0).sum(axis=0)[has_gaze] / seen.sum(axis=0)[has_gaze]
 
     def eyes_px(self) -> Floats:
-        """(eyes, n, 2)."""
+        """Each eye's positions, as (n_eyes, n_samples, 2)."""
         eyes = (self.samples.x_px, self.samples.y_px), (self.samples.right_x_px, self.samples.right_y_px)
         return np.array([np.column_stack([x, y]) for x, y in eyes if x is not None and y is not None])
 

@@ -71,7 +71,7 @@ def _marked(messages: Iterable[Message], start: str, end: str | None, stimulus: 
 
 
 def _ends(found: re.Match[str], trial: StartTrial) -> bool:
-    """One stimulus's end may be logged after the next one's start."""
+    """Whether the message ends this trial. One stimulus's end may be logged after the next one's start."""
     return (found.groupdict().get("stimulus") or "").strip() in ("", trial.stimulus)
 
 

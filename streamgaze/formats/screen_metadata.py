@@ -17,7 +17,7 @@ def size_in(text: str) -> tuple[float, float] | None:
 
 
 def screen_in(text: str) -> Screen | None:
-    """As SMI's converter and PyGaze write it."""
+    """The screen that a file's header describes, in the words of SMI's converter or of PyGaze."""
     size_px, size_mm, distance_mm = size_in(text), _numbers(text, _SIZE_MM), _numbers(text, _DISTANCE_MM)
     return Screen(size_px, (size_mm[0], size_mm[1]), distance_mm[0]) if size_px and size_mm and distance_mm else None
 

@@ -112,6 +112,6 @@ def _count(items: Iterator[Item], summary: Summary, geometry: Geometry, eye: str
 
 
 def _is_gaze(geometry: Geometry, x_px: Floats, y_px: Floats) -> NDArray[np.bool_]:
-    """As the detector decides it."""
+    """Whether a position counts as gaze, by the detector's own rule."""
     (centre_x, centre_y), (tan_x, tan_y) = geometry.centre_px, geometry.tan_per_px
     return (np.abs(x_px - centre_x) * tan_x < FARTHEST_TAN) & (np.abs(y_px - centre_y) * tan_y < FARTHEST_TAN)

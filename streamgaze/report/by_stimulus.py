@@ -64,7 +64,7 @@ def stimulus_blocks(
 
 
 def _together(gaze: GazeTable, n_stimuli: int) -> Fold | None:
-    """Only where stimuli have AOIs of the same name or role."""
+    """A section on all stimuli at once, if they have AOIs of the same name or role."""
     shared = gaze.fixations.drop_nulls("role").group_by("role").agg(pl.n_unique("stimulus") > 1)["stimulus"].any()
     if not shared or gaze.trials["timed"].n_unique() > 1:
         return None
@@ -168,7 +168,7 @@ class _Stimulus:
         return Panels(caption, panels, {}, scales, 400 if len(maps) < 4 else 270, backdrop.shared)
 
     def _scanpaths(self, backdrop: Backdrop, placed: pl.DataFrame, points_px: Floats, detail: _Detail) -> Panels:
-        """Of trials whose lengths are evenly spread over their group's."""
+        """Some scanpaths of each group, chosen to run from its short trials to its long ones."""
         numbers, groups = placed["trial"].to_numpy(), placed["group"]
         durations_s = placed["duration_ms"].to_numpy() / 1000 if self._timed else np.full(len(placed), 0.2)
         panels = []

@@ -16,7 +16,7 @@ def steps_to_use(condition: str) -> list[str]:
 
 
 def steps_to_improve(confound: object, *others: str) -> list[str]:
-    """For a model that can't be relied on."""
+    """The next steps for a model that can't be relied on."""
     if confound:
         return CONFOUNDED
     return [

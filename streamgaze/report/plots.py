@@ -120,11 +120,11 @@ class Plot:
         self.dots(x, y, colour, 4.5 if len(aois) < 80 else 2.5)
 
     def steps(self, x: ArrayLike, y: ArrayLike, colour: str = PALETTE[0]) -> None:
-        """Each value holds until the next."""
+        """Draw a line on which each value holds until the next."""
         self.line(*_stepped(x, y), colour, 1.6)
 
     def area(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, opacity: float = 1.0) -> None:
-        """Between two values, each of which holds until the next."""
+        """Fill the area between `low` and `high`, whose values each hold until the next."""
         (x, low), (_, high) = (_stepped(x, np.broadcast_to(y, np.shape(x))) for y in (low, high))
         path = self._path(np.r_[x, x[::-1]], np.r_[low, high[::-1]])
         self._stretched.append(f'<path d="M{path}Z" fill="{colour}" opacity="{opacity}"/>')
@@ -196,7 +196,7 @@ def sequence_panel(title: str, aois: Sequence[str | None], names: Sequence[str],
 
 
 def share_scale(top: float) -> Scale:
-    """That of `Plot.cells`."""
+    """The colour scale that goes with `Plot.cells`."""
     return Scale([_PALEST, PALETTE[0]], "0%", f"{top:.0%}")
 
 

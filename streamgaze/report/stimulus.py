@@ -28,7 +28,7 @@ class Scene:
         self._outlines = {aoi.name: outline_px(aoi) for aoi in reversed(study.aois_of(stimulus))}
 
     def draw(self, axes: Axes) -> None:
-        """The image and the AOIs' outlines. Call it first."""
+        """Draw the image and the AOIs' outlines. Call it before drawing anything else."""
         if self._box and self._image is not None:
             left, top, width, height = self._box
             extent = left, left + width, top + height, top

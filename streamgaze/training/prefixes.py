@@ -35,7 +35,7 @@ class Cuts:
         return cls(timed, tuple(map(float, steps[: last + 1])))
 
     def before_the_end_of(self, fixations: list[TrialFixation]) -> "Cuts":
-        """Those at which the trial has fixations still to come."""
+        """The cuts at which the trial has fixations still to come."""
         if self.timed and (not fixations or fixations[-1].end_s is None):
             return Cuts(True, ())
         return Cuts(self.timed, self.at[: sum(count < len(fixations) for count in self.counts(fixations))])

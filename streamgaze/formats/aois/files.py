@@ -30,7 +30,7 @@ _ON_PICTURES = ("VIA", "labelme")  # formats whose pixels are a picture's
 
 
 def read_aois(path: Path) -> list[Aoi]:
-    """In the file's own pixels. Shapes with no area are left out."""
+    """A file's AOIs, in its own pixels. Shapes with no area are left out."""
     return open_aois(Path(path)).aois
 
 

@@ -76,7 +76,7 @@ class InterleavedEyes:
 
 
 def one_signal(blocks: Iterable[Samples]) -> Iterator[Samples]:
-    """The same for a file's blocks of samples."""
+    """Pass a file's blocks of samples through `InterleavedEyes`."""
     time, x, y = range(3)  # the first columns of Samples
     eyes, names = InterleavedEyes((x, y)), list[str]()
 

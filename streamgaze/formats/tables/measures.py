@@ -97,7 +97,7 @@ class MeasuresRecording(Recording):
         return aois, variables
 
     def _measured(self, rows: pl.DataFrame) -> list[MeasuredAoi | None]:
-        """None for a row about no AOI."""
+        """A row's measures, or None if the row is about no AOI."""
         columns = {role: self._numbers(rows, role) for role in COUNTS | TIMES if role in rows.columns}
         self._table.check_numbers()
         revisits = columns.pop("revisits", None)

@@ -202,7 +202,7 @@ def _seconds(milliseconds: Any) -> float | None:
 
 
 def _longest_wait_s(record: _Record) -> float:
-    """For a trial's first sample."""
+    """The longest that a trial's first sample can take to come."""
     return _seconds(record.get("rt")) or 10.0
 
 

@@ -57,7 +57,7 @@ class ClockOffsets:
 
 
 def _fit(times: Floats, offsets: Floats) -> _Line:
-    """Medians, since a busy network makes single measurements wild."""
+    """A line through the offsets. It rests on medians, since a busy network makes single measurements wild."""
     half = len(times) // 2
     spans, rises = (values[len(values) - half :] - values[:half] for values in (times, offsets))
     drift = float(np.median(rises / spans)) if half > 1 and spans.min() >= _RESET_S else 0.0

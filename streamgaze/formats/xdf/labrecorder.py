@@ -185,5 +185,5 @@ class XdfRecording(Recording):
 
 
 def _is_called(stream: StreamDescription, name: str | None) -> bool:
-    """In any case, as live."""
+    """Letter case is ignored, as it is when the service looks for a stream."""
     return bool(name) and str(name).lower() in (stream.name.lower(), stream.source_id.lower())

@@ -103,7 +103,7 @@ class SessionWriter:
             self._new_offset(time_s, offset_s)
 
     def samples(self, time_s: Floats, raw: np.ndarray, offset_s: float = 0.0) -> None:
-        """The same for (n_samples, n_channels), which are copied."""
+        """Add a block of (n_samples, n_channels) values, which are copied."""
         if not len(time_s):
             return
         rows = np.empty(len(time_s), self._type)

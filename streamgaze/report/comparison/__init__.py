@@ -187,7 +187,7 @@ def _p(p_value: float) -> str:
 
 
 def _least_p(n_a: int, n_b: int) -> float:
-    """Groups of one size can swap places, which gives the same statistic."""
+    """The smallest p that shuffling can give. It doubles for groups of one size, which can swap places."""
     return (1 + (n_a == n_b)) / math.comb(n_a + n_b, n_a)
 
 

@@ -114,7 +114,7 @@ def patterns_picture(fitted: GroupComparison, study: Study) -> Panels:
 
 
 def learnt_outlines(fitted: GroupComparison, trial: TrialData) -> dict[str, Floats]:
-    """Those of the regions of a trial's stimulus, if any were learnt."""
+    """The outlines of the regions on a trial's stimulus, if any were learnt."""
     regions = fitted.regions_.get(stimulus_key(trial.stimulus), [])
     return {region.name: region_px(region, trial.shown and trial.shown.screen) for region in regions}
 
@@ -122,7 +122,7 @@ def learnt_outlines(fitted: GroupComparison, trial: TrialData) -> dict[str, Floa
 def _over_stimulus(
     fitted: GroupComparison, study: Study, trial: TrialData, fixations: list[TrialFixation], span: slice, colour: str
 ) -> tuple[Backdrop, str, str]:
-    """Cropped to the pattern's surroundings."""
+    """The pattern drawn over its stimulus, which is cropped to the pattern's surroundings."""
     screen = trial.shown and trial.shown.screen
     points_px, durations_s = in_px(points_of(fixations), screen), [fixation.duration_s for fixation in fixations[span]]
     stops = stops_of(fixations[span], fitted.graph.match)

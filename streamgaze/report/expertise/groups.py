@@ -143,7 +143,7 @@ def _region_use(trials: list[TrialData], timed: bool) -> tuple[list[tuple[str, s
 
 
 def _table_measures(trials: list[TrialData]) -> tuple[list[tuple[str, str]], Floats]:
-    """The same for the measures that every AOI has, whether it was seen or not."""
+    """Like `_region_use`, for a table's measures. It takes those that every AOI has, whether it was seen or not."""
     whole = measure_plan_of(trials)
     plan = MeasurePlan([measure for measure in whole.measures if measure in SUMS], whole.roles)
     in_ms = [measure == "dwell_s" for measure in plan.measures for _ in plan.roles]

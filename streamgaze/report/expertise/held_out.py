@@ -46,7 +46,7 @@ def chance_picture(held_out: HeldOut, figure: str, shuffled: str) -> Picture:
 
 
 def seen_axis(picture: Picture, held_out: HeldOut) -> list[int]:
-    """The cuts, evenly spaced, and then the whole trial."""
+    """Label the x axis with the cuts, evenly spaced, and then the whole trial. Return their places."""
     cuts = [f"{cut:g}" for cut in held_out.cuts.at]
     axes, places = picture.axes[0], list(range(len(cuts) + 1))
     axes.set_xticks(places, [*cuts, "all"], size=8)

@@ -110,7 +110,7 @@ def distributions(members: Members, titles: dict[str, str], noun: str) -> Pictur
 
 
 def shares(model: StrategyModel, trials: pl.DataFrame) -> Picture | None:
-    """Nothing to show where each participant had one trial."""
+    """Each participant's share of trials in each cluster; None if everyone had only one trial."""
     labels = model.labels
     if len(labels) == 1 or trials["participant"].n_unique() == len(trials):
         return None

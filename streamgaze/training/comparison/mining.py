@@ -186,7 +186,7 @@ def _contrasts(shares: _Shares, members: NDArray[np.bool_], settings: MiningSett
 
 
 def _by_chance(shares: _Shares, labellings: Ints, settings: MiningSettings) -> tuple[Ints, Floats]:
-    """Candidates that the same participants have are judged once."""
+    """For each labelling, how many patterns pass and the strongest. Patterns with equal shares are judged once."""
     fingerprints = np.einsum("ij,j", shares, np.random.default_rng(0).random(shares.shape[1]))
     _, first, copies = np.unique(fingerprints, return_index=True, return_counts=True)
     counts, strongest = np.zeros(len(labellings), dtype=np.intp), np.zeros(len(labellings))

@@ -55,7 +55,7 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Under equal priors."""
+        """Each row's probability of each label, under equal priors."""
         check_is_fitted(self)
         X = _matrix(X)
         if X.shape[1] != self.n_features_in_:
@@ -187,7 +187,7 @@ def averaged_logistic(
 
 
 def weighted_mean(X: Floats, weights: Floats) -> Floats:
-    """Of each column, leaving out NaN. A column with nothing else has 0."""
+    """The weighted mean of each column, leaving out NaN. It is 0 for a column that has only NaN."""
     missing = np.isnan(X)
     return weights @ np.where(missing, 0, X) / np.maximum(weights @ ~missing, 1e-12)
 

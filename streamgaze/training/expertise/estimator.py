@@ -89,7 +89,7 @@ class TrialEstimator(BaseEstimator):
         return Followed(np.array(scores), np.array(usable), np.array(pooled))
 
     def _numbers(self, score: Any) -> list[float]:
-        """What counts in one of the model's events."""
+        """The numbers that validation reads from one of the model's events."""
         raise NotImplementedError
 
     def _fit(self, trials: list[TrialData], y: NDArray[Any]) -> None:

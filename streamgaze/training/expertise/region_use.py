@@ -72,7 +72,7 @@ class _RegionUseEstimator(ExpertiseEstimator):
         return self._model(labels=self.labels_, roles=roles, panels=panels), held_out
 
     def _plans(self, trials: list[TrialData], keys: np.ndarray, y: Ints) -> dict[str, RegionPlan]:
-        """One for each key whose trials have AOIs and hold every group."""
+        """A plan of features for each key whose trials have AOIs and include every group."""
         plans, overall = {}, np.zeros((3, 2))
         for key in sorted(set(keys.tolist())):
             own = [trials[row] for row in np.flatnonzero(keys == key)]

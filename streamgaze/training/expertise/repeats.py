@@ -172,7 +172,7 @@ def _repeat(
 
 
 def _joined(parts: list[Followed], folds: list[Fold], people: Ints) -> Followed:
-    """In the order of the trials and of the participants."""
+    """The folds' scores together, back in the order of the trials and of the participants."""
     rows = np.argsort(np.concatenate([test for _, test in folds]))
     who = np.argsort(np.concatenate([np.unique(people[test]) for _, test in folds]))
     scores, usable, pooled = (np.concatenate(part) for part in zip(*parts, strict=True))

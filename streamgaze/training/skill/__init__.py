@@ -138,6 +138,6 @@ def _line(evidence: Floats, targets: Targets) -> tuple[float, list[float], Float
 
 
 def _widening(people: Ints) -> float:
-    """That of a regression's prediction interval, at the default threshold."""
+    """The factor that widens an interval for a small sample, as in a regression's prediction interval."""
     n_people = int(people.max()) + 1
     return float(stdtrit(n_people - 1, DEFAULT_THRESHOLD) / ndtri(DEFAULT_THRESHOLD)) * math.sqrt(1 + 1 / n_people)

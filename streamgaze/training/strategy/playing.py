@@ -32,7 +32,7 @@ def final_probabilities(model: StrategyModel, trials: Sequence[TrialData]) -> Fl
 
 
 def sample_of(trials: Sequence[TrialData], random: np.random.Generator, most_fixations: int = _MOST_FIXATIONS) -> Ints:
-    """The places of some trials, drawn at random."""
+    """The indexes of trials drawn at random, until they have about `most_fixations` in all."""
     order = random.permutation(len(trials))
     lengths = np.array([len(trials[n].looks) for n in order])
     return order[np.cumsum(lengths) - lengths < most_fixations]

@@ -45,7 +45,7 @@ def _typical(held_out: HeldOut) -> Habits:
 
 
 def _running_means(held_out: HeldOut, typical: Habits) -> Floats:
-    """(fixations, quick and slow, habits)"""
+    """The quick and the slow running mean of each habit after each fixation, as (n_fixations, 2, n_habits)."""
     models = {id(model): model for model, _ in held_out}
     models = {key: replace(model, usual=UsualGaze(typical, ANY_GAZE.limits)) for key, model in models.items()}
     rows = []

@@ -22,7 +22,7 @@ class Part:
         return {name for stretch in self.stretches for name in stretch.columns}
 
     def trials(self, stretch: Stretch) -> list[Span]:
-        """Without those that repeat another file's."""
+        """The trials of a stretch, without those that repeat another file's."""
         return [span for key, span in stretch.trials.items() if key in self.file.records]
 
 
