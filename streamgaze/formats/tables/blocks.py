@@ -220,6 +220,11 @@ class Table:
             raise FileFormatError(f"{self.path} is damaged: {cause}. {way_out}.") from error
 
 
+def holds_plain_values(cells: pl.Series) -> bool:
+    """A Parquet file or a table in memory may also have lists, bytes or objects in a column."""
+    return not (cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object))
+
+
 def _is_missing(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().is_in(text.MISSING) | cells.str.contains(text.NO_NUMBER)
 

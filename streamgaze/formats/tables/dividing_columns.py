@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from streamgaze.formats import text
+from streamgaze.formats.tables.blocks import holds_plain_values
 
 if TYPE_CHECKING:
     from streamgaze.formats.tables.dialect_table import DialectTable
@@ -35,7 +36,7 @@ def dividing_column(table: "DialectTable", role: str) -> str | None:
     for rows in table.blocks(header, columns):
         n_rows += len(rows)
         for name, values in list(runs.items()):
-            if not (rows[name].dtype.is_nested() or rows[name].dtype in (pl.Binary, pl.Object)):
+            if holds_plain_values(rows[name]):
                 cells = rows[name].cast(pl.String).drop_nulls()
                 cells = cells.filter(cells.ne_missing(cells.shift())).str.strip_chars()
                 if len(values) + len(cells) > 100 + n_rows / fewest:

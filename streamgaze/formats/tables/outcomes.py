@@ -9,7 +9,7 @@ import polars as pl
 
 from streamgaze.errors import FileFormatError
 from streamgaze.formats import text
-from streamgaze.formats.tables.blocks import Table
+from streamgaze.formats.tables.blocks import Table, holds_plain_values
 from streamgaze.formats.tables.trial_columns import value_in
 from streamgaze.formats.text import Header
 from streamgaze.record.variables import MAX_VARIABLES, Value
@@ -93,7 +93,7 @@ def _builders(header: Header, key: str) -> list[int]:
 
 def _values(table: Table, rows: pl.DataFrame, role: str, key: str) -> list[Value]:
     cells = rows[role]
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+    if not holds_plain_values(cells):
         return [None] * len(cells)
     if key == "correct" and any(isinstance(value_in(cell, False), str) for cell in cells.unique()):  # yes and no
         with suppress(FileFormatError):

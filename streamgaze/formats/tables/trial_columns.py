@@ -3,6 +3,7 @@
 import polars as pl
 
 from streamgaze.formats import text
+from streamgaze.formats.tables.blocks import holds_plain_values
 from streamgaze.formats.text import Header
 from streamgaze.record.variables import MAX_NAME_CHARS, MAX_VARIABLES, Value, value_of
 
@@ -17,7 +18,7 @@ def candidates(header: Header, taken: set[int]) -> dict[str, int]:
 
 def steady(rows: pl.DataFrame, roles: list[str], keys: list[str]) -> list[str]:
     """Those with at most one value for each run of a key. Empty cells, letter case and spaces make no difference."""
-    roles = [role for role in roles if not (rows[role].dtype.is_nested() or rows[role].dtype in (pl.Binary, pl.Object))]
+    roles = [role for role in roles if holds_plain_values(rows[role])]
     trial = pl.struct(keys).rle_id() if keys else pl.lit(0)
     counts = rows.group_by(trial.alias("run")).agg(pl.len(), *(_words(role).drop_nulls().n_unique() for role in roles))
     return [role for role in roles if (counts["len"] > 1).any() and (counts[role] <= 1).all()]
