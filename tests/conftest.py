@@ -15,8 +15,8 @@ _lsl_folder = tempfile.TemporaryDirectory()
 os.environ.update(private_lsl(Path(_lsl_folder.name)))
 
 # The workers and the many processes that tests start inherit these. The workers fill the cores already, so more threads
-# would only spin, and without cached bytecode each process would compile the whole package again.
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# or joblib's processes would only slow them. Without cached bytecode, each process would compile the package again.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)

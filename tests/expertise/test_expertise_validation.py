@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 from support.cohorts import cohort, scored
 
+from streamgaze._util import parallel
 from streamgaze.errors import TrainingError
 from streamgaze.training.calibration_bins import calibration_bins
 from streamgaze.training.expertise.calibration import error_correlation, fit_scale
@@ -161,6 +162,17 @@ def test_folds_are_dealt_again_until_a_verdict_is_three_standard_errors_from_the
     judge = Judge(lambda *_: ranking, lambda *_: next(wavering))
     _, held_out = hold_out(LogisticEstimator(), *cohort(4, 1), judge, Folding(n_folds=2))
     assert (len(held_out.trials), held_out.settled) == (n_repeats, settled)
+
+
+def test_workers_give_the_same_scores_in_the_same_order(monkeypatch):
+    def scores():
+        return train(LogisticEstimator(), *cohort(4, 1), n_folds=3, repeats=3).held_out.trials
+
+    here = scores()
+    monkeypatch.setattr(parallel, "_WORTH_WORKERS_S", -1)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
+    assert scores() == pytest.approx(here)
+    assert parallel.in_parallel(pow, [], "Nothing") == []
 
 
 def test_many_aois_that_say_nothing_do_not_drown_the_durations():

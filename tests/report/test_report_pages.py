@@ -8,7 +8,6 @@ from PIL import Image
 from support.dashboard_runs import chromium, chromium_path
 from support.strategy_trials import worked_model
 
-from streamgaze._util import parallel
 from streamgaze.analysis.tables import analyze
 from streamgaze.report.figures import colours, drawing, most_used
 from streamgaze.report.page import Page, Section, Table, shown, write_page
@@ -102,10 +101,3 @@ def test_the_analysis_does_not_grow_with_the_trials(tmp_path):
 def test_lost_gaze_gives_a_page_that_says_so(tmp_path):
     page = report_of(pl.DataFrame({"time_ms": np.arange(300) * 10, "x_px": np.nan, "y_px": np.nan}), tmp_path)
     assert "<h1>No fixations were found.</h1>" in page and "The data was poor in 1 trial" in page
-
-
-@pytest.mark.parametrize("worth_s", [1e9, -1], ids=["here", "in workers"])
-def test_parallel_work_keeps_its_order(monkeypatch, worth_s):
-    monkeypatch.setattr(parallel, "_WORTH_WORKERS_S", worth_s)
-    assert parallel.in_parallel(pow, [(n, 2) for n in range(5)], "Squares") == [0, 1, 4, 9, 16]
-    assert parallel.in_parallel(pow, [], "Nothing") == []
