@@ -1,5 +1,6 @@
 """One file through the engine."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -65,7 +66,9 @@ def events_of(path: Path | str, study: Study | None = None) -> Iterator[Event]:
 def each_file(paths: Sequence[Source], work: Callable[[Source], T], on_error: Callable[[str], None]) -> Iterator[T]:
     """The results of the good files. Each bad one is named to `on_error`, unless no file is good."""
     failures, any_good = [], False
-    for path in paths:
+    for number, path in enumerate(paths):
+        if number:
+            gc.collect(1)  # the last file's engine holds megabytes in few objects, which the collector sees no hurry in
         try:
             result = work(path)
         except StreamgazeError as error:
