@@ -57,7 +57,7 @@ def chosen(items: Iterable[Item], participants: Collection[str], trials: Collect
 def laid_end_to_end(items: Iterable[Item]) -> Iterator[Timed]:
     """Wherever the recording's clock restarts there is a `Cut`, so that the engine does as it does with the file."""
     shift_s: float | None = None
-    end_s = 0.0
+    start_s = end_s = 0.0
     held: list[Marker] = []
     for item in chain(_without_leaps(items), [commands.Finish(0.0)]):
         if isinstance(item, commands.Finish | Cut):
@@ -70,7 +70,7 @@ def laid_end_to_end(items: Iterable[Item]) -> Iterator[Timed]:
             if shift_s is None:
                 first_s = float(stamps_s[0])
                 starts_s = [c.time_s for c in held if isinstance(c, StartTrial) and first_s - c.time_s < _LEAD_IN_S]
-                shift_s = end_s - min([first_s, *starts_s])
+                start_s, shift_s = end_s, end_s - min([first_s, *starts_s])
                 for command in held:
                     near = abs(command.time_s - first_s) < _LEAD_IN_S and not isinstance(command, SetParticipant)
                     yield replace(command, time_s=max(command.time_s + shift_s, end_s) if near else end_s)
@@ -81,8 +81,10 @@ def laid_end_to_end(items: Iterable[Item]) -> Iterator[Timed]:
             if shift_s is None:
                 held.append(item)
             else:
-                end_s = max(end_s, item.time_s + shift_s)
-                yield shifted(item, shift_s)
+                # One that came late may be stamped before the first sample. It must not overtake those that were held.
+                time_s = max(item.time_s + shift_s, start_s)
+                end_s = max(end_s, time_s)
+                yield replace(item, time_s=time_s)
 
 
 def _without_leaps(items: Iterable[Item]) -> Iterator[Item]:

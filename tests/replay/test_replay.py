@@ -8,7 +8,7 @@ from support.scripted import SCREEN_TOML, gaze, only, study
 from streamgaze import Engine, Study
 from streamgaze import events as ev
 from streamgaze.analysis.running import events_of
-from streamgaze.commands import EndTrial, SetAois, StartTrial
+from streamgaze.commands import EndTrial, SetAois, SetParticipant, StartTrial
 from streamgaze.data import Samples
 from streamgaze.errors import FileFormatError
 from streamgaze.fixtures import MATRICES
@@ -154,6 +154,12 @@ def test_aois_set_before_a_trial_go_with_it(choose):
     played = choose([*items, StartTrial(2, "2"), Samples(*gaze(("a", 1.0), start_s=2).T), EndTrial(3)])
     (result,) = only([event for item in played for event in engine.feed(item)] + engine.finish(), ev.TrialResult)
     assert (result.trial, list(result.aois)) == ("2", ["set"])
+
+
+def test_a_participant_stamped_just_before_the_first_sample_is_not_replaced_by_nobody():
+    items = SetParticipant(-9, None), Samples(*gaze(("a", 1.0)).T), SetParticipant(-0.002, "p1")
+    named = [item for item in laid_end_to_end(items) if isinstance(item, SetParticipant)]
+    assert [item.participant for item in sorted(named, key=lambda item: item.time_s)] == [None, "p1"]
 
 
 def test_no_leap_of_the_stamps_is_waited_for():

@@ -1,6 +1,5 @@
 """The real service, with real clients and the simulator, each in a process of its own."""
 
-import time
 from subprocess import DEVNULL
 
 import numpy as np
@@ -55,7 +54,6 @@ def test_a_task_gets_no_withheld_firing_and_arms_and_draws_outlast_the_service(r
     confirmed = []
     with rig.looking_at("a"):
         task.set_participant("p1", variables={"age": 30}, seed=1)
-        time.sleep(1.0)  # a replayed change of participant counts from its arrival, which load can delay
         first = run_trials(6)
         stop(rig.service)
         rig.status("stopped")
