@@ -21,6 +21,7 @@ def test_places_are_outlined_and_the_dot_follows_the_expert(window, monkeypatch)
     from streamgaze.plugins.psychopy import ExpertFeedback
 
     win, clock = window(), SimpleNamespace(now_s=50.0)
+    win.flip()  # before a window's first flip, PsychoPy 2025.1 draws every shape at the wrong scale
     monkeypatch.setattr("streamgaze.plugins.psychopy.feedback.perf_counter", lambda: clock.now_s)
     feedback = ExpertFeedback(SimpleNamespace(win=win, study=SimpleNamespace(size_px=(1920, 1080))))
     triangle = Aoi("a", shape="polygon", points_px=((200, 100), (600, 100), (400, 400)))
