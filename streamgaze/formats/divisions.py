@@ -48,7 +48,7 @@ def with_one_trial_noted(recording: "Recording", items: Iterable["Item"]) -> Ite
     for item in items:
         if isinstance(item, Samples):
             if n_trials <= n_turns and len(item):
-                n_pauses += int((np.diff(item.time_s, prepend=last_s) > _PAUSE_S).sum())
+                n_pauses += int((item.time_s > np.r_[last_s, item.time_s[:-1]] + _PAUSE_S).sum())
                 last_s = item.time_s[-1]
         elif isinstance(item, StartTrial):
             n_trials, last_s = n_trials + 1, np.inf
