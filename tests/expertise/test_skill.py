@@ -203,3 +203,8 @@ def test_an_unclear_table_of_skills_is_refused(content, words, tmp_path):
     (tmp_path / "skills.csv").write_text(content)
     with pytest.raises(FileFormatError, match=words):
         read_skills(tmp_path / "skills.csv")
+
+
+def test_a_guess_without_gaze_is_as_good_as_any_one_number():
+    trials, years = skilled_cohort(8, 1, seed=0, years=[1] * 4 + [11] * 4)
+    assert train(SkillEstimator(), trials, years, repeats=1).model.validation.error_of_guess == 5

@@ -146,7 +146,8 @@ def _validation(trained: TrainedSkill) -> SkillValidation:
         trial=trial,
         participant=participant,
         concordance_interval=(ranking.low, ranking.high),
-        error_of_guess=float(np.mean([abs(np.median(np.delete(skills, n)) - own) for n, own in enumerate(skills)])),
+        # Of everyone, since the median of the others always lies away from the one left out, which flatters the model.
+        error_of_guess=float(np.abs(skills - np.median(skills)).mean()),
         p_value=ranking.p_value,
         overconfident=overconfident,
         by_seen=[
