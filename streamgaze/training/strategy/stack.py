@@ -187,7 +187,8 @@ class Stack:
 
 
 def _ridge(Z: Floats, y: Ints, weights: Floats, C: float) -> Floats:
-    coefficients = LogisticRegression(C=C, fit_intercept=False, tol=1e-3, max_iter=500).fit(Z, y, weights).coef_
+    # Scaling the weights does the same as the parameter C, which scikit-learn 1.10 has renamed.
+    coefficients = LogisticRegression(fit_intercept=False, tol=1e-3, max_iter=500).fit(Z, y, C * weights).coef_
     return np.r_[-coefficients, coefficients] / 2 if len(coefficients) == 1 else coefficients
 
 
