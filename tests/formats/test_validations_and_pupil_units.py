@@ -53,3 +53,9 @@ def test_a_tables_unit_is_stated_only_where_it_is_known(tmp_path, column, own, u
     (path := tmp_path / "p1.csv").write_text(f"time_ms,x_px,y_px,{column}\n{rows}")
     (trial,) = sg.analyze(path, study(pupil={"unit": own}))["trials"].to_dicts()
     assert (trial["pupil_change"], trial["pupil_unit"]) == (approx(0.2, abs=0.01), unit)
+
+
+def test_a_validation_is_read_whatever_its_spaces(tmp_path):
+    line = EYE.format(900, "LEFT  GOOD", 0.3, 0.6).replace("!CAL ", "!CAL\xa0").replace(" avg", "\xa0avg")
+    (path := tmp_path / "p1.asc").write_text(f"** CONVERTED FROM p1.edf\n{line}{block(2000)}", "utf-8")
+    assert sg.analyze(path, study())["validations"]["accuracy_deg"].to_list() == [0.3]

@@ -20,8 +20,9 @@ def validations_in(messages: Iterable[tuple[float, str]]) -> list[ReportValidati
     """Figures and positions stay as the tracker gives them. Its mean need not be that of its targets."""
     reports: list[ReportValidation] = []
     for time_s, text in messages:
-        if not text.startswith(("!CAL VALIDATION", "VALIDATE ")):
+        if not re.match(r"!CAL\s+VALIDATION|VALIDATE\s", text):
             continue
+        text = " ".join(text.split())
         last = reports[-1] if reports and abs(time_s - reports[-1].time_s) < _TOGETHER_S else None
         if found := _EYE.match(text):
             eye, measures = _EYES[found[1]], EyeMeasures(float(found[3]), float(found[4]), grade=found[2].lower())
