@@ -17,7 +17,7 @@ _LEAST_OF_EACH = 5
 
 
 class LearnersValidation(Validation, kw_only=True):
-    """`baseline` is the range of silhouettes that nine in ten samples from a single Gaussian get."""
+    """`baseline` is the range of silhouettes that nine in ten samples of one crowd without types get."""
 
     n_participants: int
     silhouette: float

@@ -74,7 +74,7 @@ def learners_page(fitted: LearnerProfiles, learners: Learners, others: Mapping[s
         "responses": int(table["n_responses"].sum()),
         "profiles": len(model.labels),
         "silhouette": model.validation.silhouette,
-        "silhouette of one Gaussian": "{:.2f}–{:.2f}".format(*model.validation.baseline),
+        "silhouette of one crowd": "{:.2f}–{:.2f}".format(*model.validation.baseline),
     }
     distinct = model.validation.p_value <= 0.05
     condition = f'score = "NAME", label = "{model.labels[-1]}"'
@@ -174,10 +174,10 @@ def _separation_table(fitted: LearnerProfiles) -> Table:
         for space, found in fitted.clusterings_.items()
     ]
     return Table(
-        ["Clustering", "Clusters", "Silhouette", "One Gaussian", "p"],
+        ["Clustering", "Clusters", "Silhouette", "One crowd", "p"],
         rows,
-        "K-means cuts any crowd into clusters. “One Gaussian” is the silhouette that nine in ten samples get when "
-        "they are drawn from a single Gaussian of the same shape, and clustered in the same way.",
+        "K-means cuts any crowd into clusters. “One crowd” is the silhouette that nine in ten samples get when "
+        "they are drawn from one crowd without types that does as well, and are clustered in the same way.",
     )
 
 

@@ -1,8 +1,8 @@
 """Learner profiles from yes/no responses: the three clusterings of doi:10.3758/s13428-023-02208-z.
 
-K-means starts from Ward's clusters. Their silhouette must beat, at p ≤ .05, those of 199 samples from one Gaussian of
-the same covariance. Live, a profile's probability is how likely the learner's true rates lie nearest its centre in ROC
-space, given the counts so far and the spread in training.
+K-means starts from Ward's clusters. Their silhouette must beat, at p ≤ .05, those of 199 samples of one crowd without
+types. Live, a profile's probability is how likely the learner's true rates lie nearest its centre in ROC space, given
+the counts so far and the spread in training.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,14 +17,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from streamgaze._util.parallel import in_parallel
 from streamgaze.commands import Respond
-from streamgaze.data import Floats
+from streamgaze.data import Floats, Ints
 from streamgaze.errors import TrainingError
 from streamgaze.features.responses import CHARACTERISTICS, COUNTS, MEASURES, Responses, signal_detection
 from streamgaze.models.learners import LearnersModel, LearnersValidation, Space, cell_rates
-from streamgaze.training.ward import separation, varimax_components, ward_kmeans
+from streamgaze.training.one_crowd import samples_of_one_crowd
+from streamgaze.training.ward import separations, varimax_components, ward_kmeans
 
 LEAST_PARTICIPANTS = 8
 _TERRITORY_CELLS = 100
+_MOST_FOR_BASELINE = 300
 _ROC = [CHARACTERISTICS.index("false_alarm_rate"), CHARACTERISTICS.index("sensitivity")]
 
 Learners = Mapping[str, Sequence[Respond]]
@@ -34,7 +36,7 @@ Learners = Mapping[str, Sequence[Respond]]
 class Clustering:
     """Z-scores times `weights` are the points that were clustered. The most accurate cluster is number 0.
 
-    `silhouettes` has its own, then those of the Gaussian baseline.
+    `silhouettes` has its own, then those of the samples of one crowd.
     """
 
     weights: Floats
@@ -59,8 +61,8 @@ class LearnerProfiles(ClusterMixin, BaseEstimator):
 
     All three `clusterings_` are fitted: on the eight "characteristics" (the paper's A), on their two rotated
     "components" (B), and in "roc" space (C). That of `space` gives `labels_` (-1 for someone who can't be measured)
-    and `model_`. The model decides live only if its profiles are better separated than those of one Gaussian, or
-    `as_bands` accepts them as mere bands of one crowd.
+    and `model_`. The model decides live only if its profiles are better separated than those of one crowd, or
+    `as_bands` accepts them as mere bands of it.
     """
 
     n_clusters: int | None = None
@@ -88,7 +90,11 @@ class LearnerProfiles(ClusterMixin, BaseEstimator):
         spaces = {"characteristics": every, "components": components, "roc": every[:, _ROC]}
         if self.space not in spaces:
             raise TrainingError(f"space is one of {', '.join(spaces)}, not {self.space!r}.")
-        found = in_parallel(self._cluster, [(weights, n_clusters) for weights in spaces.values()], "Clustering")
+        order = np.random.default_rng(self.random_state).permutation(len(values))  # Ward may see only the first
+        counts = table.select(COUNTS).to_numpy()[order[:_MOST_FOR_BASELINE]]
+        samples = _z_scores(np.r_[[counts], samples_of_one_crowd(counts, self.n_baselines, self.random_state)])
+        jobs = [(weights, n_clusters, order, samples) for weights in spaces.values()]
+        found = in_parallel(self._cluster, jobs, "Clustering")
         self.clusterings_ = dict(zip(spaces, found, strict=True))
         chosen = self.clusterings_[self.space]
         names = list(self.names or (f"profile_{n + 1}" for n in range(len(chosen.centres))))
@@ -137,13 +143,12 @@ class LearnerProfiles(ClusterMixin, BaseEstimator):
                 "Use a harder task, more trials, or fewer profiles."
             )
 
-    def _cluster(self, weights: Floats, n_clusters: int | None) -> Clustering:
-        order = np.random.default_rng(self.random_state).permutation(len(self.scores_))  # Ward may see only the first
+    def _cluster(self, weights: Floats, n_clusters: int | None, order: Ints, samples: Floats) -> Clustering:
         points, most = (self.scores_ @ weights)[order], min(self.max_clusters, len(order) // 2)
         found = ward_kmeans(points, n_clusters, most)
         labels = found.labels[np.argsort(order)]
         ranked = np.argsort(-np.bincount(labels, self.scores_[:, 0]) / np.bincount(labels), kind="stable")
-        silhouettes = separation(points, n_clusters, most, self.n_baselines, self.random_state)
+        silhouettes = separations(samples @ weights, n_clusters, most)
         return Clustering(weights, found.merges, found.centres[ranked], np.argsort(ranked)[labels], silhouettes)
 
     def _nearest(self, values: Floats) -> NDArray[np.intp]:
@@ -163,7 +168,7 @@ class LearnerProfiles(ClusterMixin, BaseEstimator):
             labels=names,
             validation=LearnersValidation(
                 reliable=chosen.p_value <= 0.05 or self.as_bands,
-                summary=f"The silhouette is {own:.2f}, and a single Gaussian crowd gets {low:.2f} to {high:.2f} "
+                summary=f"The silhouette is {own:.2f}, and one crowd without types gets {low:.2f} to {high:.2f} "
                 f"(p = {chosen.p_value:.3f}).",
                 n_participants=len(hits),
                 silhouette=own,
@@ -187,6 +192,16 @@ def measure_learners(learners: Learners) -> pl.DataFrame:
         rows.append({"participant": participant, "n_responses": responses.count, **responses.measures()})
     schema = {"participant": pl.String, "n_responses": pl.Int64, **dict.fromkeys(MEASURES, pl.Float64)}
     return pl.DataFrame(rows, schema).cast(dict.fromkeys(COUNTS, pl.Int64))
+
+
+def _z_scores(counts: Ints) -> Floats:
+    """From (samples, people, 4) counts: their characteristics, standardised within each sample."""
+    distinct, which = np.unique(counts.reshape(-1, 4), axis=0, return_inverse=True)
+    measures = (signal_detection(*row) for row in distinct.tolist())
+    values = np.array([[each[name] or 0.0 for name in CHARACTERISTICS] for each in measures])
+    values = values[which.reshape(counts.shape[:2])]
+    spreads = values.std(axis=1, ddof=1, keepdims=True)
+    return (values - values.mean(axis=1, keepdims=True)) / np.where(spreads > 1e-9, spreads, 1)
 
 
 def _beta(yeses: Floats, noes: Floats) -> tuple[float, float]:

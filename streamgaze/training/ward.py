@@ -1,4 +1,4 @@
-"""K-means with the number of clusters from Ward's method, a baseline for it, and rotated principal components."""
+"""K-means with the number of clusters from Ward's method, their silhouette, and rotated principal components."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,6 @@ from sklearn.cluster import KMeans
 from streamgaze.data import Floats
 
 _MOST_FOR_WARD = 2000
-_MOST_FOR_BASELINE = 300
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,10 @@ def ward_kmeans(points: Floats, n_clusters: int | None, most: int) -> Clusters:
     return Clusters(merges, fitted.cluster_centers_, fitted.labels_.astype(np.intp))
 
 
-def separation(points: Floats, n_clusters: int | None, most: int, n_baselines: int, seed: int | None) -> Floats:
-    """The silhouette of the points' clusters, then those of samples from one Gaussian of the same covariance.
-
-    Each sample goes through the same steps, the choice of the number of clusters included.
-    """
-    random, points = np.random.default_rng(seed), points[:_MOST_FOR_BASELINE]
-    shape, covariance = (n_baselines, len(points)), np.cov(points.T)
-    samples = random.multivariate_normal(np.zeros(len(covariance)), covariance, shape, check_valid="ignore")
+def separations(samples: Floats, n_clusters: int | None, most: int) -> Floats:
+    """The silhouette of each sample's clusters. All go through the same steps, the choice of their number included."""
     with config_context(assume_finite=True, skip_parameter_validation=True):  # the checks cost more than these fits
-        return np.array([silhouette(each, ward_kmeans(each, n_clusters, most).labels) for each in (points, *samples)])
+        return np.array([silhouette(each, ward_kmeans(each, n_clusters, most).labels) for each in samples])
 
 
 def varimax_components(scores: Floats) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 from sklearn import metrics
 from sklearn.metrics import silhouette_score
 from support.group_gaze import responses_of
@@ -20,6 +21,7 @@ from streamgaze.features.partitions import agreement
 from streamgaze.features.responses import MEASURES, Responses, signal_detection
 from streamgaze.models.file import load_model
 from streamgaze.training.learners import LearnerProfiles
+from streamgaze.training.one_crowd import samples_of_one_crowd
 from streamgaze.training.ward import silhouette, varimax_components
 
 RATES = {"good": (0.9, 0.1), "eager": (0.85, 0.55), "wary": (0.4, 0.15)}
@@ -188,3 +190,22 @@ def test_the_silhouette_is_scikit_learns(labels):
     points = np.random.default_rng(0).normal(size=(6, 3))
     points[1] = points[2]
     assert silhouette(points, np.array(labels)) == pytest.approx(silhouette_score(points, labels))
+
+
+def test_a_crowd_at_the_ceiling_of_an_easy_task_is_no_set_of_types():
+    def validation(seed):
+        random = np.random.default_rng(seed)
+        rates = ndtr(random.normal((1.7, -1.7), 0.7, (60, 2)))
+        return quick().fit({f"p{n}": responses_of(*own, 100, random) for n, own in enumerate(rates)}).model_.validation
+
+    assert sum(validation(seed).reliable for seed in range(8)) <= 1
+
+
+@pytest.mark.parametrize("probits", [(0.5, -0.3), (2.0, -2.0)])
+def test_one_crowd_has_the_rates_and_the_spread_of_the_real_one(probits):
+    random = np.random.default_rng(0)
+    yeses = random.binomial(20, ndtr(random.normal(probits, 0.6, (300, 2))))
+    counts = np.c_[yeses[:, 0], 20 - yeses[:, 0], yeses[:, 1], 20 - yeses[:, 1]]
+    samples = samples_of_one_crowd(counts, 50, seed=0)
+    assert samples.mean(axis=(0, 1)) == pytest.approx(counts.mean(axis=0), abs=0.2)
+    assert samples.std(axis=(0, 1)) == pytest.approx(counts.std(axis=0), rel=0.1)
