@@ -32,6 +32,8 @@ from streamgaze.study import Study
 if TYPE_CHECKING:
     from streamgaze.report.page import Page
 
+_Models = Mapping[str, Model | Path | str] | Sequence[Path | str] | Path | str | None
+
 
 @dataclass(kw_only=True, repr=False)
 class Analysis(Result):
@@ -56,7 +58,7 @@ class Analysis(Result):
 def analyze(
     paths: Data,
     study: StudyLike = None,
-    models: Mapping[str, Model | Path | str] | None = None,
+    models: _Models = None,
     *,
     outcomes: Data = None,
     labels: Data = None,
@@ -72,7 +74,7 @@ def analyze(
     Args:
         paths: A file, a folder, a polars or pandas table, or a list of those.
         study: A study, or its file. A recording of streamgaze's own brings one along.
-        models: Further models to score with, or their files, by name.
+        models: Further models to score with, or their files, by name. Files without a name are called by their own.
         outcomes: Tables with a row for each trial, such as PsychoPy's logs. Their columns become variables.
         labels: A table of participant and label. The report shows these groups side by side.
         by: Split the report by this trial variable, by a model's labels, or by `participant` or `session`.
@@ -89,7 +91,7 @@ def analyze(
     """
 
     def loaded() -> dict[str, Model]:
-        return {name: m if isinstance(m, Model) else load_model(m) for name, m in (models or {}).items()}
+        return {name: m if isinstance(m, Model) else load_model(m) for name, m in _by_name(models).items()}
 
     def check(inputs: list[Source]) -> None:
         if out:
@@ -114,6 +116,17 @@ def analyze(
     if out:
         result.save(out)
     return result
+
+
+def _by_name(models: _Models) -> Mapping[str, Model | Path | str]:
+    if isinstance(models, Mapping):
+        return models
+    files = [models] if isinstance(models, Path | str | Model) else models or []
+    if not all(isinstance(file, Path | str) for file in files):
+        raise InputError("A model that is not in a file needs a name, as in models={'strategy': model}.")
+    if len(named := {Path(file).stem: file for file in files}) < len(files):
+        raise InputError("Models are named after their files, and two of these have one name. Rename one.")
+    return named
 
 
 def _tables(whole: Gathered, bin_ms: float | None) -> dict[str, pl.DataFrame]:

@@ -17,7 +17,7 @@ from streamgaze.cli._signature import finish
 @click.command()
 @files_argument
 @study_option
-@click.option("--model", "model_paths", multiple=True, type=EXISTING_FILE, help="A model to score with; repeatable.")
+@click.option("--model", "models", multiple=True, type=EXISTING_FILE, help="A model to score with; repeatable.")
 @outcomes_option
 @click.option("--labels", type=EXISTING_FILE, help="A table of participant and label, to split the report by group.")
 @click.option("--by", help="Split the report by this trial variable, a model's labels, participant or session.")
@@ -27,7 +27,7 @@ from streamgaze.cli._signature import finish
 def analyze(
     files: tuple[Path, ...],
     study_path: Path | None,
-    model_paths: tuple[Path, ...],
+    models: tuple[Path, ...],
     outcomes: tuple[Path, ...],
     labels: Path | None,
     by: str | None,
@@ -39,9 +39,6 @@ def analyze(
     collect_garbage_seldom()
     from streamgaze.analysis import tables
 
-    models = {path.stem: path for path in model_paths}
-    if len(models) < len(model_paths):
-        raise click.UsageError("Models are named after their files, and two of these have one name. Rename one.")
     result = tables.analyze(
         files, study_path, models, outcomes=outcomes, bin_ms=bin_ms, labels=labels, by=by, stimuli=stimuli, out=out
     )
