@@ -10,7 +10,7 @@ SOLVER: dict[str, Any] = {"seed": 2009, "strategy": "elimination", "skill": "nov
 SESSION_SEED, TRIALS, RATE_HZ = 8, 2, 120
 _STORY = (
     "A simulated novice tries the options one by one, which fires a hint. Half of the hints are withheld by chance, "
-    "and the solver follows each of the others, with a probability of {heeds:g}."
+    "and the solver follows the others."
 )
 
 
@@ -58,7 +58,7 @@ def demo(browser: bool, duration_s: float | None) -> None:
         port = free_address().rpartition(":")[2]
         page = ["--address", address, "--study", study, "--port", port, "--browser" if browser else "--no-browser"]
         dashboard = stack.enter_context(child("dashboard", *page))
-        click.echo(_STORY.format(**SOLVER))
+        click.echo(_STORY)
         view = stack.enter_context(TerminalView(gaze))
         while dashboard.poll() is None and not _is_listening(int(port)):  # or the first hint may come before it is up
             view.follow(0.1)

@@ -61,7 +61,7 @@ def reference_page(fitted: ExpertReference, study: Study, notes: list[str]) -> P
     facts = {
         "Experts": people[fitted.experts],
         "Trainees": people.total() - people[fitted.experts],
-        "Stimuli": len(model.stimuli),
+        "Stimuli" if len(model.stimuli) > 1 else "Stimulus": len(model.stimuli),
         "Places on each": round(float(np.median([len(norm.places) for norm in model.stimuli.values()]))),
     }
     method = (
@@ -137,10 +137,10 @@ def _groups(fitted: ExpertReference, groups: list[str]) -> Table:
         *shares, duration_s = own.select(pl.col(*MEASURES, "duration_s").mean()).row(0)
         rows.append([label, len(own), *map(percent, shares), duration_s])
     if any(fitted.leads_.values()):
-        rows.append(["Experts' lead", None, *(lead and _points(lead) for lead in fitted.leads_.values()), None])
+        rows.append(["Experts less others", None, *(lead and _points(lead) for lead in fitted.leads_.values()), None])
     caption = (
-        "A longer trial covers more, so read the coverage beside its length. The lead is over all the others on the "
-        "same stimuli, in percentage points, with a 95% interval over participants."
+        "A longer trial covers more, so read the coverage beside its length. The difference is from all the others "
+        "on the same stimuli, in percentage points, with a 95% interval over participants."
     )
     return Table(["Group", "People", *_TITLES.values(), "Trial (s)"], rows, caption)
 

@@ -49,12 +49,8 @@ def analysis_page(tables: "Analysis") -> Page:
             f"Triggers fired {counted(len(fired), 'time')}, in {_n_trials(fired):,} of the trials{withheld}."
         )
     findings = [*tables.findings, *findings] if len(tables["effects"]) else [*findings, *tables.findings]
-    found = f"Found {counted(len(fixations), 'fixation')} in {counted(len(trials), 'trial')}."
-    if pursuits := len(tables["pursuits"]):
-        both = f"{counted(len(fixations), 'fixation')} and {counted(pursuits, 'pursuit')}"
-        found = f"Found {both} in {counted(len(trials), 'trial')}."
-    elif fixations.is_empty() and trials["fixations"].sum():  # bare sequences
-        found = f"Read {counted(int(trials['fixations'].sum()), 'fixation')} in {counted(len(trials), 'trial')}."
+    n_fixations, pursuits = int(trials["fixations"].sum()) if len(trials) else len(fixations), len(tables["pursuits"])
+    found = _found(tables, n_fixations)
     measured = trials.filter(pl.col("fixations").is_null()).height  # these came from a table of AOI measures
     if measured and not trials["fixations"].sum():
         aois = counted(tables["aoi_measures"]["aoi"].n_unique(), "AOI")
@@ -65,10 +61,10 @@ def analysis_page(tables: "Analysis") -> Page:
             [t["participant"] for t in tables.tables.values() if "participant" in t.columns]
         ).n_unique(),
         "trials": len(trials),
-        "fixations": max(len(fixations), int(trials["fixations"].sum())),
+        "fixations": n_fixations,
     }
-    has_gaze = facts["fixations"] or pursuits or measured
-    if measured and not facts["fixations"]:
+    has_gaze = n_fixations or len(fixations) or pursuits or measured
+    if measured and not n_fixations:
         del facts["fixations"]
     if not has_gaze and len(tables["learners"]):
         headline, details = "These files hold responses, and no gaze.", findings
@@ -98,6 +94,16 @@ def analysis_page(tables: "Analysis") -> Page:
     if problems or not (has_gaze or len(tables["learners"])):
         page.tone = "warning"
     return page
+
+
+def _found(tables: "Analysis", n_fixations: int) -> str:
+    """If there are trials, what lies between them is not counted."""
+    trials, pursuits = tables["trials"], tables["pursuits"]
+    found = counted(n_fixations, "fixation")
+    if n_pursuits := pursuits["trial"].count() if len(trials) else len(pursuits):
+        found += f" and {counted(n_pursuits, 'pursuit')}"
+    verb = "Read" if tables["fixations"].is_empty() and n_fixations else "Found"  # bare sequences have no rows there
+    return f"{verb} {found} in {counted(len(trials), 'trial')}." if len(trials) else f"{verb} {found}, and no trials."
 
 
 def _with_sessions_in_trials(tables: "Analysis") -> "Analysis":
@@ -138,8 +144,8 @@ def _problems(tables: "Analysis") -> list[str]:
 
 def _scores(tables: "Analysis", model: str, verdicts: pl.DataFrame, examples: list[figures.Example]) -> list[Block]:
     rows = [
-        [*cells, f"Undecided: {undecided}" if undecided else reasons and reasons.split("; ")[0]]
-        for *cells, undecided, reasons in verdicts.select(
+        [*whose, label, probability, f"Undecided: {undecided}" if undecided else _chief_reason(reasons, label)]
+        for *whose, label, probability, undecided, reasons in verdicts.select(
             "participant", "trial", "label", "probability", "undecided", "reasons"
         ).rows()
     ]
@@ -148,6 +154,12 @@ def _scores(tables: "Analysis", model: str, verdicts: pl.DataFrame, examples: li
         figures.decisions(tables["scores"].filter(model=model)) if len(verdicts) >= 10 else None,
         Table(["Participant", "Trial", "Leading label", "Probability", "Chief reason"], rows, most_rows=10),
     ]
+
+
+def _chief_reason(reasons: str | None, label: str) -> str | None:
+    """The strongest reason for this label. One against it may be stronger, and outweighed by many small ones."""
+    towards = f" (towards {label})"
+    return next((each.removesuffix(towards) for each in (reasons or "").split("; ") if each.endswith(towards)), None)
 
 
 def _pooled(scores: pl.DataFrame) -> Table | None:

@@ -39,9 +39,10 @@ def _on_bad_trials(trials: pl.DataFrame) -> list[str]:
     if (bad := bad_trials(trials)).is_empty():
         return []
     step = f"Decide whether to repeat the {counted(len(bad), 'trial')} under Data quality."
-    shares = trials.group_by("participant", maintain_order=True).agg((pl.col("status") != "complete").mean())
+    is_badly_tracked = pl.col("status").is_in(["poor_data", "no_gaze"])
+    shares = trials.group_by("participant", maintain_order=True).agg(is_badly_tracked.mean())
     if mostly := shares.filter(pl.col("status") > 0.5)["participant"].to_list():
-        step += f" Most trials of {some(mostly)} are among them, so check the calibration and the seating."
+        step += f" Most trials of {some(mostly)} were badly tracked, so check the calibration and the seating."
     return [f"{step} `streamgaze dashboard FILE` plays a recording back."]
 
 

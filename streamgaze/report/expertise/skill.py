@@ -85,7 +85,7 @@ def _results(trained: TrainedSkill) -> Table:
         (name, found.concordance, found.correlation, found.error, found.width, percent(found.covered))
         for name, found in [("One whole trial", validation.trial), ("All of a person's trials", validation.participant)]
     ]
-    rows.append(("No gaze: the others' median", 0.5, 0.0, validation.error_of_guess, None, None))
+    rows.append(("No gaze: guessing the median", 0.5, 0.0, validation.error_of_guess, None, None))
     interval = f"Width of the {percent(COVERAGE)} interval"
     return Table(["Estimated from", "Concordance", "Rank correlation", "Mean error", interval, "It holds"], rows)
 
