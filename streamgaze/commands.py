@@ -28,6 +28,8 @@ class StartTrial(_Command):
     gets no label, and fires only triggers on data quality.
 
     `by` says who sent it. If that is not who started the running trial, then that trial was abandoned.
+
+    The key frames of the study's moving AOIs count from `key_frames_after_s` after this start.
     """
 
     trial: str | None = None
@@ -36,6 +38,7 @@ class StartTrial(_Command):
     variables: Variables = {}
     aois: list[Aoi] = []
     by: str | None = None
+    key_frames_after_s: float = 0.0
 
 
 class EndTrial(_Command):

@@ -83,6 +83,7 @@ class Scene:
     def __init__(self, stimulus: StimulusAois) -> None:
         self.stimulus, self.has_shapes = stimulus, bool(stimulus.aois)
         self.yielding: set[str] = set()  # these AOIs get only the points that no other one claims
+        self.key_frames_after_s = 0.0  # when the stimulus's moving AOIs start their clock
         self._set: dict[str, Track] = {}
         self._first_set_s: dict[Place, float] = {}
         self._replaced_s = inf
@@ -161,9 +162,10 @@ class Scene:
 
     def motion_of(self, names: frozenset[str], time_s: float) -> tuple[float, float]:
         """When those shapes next change course, and how fast they glide until then at most, in pixels a second."""
-        stimulus = self.stimulus
+        stimulus, zero_s = self.stimulus, self.key_frames_after_s
         tracks = [track for name, track in stimulus.moving.items() if not names.isdisjoint(stimulus.place(name))]
-        motions = [track.motion_at(time_s) for track in (*tracks, *self._set.values())]
+        motions = [(zero_s + until_s, speed) for until_s, speed in (t.motion_at(time_s - zero_s) for t in tracks)]
+        motions += [track.motion_at(time_s) for track in self._set.values()]
         return min((until_s for until_s, _ in motions), default=inf), max((speed for _, speed in motions), default=0.0)
 
     def locate(self, x_px: float, y_px: float, time_s: float) -> Place | None:
@@ -197,8 +199,10 @@ class Scene:
         return found.place
 
     def _changed_at(self, time_s: float) -> dict[str, list[Aoi]]:
-        tracks = [*(self.stimulus.moving.items() if time_s < self._replaced_s else ()), *self._set.items()]
-        return {name: state for name, track in tracks if (state := track.at(time_s)) is not None}
+        moving = self.stimulus.moving.items() if time_s < self._replaced_s else ()
+        states = [(name, track.at(time_s - self.key_frames_after_s)) for name, track in moving]
+        states += [(name, track.at(time_s)) for name, track in self._set.items()]
+        return {name: state for name, state in states if state is not None}
 
 
 def _place(aoi: Aoi) -> Place:

@@ -99,6 +99,7 @@ class Trials:
         if command.stimulus is None and len(self._study.stimuli) == 1:
             (stimulus,) = self._study.stimuli
         scene = self._next_aois.scene(self._aois_of(stimulus), command.aois)
+        scene.key_frames_after_s = command.key_frames_after_s
         self._between, self._next_aois = Scene(self._between.stimulus), NextAois()
         info = replace(self.participant.info, trial=name, stimulus=stimulus, status="running", started_by=command.by)
         info.repeat, info.variables = self.participant.repeats.next(name), self._merged(info, command.variables)

@@ -15,6 +15,7 @@ from streamgaze.errors import StudyError
 from streamgaze.formats.divisions import recurring_message
 from streamgaze.formats.messages import Message, trials_in
 from streamgaze.formats.recording import Item, Recording
+from streamgaze.formats.vendors.eyelink_areas import time_moving_areas
 from streamgaze.formats.vendors.eyelink_validations import validations_in
 from streamgaze.record.status import TrialStatus
 from streamgaze.record.variables import Value
@@ -59,6 +60,7 @@ def plan_trials(
         messages = [piece.data for piece in group if isinstance(piece.data, Message)]
         if trials := trials_in(messages, files, own_start, own_end):
             plan[run.number] = trials
+            time_moving_areas(trials, messages, recording.settings.aois.files)
         validations[run.number] = validations_in((message.time_s, message.text) for message in messages)
         recording.names_trials |= any(isinstance(c, StartTrial) and bool(c.trial or files.trial_start) for c in trials)
         recording.recurring = recording.recurring or recurring_message(messages)

@@ -96,3 +96,11 @@ def test_it_follows_the_tasks_aois_a_correction_and_other_conditions():
     assert [trigger.time_s for trigger in fired(rows, *starts, when=when)] == [1.5]
     with pytest.raises(StudyError, match="no AOI, role or group 'd'"):
         fired(rows, when={"sample_in": "d"})
+
+
+def test_it_waits_for_key_frames_that_start_after_the_trial():
+    rule = {"crossed": {"when": {"sample_in": "it"}}}
+    engine = Engine(study([Aoi("it", 100, 100, 400, 400, time_s=0.5)], triggers=rule))
+    items = StartTrial(0, key_frames_after_s=1.205), Samples(*gaze(("a", 3)).T), Finish(0)
+    (trigger,) = only([event for item in items for event in engine.feed(item)], Trigger)
+    assert trigger.time_s == approx(1.71)

@@ -103,11 +103,6 @@ def read_ias(content: str) -> AoiFile:
         shapes += 1
     for (_, still), (label, steps) in areas.items():
         file.add(label, [shape for _, shape in steps] if still else _key_frames(steps))
-        if not still:
-            file.notes.add(
-                "Moving areas are timed from the trial's start here, and in Data Viewer from the message that names "
-                "their file. To start trials there, set [files] trial_start = 'IAREA FILE'."
-            )
     file.shapes = shapes
     return file
 

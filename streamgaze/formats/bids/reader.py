@@ -26,6 +26,7 @@ from streamgaze.formats.tables.dialect import Dialect, Roles
 from streamgaze.formats.tables.dialect_table import DialectTable
 from streamgaze.formats.tables.table_recording import TableRecording
 from streamgaze.formats.units import ToPixels
+from streamgaze.formats.vendors.eyelink_areas import time_moving_areas
 from streamgaze.settings.reading import FileSettings, Origin, TimeUnit, Units
 from streamgaze.settings.screen import Screen
 from streamgaze.settings.study import StudySettings
@@ -168,6 +169,7 @@ class BidsRecording(TableRecording):
             messages += events.messages_of(log, self._eye.per_second, first_s, self._eye.rate_hz)
         messages.sort(key=lambda message: message.time_s)
         commands = trials_in(messages, files)
+        time_moving_areas(commands, messages, self.settings.aois.files)
         if files.trial_start and not commands:
             raise no_trials(self)
         self.names_trials, self.recurring = bool(commands), recurring_message(messages)
