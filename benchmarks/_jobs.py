@@ -66,7 +66,7 @@ JOBS: dict[str, Callable[[Cohort], Call]] = {
     "known": lambda cohort: _train("strategy", cohort, labels=cohort.labels_file),
     **{method: partial(_expertise, method) for method in methods_of("expertise")},
     "skill": lambda cohort: _train("skill", cohort, labels=cohort.skills_file),
-    "reference": lambda cohort: _train("reference", cohort, labels=cohort.labels_file, group="across"),
+    "reference": lambda cohort: _train("reference", cohort, labels=cohort.labels_file, group="across", share=0.5),
     "learners": lambda cohort: Call("train learners", cohort.responses_file, {}, ".json"),
     "compare": lambda cohort: Call(
         "compare", cohort.fixations_file, {"study": cohort.study_file, "labels": cohort.labels_file}
