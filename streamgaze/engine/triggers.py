@@ -63,7 +63,7 @@ class _Rule:
         # A fixation may start its hold at any moment, or fire it and so start its cooldown.
         waits_s = self._hold_s or (settings.cooldown_s if settings.max_per_trial > 1 else 0.0) or inf
         self.notice_s = min(max(waits_s, SOON_S) if self.follows_fixations else inf, _LONGEST_RUN_S)
-        self.reads_samples = "sample_in" in self._test.kinds
+        self.reads_samples, self.reads_pupil = "sample_in" in self._test.kinds, "pupil" in self._test.kinds
         self.forget_participant()
 
     def forget_participant(self) -> None:
@@ -123,6 +123,7 @@ class Triggers:
         self._max_lag_s = study.settings.quality.max_lag_s
         self.boundaries = frozenset(study.settings.tested("sample_in"))
         self._sample_rules = [rule for rule in self._rules if rule.reads_samples]
+        self._pupil_rules = [rule for rule in self._rules if rule.reads_pupil]
         self._at = Situation()
         self._trial: TrialInfo | None = None
         self._whose: tuple[str | None, str] | None = None  # the participant and the session
@@ -156,6 +157,10 @@ class Triggers:
                 at.scores[event.model] = event
         elif type(event) is Quality:
             at.quality = event
+        elif type(event) is PupilSize:
+            at.pupil, self.due_s = event, -inf
+            for rule in self._pupil_rules:
+                rule.wake_s = -inf
         elif isinstance(event, SkillEstimate) and is_current:
             at.skills[event.model] = event
         elif isinstance(event, ParticipantSkill):
@@ -167,9 +172,6 @@ class Triggers:
             at.patterns = [*at.recent_patterns(), event]
         elif isinstance(event, LearnerMeasured):
             at.learner = event
-        elif isinstance(event, PupilSize):
-            at.pupil = event
-            self.look_again()
         elif isinstance(event, TrackingResumed):
             at.blind_until_s = event.time_s
         elif isinstance(event, ParticipantSet):

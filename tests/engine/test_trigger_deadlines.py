@@ -11,7 +11,7 @@ from support.scripted import only
 import streamgaze as sg
 from streamgaze import events as ev
 from streamgaze.commands import SentTriggers
-from streamgaze.engine.triggers import Triggers
+from streamgaze.engine.triggers import Triggers, _Rule
 from streamgaze.fixtures import MATRICES
 from streamgaze.settings.triggers import TriggerSettings
 from streamgaze_drivers.simulator import STIMULUS, Solver
@@ -97,3 +97,13 @@ def test_the_detector_is_seldom_stopped_for_rules_that_are_far_from_firing(monke
     gaze = Solver(1).trial(1).gaze(120)
     run(study, np.c_[gaze.time_s, gaze.x_px, gaze.y_px], stimulus=STIMULUS)
     assert 0 < len(checks) < 1.5 * gaze.time_s[-1]
+
+
+def test_a_rule_on_the_pupil_wakes_no_other(monkeypatch):
+    checked, check = [], _Rule.check
+    monkeypatch.setattr(_Rule, "check", lambda rule, *rest: checked.append(rule.name) or check(rule, *rest))
+    rules = {"effort": {"when": {"pupil": "size", "above": 9}}, "late": {"when": {"unseen": "c", "after_s": 60}}}
+    engine = sg.Engine(scripted.study(triggers=rules))
+    engine.start_trial(0.0)
+    engine.push(*scripted.gaze(("a", 5)).T, pupil=3.0)
+    assert checked.count("late") < 5 and checked.count("effort") > 45
