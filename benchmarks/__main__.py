@@ -1,7 +1,7 @@
 """python -m benchmarks [PART...] [OPTIONS]
 
 Prints Markdown tables, and exits with 1 if a target is missed or a part fails. `PART --help` gives a part's options.
-With no part named it runs those marked *, on simulated gaze, in about 11 minutes. LSL stays on this machine.
+With no part named it runs those marked *, on simulated gaze, in about 20 minutes. LSL stays on this machine.
 """
 
 import ast
