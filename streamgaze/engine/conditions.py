@@ -82,6 +82,11 @@ class Situation:
         if self.now_s + span_s < self.wake_s:
             self.wake_s = self.now_s + span_s
 
+    def wake_after_quality(self) -> None:
+        """Just after the next `Quality` is due."""
+        last = self.quality
+        self.wake_in(max(last.detected_s + _QUALITY_EVERY_S - self.now_s, _AT_ONCE_S) if last else SOON_S)
+
     def recent_patterns(self) -> list[PatternMatched]:
         self.patterns = [match for match in self.patterns if self.now_s - match.detected_s <= _PATTERN_LASTS_S]
         return self.patterns
@@ -264,7 +269,7 @@ class Test:
         if self._subject == "lag_s":
             at.wake_in(SOON_S if at.lag_s else inf)
             return self._bounded(at.lag_s, values)
-        at.wake_in(max(at.quality.detected_s + _QUALITY_EVERY_S - at.now_s, _AT_ONCE_S) if at.quality else SOON_S)
+        at.wake_after_quality()
         return self._bounded(getattr(at.quality, self._subject) if at.quality and not at.stale else None, values)
 
     def _stimulus(self, at: Situation, values: Values) -> bool | None:

@@ -97,8 +97,10 @@ class _Rule:
 
     def check(self, at: Situation, may_fire: bool = True) -> Trigger | None:
         values: Values = {}
-        now_s = at.now_s
-        at.wake_s = now_s + SOON_S if at.undecided_reason else inf  # the reason may end with no event
+        now_s, at.wake_s = at.now_s, inf
+        if at.undecided_reason:  # which may end with the next report of quality, or with no event at all
+            at.wake_after_quality()
+            at.wake_in(SOON_S)
         holds = self._test(at, values)
         self.wake_s = at.wake_s - ROUNDING_S
         if not holds:

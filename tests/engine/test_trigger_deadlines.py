@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import scripted
 from support.scripted import only
@@ -77,6 +77,7 @@ def assert_fires_as_the_twin(study, rows, within_s, stimulus=None):
 
 
 @given(STAYS)
+@example([("a", 4.06), ("lost", 0.81), ("a", 1.62)])  # the hold has just enough time once the data is sound again
 def test_rules_on_gaze_fire_as_if_they_were_tested_at_every_sample(stays):
     rows = scripted.gaze(("away", 0.3), *stays, ("away", 1.0))
     assert_fires_as_the_twin(scripted.study(triggers=ON_GAZE), rows, within_s=0.061)
