@@ -58,7 +58,7 @@ def measure_rate(s: Any) -> None:
                 s.interval_s = greater(total / count, 1e-5)
                 s.limit_s = lesser((2.5 + 2 * s.clumped) * squares / total, LONGEST_STEP_S)
         s.rate_hz = 1 / s.interval_s
-    s.rate_due = s.logged + lesser(known, greater(16, floor(0.501 * s.rate_hz)))
+    s.rate_due = s.logged + lesser(known, greater(16, floor(0.5013 * s.rate_hz)))
 
 
 @hot_part

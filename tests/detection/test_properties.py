@@ -128,7 +128,7 @@ def test_a_clock_with_another_origin_gives_the_same_events(seed, rate_hz, noise_
     time_s = time_s if decimals is None else time_s.round(decimals)
     events, shifted = (detect(time_s + shift_s, x, y, preset=preset) for shift_s in (0, 123456.789))
     assert list(map(type, shifted)) == list(map(type, events))
-    np.testing.assert_allclose(spans(shifted) - [123456.789, 123456.789, 0, 0], spans(events), rtol=0, atol=1e-5)
+    np.testing.assert_allclose(spans(shifted) - [123456.789, 123456.789, 0, 0], spans(events), rtol=0, atol=1e-6)
 
 
 @given(seeds, rates, noises, st.sampled_from(PRESETS))

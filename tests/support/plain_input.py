@@ -35,7 +35,7 @@ class PlainClock:
         if len(self.stamps) >= self.due:
             if (steps := self.steps(clock.RATE_STEPS)).sum() > 1e-5:
                 self.measure(steps)
-            self.due = len(self.stamps) + min(len(self.stamps), max(16, int(0.501 / self.interval_s)))
+            self.due = len(self.stamps) + min(len(self.stamps), max(16, int(0.5013 / self.interval_s)))
 
     def measure(self, steps):
         close = steps[steps < 1.37 * steps.min() + EPSILON_S]
