@@ -170,8 +170,8 @@ def test_a_page_lists_the_trials_whose_events_the_service_no_longer_keeps(page, 
             task.start_trial(variables={"text": "word " * 25_000})
             task.end_trial()
         with Client(address, station="s0", history=True) as late:
-            late.progress()
-            assert 0 < sum(isinstance(event, TrialResult) for event in late.poll()) < 12
+            results = eventually(lambda: [event for event in late.poll(0.1) if isinstance(event, TrialResult)])
+            assert results[0].trial != "1"
         page.goto(f"{site.url}?service=0&station=s0")
         expect(page.locator("#trials th button")).to_have_text([str(n) for n in range(12, 0, -1)])
         expect(page.locator("#trials tbody tr").last).to_contain_text("No gaze was tracked.")
