@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from ctypes import byref, c_double, c_int
 from functools import partial
 from itertools import islice
 from math import isfinite, nan
@@ -54,7 +53,7 @@ class Inlet:
         self.waiting: Callable[[], int] = self._inlet.samples_available
         self._chunk: np.ndarray | None = None
         self._dtype = _DTYPES.get(info.channel_format())
-        self._pull_sample = _puller_of(self._inlet, self._dtype) if self._dtype else self._inlet.pull_sample
+        self._pull_sample: Callable[[float], tuple] = self._inlet.pull_sample
         # The end of a stream without an id raises, and would take with it what a chunk already held.
         self._pulls_chunks = bool(self.description.source_id)
 
@@ -150,20 +149,3 @@ class Inlet:
         self._stranded += max(self.waiting() - 1, 0)
         self.uid = ""
         self.close()
-
-
-def _puller_of(inlet: pylsl.StreamInlet, dtype: str) -> Callable[[float], tuple]:
-    """The inlet's `pull_sample` for numbers, at a quarter of the cost: pylsl makes its arguments anew each time."""
-    error, timeout = c_int(), c_double()
-    pull = partial(inlet.do_pull_sample, inlet.obj, byref(inlet.sample), inlet.channel_count, timeout, byref(error))
-    values = np.frombuffer(inlet.sample, dtype).data.tolist
-
-    def pull_sample(timeout_s: float) -> tuple:
-        timeout.value = timeout_s
-        if stamp_s := pull():
-            return values(), stamp_s
-        if error:
-            pylsl.util.handle_error(error)
-        return None, None
-
-    return pull_sample

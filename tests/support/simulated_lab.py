@@ -112,7 +112,6 @@ class Lab:
         patch.setattr(service, "sleep", lambda _: None)
         patch.setattr(service, "Publisher", Router)
         patch.setattr(inlets.pylsl, "StreamInlet", lambda stream, *_, **__: stream)
-        patch.setattr(inlets, "_puller_of", lambda stream, _: stream.pull_sample)
         patch.setattr(service, "Finder", nullcontext)
         patch.setattr(service.gc, "freeze", lambda: None)
         patch.setattr(connection, "connect", lambda *_: self._dealers.append(Dealer(self)) or self._dealers[-1])
