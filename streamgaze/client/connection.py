@@ -13,7 +13,7 @@ import zmq
 
 from streamgaze import protocol
 from streamgaze.client.samples import UnreadSamples
-from streamgaze.client.sockets import connect
+from streamgaze.client.sockets import Spare, connect
 from streamgaze.errors import ServiceError
 from streamgaze.events import Event, Missed, Status
 from streamgaze.protocol import Ask, Do, Events, Gaze, Greeting, Health, Hello, Reply, SampleBlock, Welcome
@@ -66,6 +66,7 @@ class Connection:
         self._hello_local_s = inf  # when the Hello that is on its way was sent
         self._socket: zmq.Socket[bytes] = connect(zmq.Context.instance(), address, key)
         self._socket.rcvtimeo = 0
+        self._spare = Spare(address, key)
 
     def local_s(self, clock_s: float) -> float:
         return clock_s - self._offset_s
@@ -140,6 +141,7 @@ class Connection:
 
     def close(self) -> None:
         self._put(protocol.Bye())
+        self._spare.close()
         self._socket.close(linger=100 if self.connected else 0)
 
     def _silent(self, now_s: float) -> None:
@@ -149,8 +151,12 @@ class Connection:
             self._emit(Status, "error", f"The service at {self.address} is silent. Commands wait for its return.")
         if self.welcome and now_s - self._probed_local_s > SILENT_AFTER_S:
             self._probed_local_s, self._hello_local_s = now_s, inf
-            with suppress(zmq.Again):
-                self._socket.send(b"", zmq.NOBLOCK)
+            if answered := self._spare.instead_of(self._socket):
+                self._socket.close()
+                self._socket, answered.rcvtimeo = answered, self._timeout_ms
+            else:
+                with suppress(zmq.Again):
+                    self._socket.send(b"", zmq.NOBLOCK)
 
     def _put(self, request: protocol.Request) -> bool:
         try:
@@ -195,6 +201,7 @@ class Connection:
         elif isinstance(message, Health):
             self.health = message
             self._on_health(message)
+            self._spare.close()
             self._flush()
             if not self.connected and message.state != "stopped":
                 self._emit(Status, "recovered", "The service answers again.")

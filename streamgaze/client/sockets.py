@@ -1,4 +1,4 @@
-"""A client's ZeroMQ socket."""
+"""A client's ZeroMQ socket, and a spare one for when its connection has died unseen."""
 
 import os
 from typing import TypeVar
@@ -29,3 +29,30 @@ def connect(context: "zmq.Context[S]", address: str, key: str | None) -> S:
         socket.close()
         raise ServiceError(f"{address!r} is not an address. Write it like tcp://127.0.0.1:5590.") from error
     return socket
+
+
+class Spare:
+    """A second connection, which is tried while the first is silent.
+
+    ZeroMQ reconnects only once the system says that a connection has closed. That word may never come, as when a
+    killed service's socket is kept open or a router drops the connection. Silence alone is no reason to hang up,
+    though: a service that was only held up must still find its commands, in order, on the first connection.
+    """
+
+    def __init__(self, address: str, key: str | None) -> None:
+        self._address, self._key = address, key
+        self._socket: zmq.Socket[bytes] | None = None
+
+    def instead_of(self, silent: "zmq.Socket[bytes]") -> "zmq.Socket[bytes] | None":
+        """The spare, with its `Greeting` unread, if it alone was answered since the last call. Else it tries anew."""
+        if self._socket and self._socket.poll(0) and not silent.poll(0):
+            answered, self._socket = self._socket, None
+            return answered
+        self.close()
+        self._socket = connect(zmq.Context.instance(), self._address, self._key)
+        return None
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None

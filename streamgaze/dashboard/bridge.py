@@ -9,7 +9,7 @@ import zmq
 from aiohttp import WSMsgType, web
 
 from streamgaze import protocol
-from streamgaze.client.sockets import connect
+from streamgaze.client.sockets import Spare, connect
 
 _PROBE_EVERY_S = 1.0
 _BEAT_S = 0.025
@@ -63,13 +63,10 @@ class _Link:
     ) -> None:
         self._page, self._transport, self._unhurried = page, transport, unhurried
         self._loop = asyncio.get_running_loop()
-        self._socket: zmq.Socket[bytes] = connect(zmq.Context.instance(), *service)
-        self._socket.sndhwm = 20
+        self._spare = Spare(*service)
         self._heard = False
         self._beat: asyncio.TimerHandle | None = None
-        if not unhurried:
-            self._loop.add_reader(self._socket.fileno(), self._pass_on)
-        self._pass_on()
+        self._listen_to(connect(zmq.Context.instance(), *service))
 
     def offer(self, frame: bytes) -> bool:
         """Send it to the service, unless the queue is full."""
@@ -86,13 +83,28 @@ class _Link:
         while True:
             self._heard = False
             await asyncio.sleep(_PROBE_EVERY_S)
-            if not self._heard:
+            if self._heard:
+                self._spare.close()
+            elif answered := self._spare.instead_of(self._socket):
+                self._hang_up()
+                self._listen_to(answered)
+            else:
                 self.offer(b"")
 
     def close(self) -> None:
         self.offer(msgspec.json.encode(protocol.Bye()))
         if self._beat:
             self._beat.cancel()
+        self._spare.close()
+        self._hang_up()
+
+    def _listen_to(self, socket: "zmq.Socket[bytes]") -> None:
+        self._socket, socket.sndhwm = socket, 20
+        if not self._unhurried:
+            self._loop.add_reader(socket.fileno(), self._pass_on)
+        self._pass_on()
+
+    def _hang_up(self) -> None:
         self._loop.remove_reader(self._socket.fileno())
         self._socket.close(linger=100)
 

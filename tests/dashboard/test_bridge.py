@@ -1,4 +1,4 @@
-"""What the WebSocket passes on, with a bare socket in the service's place."""
+"""What the WebSocket passes on, mostly with a bare socket in the service's place."""
 
 import asyncio
 from contextlib import suppress
@@ -6,9 +6,12 @@ from contextlib import suppress
 import aiohttp
 import pytest
 import zmq
+from support.cable import cable_to
 from support.dashboard_runs import dashboard
+from support.lsl_rig import Rig
 
 from streamgaze.client.launch import free_address
+from streamgaze.protocol import VERSION
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +69,26 @@ def test_a_burst_from_the_page_reaches_the_service_in_order(ends):
         assert [int(next(requests)) for _ in range(500)] == list(range(500))
 
     talk(ends, "", conversation)
+
+
+@pytest.mark.parametrize("query", ["", "?unhurried=1"])
+def test_a_page_is_greeted_again_when_its_connection_died_without_closing(tmp_path, query):
+    async def greeted(page):
+        while (await page.receive_json(timeout=30))["type"] != "Greeting":
+            pass
+        await page.send_json({"type": "Hello", "version": VERSION})
+        while (await page.receive_json(timeout=30))["type"] != "Welcome":
+            pass
+
+    async def run(site, cable):
+        async with aiohttp.ClientSession() as session, session.ws_connect(site.socket_url + query) as page:
+            await greeted(page)
+            cable.cut()
+            await greeted(page)
+            return await page.receive_json(timeout=30)
+
+    with Rig(tmp_path) as rig:
+        rig.start()
+        cable = rig.enter_context(cable_to(rig.address))
+        site = rig.enter_context(dashboard("--address", cable.address))
+        assert asyncio.run(run(site, cable))["station"] == "main"

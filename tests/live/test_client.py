@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from support.cable import cable_to
 from support.lsl_rig import DWELL, PATIENCE_S
 from support.scripted import only
 
@@ -97,6 +98,23 @@ def test_it_outlives_a_killed_service_with_its_participant_trial_and_aois(rig):
     rig.events += gaze.poll()
     assert [note.text for note in only(rig.events, ev.Noted)] == ["meanwhile"]
     assert len(list((rig.folder / "recordings").iterdir())) == 2
+
+
+def test_it_leaves_a_connection_that_died_without_closing_and_loses_nothing(rig):
+    other = rig.start()
+    cable = rig.enter_context(cable_to(rig.address))
+    gaze = rig.client = rig.enter_context(Client(cable.address, timeout_s=PATIENCE_S))
+    gaze.start_trial("5")
+    gaze.sync()
+    cable.cut()
+    gaze.note("from the task")
+    other.note("from another")
+    other.sync()
+    rig.until(ev.Noted, lambda note: note.text == "from the task")
+    assert gaze.end_trial().trial == "5"
+    rig.events += gaze.poll()
+    assert sorted(note.text for note in only(rig.events, ev.Noted)) == ["from another", "from the task"]
+    assert not only(rig.events, ev.Missed)
 
 
 @pytest.mark.parametrize(("kept", "misses"), [(100_000_000, False), (500_000, True)])
