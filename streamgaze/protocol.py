@@ -14,9 +14,10 @@ may have 2 MB. A larger or malformed one gets an error, and above 8 MB the conne
 clients. Beyond loopback, the key is the service's CURVE public key in hexadecimal, and a client may use any key pair of
 its own.
 
-ZeroMQ reconnects without telling you. So after a second of silence, send an empty frame each second; over a WebSocket,
-the dashboard does this for you. When a `Greeting` comes, say `Hello` with the last `run` and the next event's number,
-and send again whatever has had no `Reply`. If the `Welcome` has another `run`, the service has restarted. Tell it the
+ZeroMQ reconnects without telling you. So after a second of silence, send an empty frame each second. A connection can
+also die without closing, so try a second one too, and change over if only that is answered. Over a WebSocket, the
+dashboard does both for you. When a `Greeting` comes, say `Hello` with the last `run` and the next event's number, and
+send again whatever has had no `Reply`. If the `Welcome` has another `run`, the service has restarted. Tell it the
 participant, the trial and the AOIs again, with `resumed` in that `StartTrial`. Give those commands rising ids below
 zero, so that they never undo what was set since the restart.
 
