@@ -19,7 +19,7 @@ from streamgaze.engine.schedule import Schedule
 from streamgaze.engine.sent_triggers import RecordedTriggers
 from streamgaze.engine.trial import Trial
 from streamgaze.engine.trials import Trials
-from streamgaze.engine.triggers import OBSERVED, Triggers
+from streamgaze.engine.triggers import Triggers
 from streamgaze.engine.validation import Validations
 from streamgaze.errors import InputError
 from streamgaze.events import ClockJumped, Event, Fixation, Noted, ParticipantSet, Pursuit
@@ -43,7 +43,7 @@ class EngineCore:
         self.study = study
         rules = Triggers(study) if study.settings.triggers else None
         self._triggers: Triggers | RecordedTriggers | None = rules
-        self._outbox = Outbox(on_event, rules.observe if rules else None, OBSERVED)
+        self._outbox = Outbox(on_event, rules.observers() if rules else {})
         self._trials = Trials(study, self._outbox.emit, on_trial)
         self._delivery = Delivery(study, unnamed)
         self._gaze = GazeState(study.settings)

@@ -12,9 +12,9 @@ from streamgaze.data import TrialInfo
 from streamgaze.detection.detector import Watch
 from streamgaze.engine.conditions import ROUNDING_S, SOON_S, Crossing, Situation, Test, Values
 from streamgaze.engine.gaze_state import BLIND_AFTER_S, GazeState
+from streamgaze.engine.outbox import Observers
 from streamgaze.engine.trial import Trial
 from streamgaze.events import (
-    Event,
     Fixation,
     LearnerMeasured,
     ParticipantSet,
@@ -36,19 +36,6 @@ from streamgaze.study import Study
 _LONGEST_RUN_S = 2.0  # of the detector; a rule that is unknown through poor data is taken up again by then
 _FOLLOW_FIXATIONS = {"score", "current", "skill", "changed", "pattern"}
 _DEFAULT_HOLD_S = 0.5
-OBSERVED: set[type[Event]] = {
-    ParticipantSet,
-    PupilSize,
-    Score,
-    SkillEstimate,
-    ParticipantSkill,
-    Quality,
-    StrategyChanged,
-    PatternMatched,
-    LearnerMeasured,
-    TrackingResumed,
-    TrialStarted,
-}
 
 
 class _Rule:
@@ -151,42 +138,21 @@ class Triggers:
         for rule in self._rules:
             rule.forget_times()
 
-    def observe(self, event: Event, info: TrialInfo) -> None:
-        """Take an `OBSERVED` event. Those of the last trial still come for a moment after the next has started."""
-        at, is_current = self._at, info is self._trial
-        if type(event) is Score:
-            if is_current or event.basis == "responses":
-                at.scores[event.model] = event
-        elif type(event) is Quality:
-            at.quality = event
-        elif type(event) is PupilSize:
-            at.pupil, self.due_s = event, -inf
-            for rule in self._pupil_rules:
-                rule.wake_s = -inf
-        elif isinstance(event, SkillEstimate) and is_current:
-            at.skills[event.model] = event
-        elif isinstance(event, ParticipantSkill):
-            at.pooled_skills[event.model] = event
-            self.look_again()
-        elif isinstance(event, StrategyChanged) and is_current:
-            at.changes[event.model] = event
-        elif isinstance(event, PatternMatched) and is_current:
-            at.patterns = [*at.recent_patterns(), event]
-        elif isinstance(event, LearnerMeasured):
-            at.learner = event
-        elif isinstance(event, TrackingResumed):
-            at.blind_until_s = event.time_s
-        elif isinstance(event, ParticipantSet):
-            before, self._whose = self._whose, (event.participant, event.session)
-            if event.participant is not None and self._whose != before:
-                earlier = self.earlier_firings(event.participant)
-                for rule in self._rules:
-                    rule.take_history(None if self.expects_histories else earlier.get(rule.name, 0))
-        elif isinstance(event, TrialStarted):
-            self._enter(info)
-            self.due_s = -inf
-            for rule in self._rules:
-                rule.reset()
+    def observers(self) -> Observers:
+        """What takes each kind of event. Those of the last trial still come for a moment after the next has started."""
+        return {
+            Score: self._note_score,
+            Quality: self._note_quality,
+            PupilSize: self._note_pupil,
+            SkillEstimate: self._note_skill,
+            ParticipantSkill: self._note_pooled_skill,
+            StrategyChanged: self._note_change,
+            PatternMatched: self._note_pattern,
+            LearnerMeasured: self._note_learner,
+            TrackingResumed: self._note_resumed,
+            ParticipantSet: self._note_participant,
+            TrialStarted: self._note_start,
+        }
 
     def check(self, now_s: float, trial: Trial | None, gaze: GazeState, blind: bool) -> list[Trigger]:
         """The rules that fire now. While the engine is `blind`, no gaze is arriving."""
@@ -266,6 +232,53 @@ class Triggers:
         if gaze.lag or at.lag_s:  # a file is never late
             at.lag_s = gaze.lag_s(now_s) or 0.0
             at.stale = at.lag_s > self._max_lag_s
+
+    def _note_score(self, score: Score, info: TrialInfo) -> None:
+        if info is self._trial or score.basis == "responses":
+            self._at.scores[score.model] = score
+
+    def _note_quality(self, quality: Quality, _: TrialInfo) -> None:
+        self._at.quality = quality
+
+    def _note_pupil(self, size: PupilSize, _: TrialInfo) -> None:
+        self._at.pupil, self.due_s = size, -inf
+        for rule in self._pupil_rules:
+            rule.wake_s = -inf
+
+    def _note_skill(self, estimate: SkillEstimate, info: TrialInfo) -> None:
+        if info is self._trial:
+            self._at.skills[estimate.model] = estimate
+
+    def _note_pooled_skill(self, estimate: ParticipantSkill, _: TrialInfo) -> None:
+        self._at.pooled_skills[estimate.model] = estimate
+        self.look_again()
+
+    def _note_change(self, change: StrategyChanged, info: TrialInfo) -> None:
+        if info is self._trial:
+            self._at.changes[change.model] = change
+
+    def _note_pattern(self, match: PatternMatched, info: TrialInfo) -> None:
+        if info is self._trial:
+            self._at.patterns = [*self._at.recent_patterns(), match]
+
+    def _note_learner(self, measured: LearnerMeasured, _: TrialInfo) -> None:
+        self._at.learner = measured
+
+    def _note_resumed(self, resumed: TrackingResumed, _: TrialInfo) -> None:
+        self._at.blind_until_s = resumed.time_s
+
+    def _note_participant(self, change: ParticipantSet, _: TrialInfo) -> None:
+        before, self._whose = self._whose, (change.participant, change.session)
+        if change.participant is not None and self._whose != before:
+            earlier = self.earlier_firings(change.participant)
+            for rule in self._rules:
+                rule.take_history(None if self.expects_histories else earlier.get(rule.name, 0))
+
+    def _note_start(self, _: TrialStarted, info: TrialInfo) -> None:
+        self._enter(info)
+        self.due_s = -inf
+        for rule in self._rules:
+            rule.reset()
 
     def _enter(self, trial: TrialInfo | None) -> None:
         """What gaze said of the last trial says nothing of what follows it."""
