@@ -33,9 +33,9 @@ def combine_pupils(s: Any, left: float, right: float) -> float:
         has_left, has_right = has_left and s.eyes & LEFT != 0, has_right and s.eyes & RIGHT != 0
     if not (has_left and has_right):
         return left + s.half_pupil if has_left else right - s.half_pupil if has_right else nan
-    # Clipped, since one lid often closes before the other.
-    most = _DIFFERENCE_CLIP * left if s.pupils_paired_s else inf
+    # Clipped, since one lid often closes before the other. The clip starts wide, or a wrong first sample would last.
     s.pupils_paired_s = lesser(s.pupils_paired_s + s.interval_s, _DIFFERENCE_S)
+    most = _DIFFERENCE_CLIP * left * _DIFFERENCE_S / s.pupils_paired_s
     s.half_pupil += greater(lesser((right - left) / 2 - s.half_pupil, most), -most) * s.interval_s / s.pupils_paired_s
     return (left + right) / 2
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pytest import approx
 from support.detector_gaze import new_detector, push_all
@@ -31,6 +31,7 @@ def troubled(seed, rate_hz, seconds=6):
 
 
 @given(st.integers(0, 10**6), st.sampled_from([30, 60, 120, 500, 1200]), st.sampled_from([7, 333, 10**5]))
+@example(1889, 60, 7)  # the first sample with both pupils has a spike
 def test_the_kernel_keeps_the_steps_of_its_twin_however_often_it_is_asked(seed, rate_hz, chunk):
     samples, detector = troubled(seed, rate_hz), new_detector()
     for first in range(0, len(samples), chunk):
@@ -62,6 +63,15 @@ def test_losing_the_larger_pupil_is_no_constriction(lost):
     (right if lost == "pupil" else right_x)[300:] = np.nan
     sizes = live_sizes(Samples(time_s, x, x, right_x, x, left, None, right), 12)
     assert sizes[3:] == approx(3.3)
+
+
+@pytest.mark.parametrize("rate_hz", [60, 120, 1200])
+def test_an_eye_that_is_first_found_half_closed_does_not_shift_a_lone_pupil_later(rate_hz):
+    time_s = np.arange(6 * rate_hz) / rate_hz
+    x, left, right = (np.full_like(time_s, value) for value in (500.0, 3.0, 3.6))
+    right[time_s < 0.52], right[(time_s < 0.5) | (time_s >= 2.5)] = 1.0, np.nan
+    sizes = live_sizes(Samples(time_s, x, x, x + 9, x, left, None, right), rate_hz // 10)
+    assert sizes[10:] == approx(3.3, rel=0.01)
 
 
 def test_the_fastest_light_reflex_is_kept_whole():

@@ -9,10 +9,9 @@ def one_size(lefts, rights, interval_s):
     sizes, half, paired_s = [], 0.0, 0.0
     for left, right in zip(lefts, rights, strict=True):
         if left > 0 and right > 0:
-            off = (right - left) / 2 - half
-            off = min(max(off, -0.02 * left), 0.02 * left) if paired_s else off
             paired_s = min(paired_s + interval_s, 2.0)
-            half += off * interval_s / paired_s
+            most = 0.04 * left / paired_s
+            half += min(max((right - left) / 2 - half, -most), most) * interval_s / paired_s
             sizes.append((left + right) / 2)
         else:
             sizes.append(left + half if left > 0 else right - half if right > 0 else nan)
