@@ -18,6 +18,7 @@ from streamgaze.detection.state import (
     PURSUIT,
     PURSUIT_LEG,
     PURSUIT_STARTED,
+    TOLERANCE_S,
 )
 from streamgaze.detection.track import track_row
 
@@ -116,7 +117,8 @@ def _add_leg(s: Any, middle_s: float) -> None:
 
 @part
 def _velocity_deg_s(s: Any) -> float:
-    return s.path_deg / s.path_s if s.path_s > 0 else 0.0
+    """After a first leg of one step, the path has no length yet, and both of its numbers are only rounding."""
+    return s.path_deg / s.path_s if s.path_s > TOLERANCE_S else 0.0
 
 
 @part
@@ -139,7 +141,7 @@ def end_pursuit(s: Any) -> None:
 
 @part
 def _is_rest(s: Any, steps: int, velocity_deg_s: float) -> bool:
-    span_s = steps * s.step_rows * s.interval_s
+    span_s = steps * s.step_rows * s.interval_s - TOLERANCE_S  # at 60 Hz, 30 steps are a second to within rounding
     return span_s > greater(_REST_S, s.min_duration_s) and (
         span_s * velocity_deg_s > _REST_DEG or span_s > _SURE_REST_S
     )

@@ -5,7 +5,7 @@ from math import isfinite
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from msgspec import structs
@@ -123,6 +123,7 @@ def test_hostile_numbers_give_finite_events_in_pairs_and_every_sample_is_counted
 
 
 @given(seeds, rates, noises, st.sampled_from(PRESETS), st.sampled_from([None, 3, 4]))
+@example(196, 60, 0.1, "adaptive", None)  # a pursuit whose first leg is one step
 def test_a_clock_with_another_origin_gives_the_same_events(seed, rate_hz, noise_deg, preset, decimals):
     time_s, x, y = wandering(seed, rate_hz, noise_deg)
     time_s = time_s if decimals is None else time_s.round(decimals)

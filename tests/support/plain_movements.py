@@ -73,7 +73,7 @@ class PlainPursuit:
         return self.d.times[self.edges[step]]
 
     def is_rest(self, steps, deg_s):
-        span_s = steps * self.rows * self.d.clock.interval_s
+        span_s = steps * self.rows * self.d.clock.interval_s - 2e-6
         is_clear = span_s > pursuit._SURE_REST_S or span_s * deg_s > pursuit._REST_DEG
         return is_clear and span_s > max(pursuit._REST_S, self.d.set.min_duration_s)
 
@@ -86,7 +86,7 @@ class PlainPursuit:
 
     def velocity_deg_s(self):
         path_deg, span_s = sum(self.hops_deg()), self.path[-1][0] - self.path[0][0]
-        return path_deg / span_s if span_s > 0 else 0.0
+        return path_deg / span_s if span_s > 2e-6 else 0.0
 
     def hops_deg(self):
         """Each hop keeps the scale of the moment when it was made."""
