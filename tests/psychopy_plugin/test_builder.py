@@ -118,11 +118,14 @@ def test_builders_script_runs_its_own_service_and_escape_loses_no_trial(build, d
     assert len(list(tmp_path.glob("recordings/*.xdf"))) == 1
 
 
-def test_an_aoi_that_the_routine_lacks_is_refused_as_the_script_is_written(build):
-    from psychopy.experiment.utils import CodeGenerationException
-
-    with pytest.raises(CodeGenerationException, match=r"'corner_lef'\. Did you mean corner_left"):
-        build(aois="corner_lef")
+def test_an_aoi_that_the_routine_lacks_stops_the_script_at_once_with_its_name(build, desktop, tmp_path, capfd):
+    script = build(aois="hint, corner_lef", study="study.toml", address=free_address())
+    with running(script, env=desktop | private_lsl(tmp_path)) as task:
+        task.communicate(timeout=150)
+    said = capfd.readouterr().err
+    assert task.returncode == 1 and "Traceback" not in said
+    assert "puzzle has no enabled visual component 'corner_lef'. Did you mean corner_left" in said
+    assert not list(tmp_path.glob("data*")) and not (tmp_path / "recordings").exists()
 
 
 @pytest.mark.parametrize("theme", ["light", "dark", "classic"])

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from psychopy.experiment.components import BaseComponent, BaseVisualComponent, Param
-from psychopy.experiment.utils import CodeGenerationException
 
 from streamgaze import DEFAULT_ADDRESS
 from streamgaze.settings.parsing import choices
@@ -60,6 +59,15 @@ class GazeTrialComponent(BaseComponent):
                 hint=hint,
             )
 
+    def writePreCode(self, buff: Any) -> None:
+        # Builder reports any error in writing a script as a crash of PsychoPy, and hides the message. So the script
+        # itself stops, before it opens a window, and Runner shows why.
+        shown = self._visual_components()
+        for pattern in self._aoi_patterns():
+            if not any(fnmatchcase(name, pattern) for name in shown):
+                problem = f"{self.name}: the routine {self.parentName} has no enabled visual component {pattern!r}. "
+                buff.writeIndented(f"raise SystemExit({problem + choices(pattern, shown)!r})\n")
+
     def writeInitCode(self, buff: Any) -> None:
         options = ", ".join(f"{key}={self._code(key)}" for key in ("participant", "study", "address", "station"))
         buff.writeIndented("from streamgaze.plugins.psychopy.builder import GazeTrial, exit_calls\n")
@@ -79,16 +87,17 @@ class GazeTrialComponent(BaseComponent):
         listed = str(self.params["aois"].val or "").strip()
         if listed.startswith("$"):
             return listed[1:]
-        shown = [part.name for part in self.exp.routines[self.parentName] if isinstance(part, BaseVisualComponent)]
-        names: list[str] = []
-        for pattern in _listed(listed):
-            if not (found := [name for name in shown if fnmatchcase(name, pattern)]):
-                raise CodeGenerationException(
-                    f"{self.name}: the routine {self.parentName} has no enabled visual component {pattern!r}. "
-                    + choices(pattern, shown)
-                )
-            names += [name for name in found if name not in names]
-        return f"[{', '.join(names)}]"
+        shown = self._visual_components()
+        names = [name for pattern in self._aoi_patterns() for name in shown if fnmatchcase(name, pattern)]
+        return f"[{', '.join(dict.fromkeys(names))}]"
+
+    def _aoi_patterns(self) -> list[str]:
+        """What the field AOIs lists, unless it holds code."""
+        listed = str(self.params["aois"].val or "").strip()
+        return [] if listed.startswith("$") else _listed(listed)
+
+    def _visual_components(self) -> list[str]:
+        return [part.name for part in self.exp.routines[self.parentName] if isinstance(part, BaseVisualComponent)]
 
 
 def _listed(text: object) -> list[str]:
