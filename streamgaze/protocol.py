@@ -94,8 +94,9 @@ class Do(_Request):
 class Ask(_Request, omit_defaults=True):
     """A question, which is answered in the `value` of a `Reply`.
 
-    `"trials"` asks for the session's finished trials, and `"trial"` for the one that `trial` names. `model` names a
-    reference model, if there are several. `stimulus` is a scanpath's, if it is not the running trial's.
+    `"trials"` asks for the session's finished trials, and `"trial"` for the one that `trial` names. With `trial`,
+    `"aois"` gives those that the finished trial ended with. `model` names a reference model, if there are several.
+    `stimulus` is a scanpath's, if it is not the running trial's.
     """
 
     id: int

@@ -10,6 +10,7 @@ from streamgaze.analysis.running import Run
 from streamgaze.dashboard.chapters import REST_S, Chapter, positioned, stamps_s
 from streamgaze.data import Fixations, Samples, TrialInfo
 from streamgaze.engine import Engine
+from streamgaze.engine.trial_log import TrialLog
 from streamgaze.events import Event
 from streamgaze.formats.ordering import rows_of
 
@@ -43,6 +44,7 @@ class Playhead:
 
     def __init__(self, run: Run, chapters: Sequence[Chapter]) -> None:
         self.engine = Engine(run.study, on_event=self._hold)
+        self.log = TrialLog(self.engine, max_events=0)
         self.position_s = self.time_s = 0.0
         self.samples = 0
         self.info = self.engine.info  # the record of what the page shows, which the engine may have left behind
@@ -124,4 +126,5 @@ class Playhead:
             if isinstance(event, events.TrialStarted | events.ParticipantSet):
                 self.info = info
             self._of_trial.append(event)
+            self.log.take(event)
             yield event

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from streamgaze.analysis.running import Run
 from streamgaze.commands import ExcludeTrial, Finish
-from streamgaze.data import Fixations, Measures, Samples
 from streamgaze.engine import Engine
 from streamgaze.engine.trial_log import Key, TrialLog
 from streamgaze.errors import InputError, StreamgazeError
@@ -85,10 +84,9 @@ def _people_in(path: Path, size_bytes: int, station: str) -> tuple[float, tuple[
 @lru_cache(16)
 def _log_of(path: Path, size_bytes: int, study: Study | None) -> TrialLog:
     run = Run.open(path, study)
-    engine, log = Engine(run.study), TrialLog(_MAX_EVENTS)
+    engine = Engine(run.study)
+    log = TrialLog(engine, _MAX_EVENTS)
     for item in chain(run.items(), [Finish(0.0)]):
-        if not isinstance(item, Samples | Fixations | Measures):
-            log.before(item, engine)
         for event in engine.feed(item):
             log.take(event)
     return log

@@ -80,8 +80,9 @@ class Review:
             if isinstance(request, Hello):
                 await self._welcome()
             elif isinstance(request, Ask):
-                is_over = request.what == "progress" and self._head.is_ahead
-                value = msgspec.Raw(b"null") if is_over else answer_to(request, self._head.engine)
+                head = self._head
+                is_over = request.what == "progress" and head.is_ahead
+                value = msgspec.Raw(b"null") if is_over else answer_to(request, head.engine, head.log, head.info)
                 await self._send(Reply(_STATION, perf_counter(), request.id, value=value))
             elif isinstance(request, Play):
                 await self._play(request)

@@ -12,6 +12,7 @@ from streamgaze.detection.correction import Correction
 from streamgaze.engine.core import EngineCore
 from streamgaze.engine.coverage import reference_named
 from streamgaze.engine.inputs import as_samples
+from streamgaze.engine.trials import FinalAois
 from streamgaze.engine.triggers import Triggers
 from streamgaze.events import Event, Progress, PupilSize
 from streamgaze.feedback import ExpertPlace
@@ -115,6 +116,12 @@ class Engine(EngineCore):
     def keep_samples(self, keep: Callable[[Sample], None] | None) -> None:
         """Hand `keep` each sample from now on, corrected and with its eyes combined. What it lacks is NaN."""
         self._gaze.keep_samples(keep)
+
+    def keep_final_aois(self) -> FinalAois:
+        """From now on, the AOIs that each trial ends with go into this dict, for its caller to take out."""
+        if self._trials.final_aois is None:
+            self._trials.final_aois = {}
+        return self._trials.final_aois
 
     def exclude(self, reasons: Mapping[tuple[str, str | None], str]) -> None:
         """Have these trials, by session and name in tables, end as excluded."""

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from streamgaze.data import TrialInfo
 from streamgaze.engine.coverage import expert_scanpath, reference_named
 from streamgaze.engine.engine import Engine
 from streamgaze.engine.trial_log import TrialLog
@@ -10,13 +11,14 @@ from streamgaze.protocol import Ask, ModelSummary, StudySummary
 from streamgaze.study import Study
 
 
-def answer_to(question: Ask, engine: Engine, trials: TrialLog | None = None) -> msgspec.Raw:
-    if question.what in ("trials", "trial"):
-        trials, key = trials or TrialLog(0), (engine.participant, engine.info.session, question.trial or "")
-        return msgspec.Raw(msgspec.json.encode(trials.summaries() if question.what == "trials" else trials.detail(key)))
+def answer_to(question: Ask, engine: Engine, trials: TrialLog, whose: TrialInfo) -> msgspec.Raw:
+    """`whose` has the participant and session in which the question's trial is looked up."""
+    key = whose.participant, whose.session, question.trial or ""
     answers = {
         "progress": engine.progress,
-        "aois": engine.aois,
+        "aois": lambda: engine.aois() if question.trial is None else trials.aois(key),
+        "trials": trials.summaries,
+        "trial": lambda: trials.detail(key),
         "study": lambda: _summary(engine.study),
         "missed_places": lambda: engine.missed_places(question.model),
         "expert_scanpath": lambda: _scanpath(question, engine),

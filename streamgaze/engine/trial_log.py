@@ -7,7 +7,6 @@ from math import inf
 from msgspec.structs import replace
 
 from streamgaze import events as ev
-from streamgaze.commands import Command, EndSession, EndTrial, Finish, SetParticipant, StartTrial
 from streamgaze.engine.engine import Engine
 from streamgaze.protocol import TrialDetail, TrialSummary
 from streamgaze.settings.aois import Aoi
@@ -23,7 +22,6 @@ _DRAWN = {
     ev.Trigger,
     ev.ClockJumped,
 }
-_MAY_END_TRIAL = (StartTrial, EndTrial, SetParticipant, Finish, EndSession)
 
 
 @dataclass(eq=False)
@@ -38,18 +36,13 @@ class _Entry:
 class TrialLog:
     """Every trial keeps its result. Only the latest `max_events` are kept to draw them from."""
 
-    def __init__(self, max_events: int) -> None:
-        self._room = max_events
+    def __init__(self, engine: Engine, max_events: int) -> None:
+        self._final_aois, self._room = engine.keep_final_aois(), max_events
         self._finished: dict[Key, _Entry] = {}
         self._exclusions: dict[tuple[str, str], str | None] = {}
         self._open: list[_Entry] = []
         self._last: _Entry | None = None  # the latest to finish
         self._with_events: deque[_Entry] = deque()
-
-    def before(self, command: Command, engine: Engine) -> None:
-        """Call it before the engine takes a command. A trial's own AOIs are gone once it has ended."""
-        if self._open and isinstance(command, _MAY_END_TRIAL) and engine.info.trial is not None:
-            self._open[-1].aois = engine.aois()
 
     def take(self, event: ev.Event) -> None:
         if type(event) in _DRAWN:
@@ -63,7 +56,7 @@ class TrialLog:
             self._with_events.append(entry)
         elif type(event) is ev.TrialResult and self._open:
             entry = self._last = self._finished[event.key] = self._open.pop(0)
-            entry.result = event
+            entry.result, entry.aois = event, self._final_aois.pop(event.key, None)
         elif type(event) is ev.TrialExcluded:
             self._exclusions[event.session, event.trial] = event.reason
 
@@ -76,6 +69,9 @@ class TrialLog:
             for key, entry in self._finished.items()
             if entry.result
         ]
+
+    def aois(self, key: Key) -> list[Aoi] | None:
+        return entry.aois if (entry := self._finished.get(key)) else None
 
     def detail(self, key: Key) -> TrialDetail | None:
         if not (entry := self._finished.get(key)) or not entry.result:

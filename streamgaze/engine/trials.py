@@ -20,9 +20,11 @@ from streamgaze.engine.trial import Participant, Trial
 from streamgaze.events import Event, Fixation, FixationStarted, Noted, Pursuit, Quality, TrialExcluded, TrialStarted
 from streamgaze.record.status import EXPERIMENTER
 from streamgaze.record.variables import ARM, MAX_VARIABLES, Value
+from streamgaze.settings.aois import Aoi
 from streamgaze.study import Study
 
 RECENT_FIXATIONS = 128  # or legs of a pursuit
+FinalAois = dict[tuple[str | None, str, str | None], list[Aoi]]  # by `TrialInfo.key`
 
 
 class Trials:
@@ -32,6 +34,7 @@ class Trials:
         self.open: list[Trial] = []
         self.running: Trial | None = None
         self.excluded: Mapping[tuple[str, str | None], str] = {}  # reasons by session and trial, if known in advance
+        self.final_aois: FinalAois | None = None
         self._emit, self._on_trial = emit, on_trial
         self._closed: Trial | None = None
         self._started = 0
@@ -167,9 +170,12 @@ class Trials:
         self.open.remove(trial)
         self._closed = trial
         self._follow_pools(trial.participant)
+        duration_s = max(trial.end_s - trial.start_s, 0.0)
+        if self.final_aois is not None:
+            self.final_aois[trial.info.key] = trial.scene.aois_at(duration_s)
         if self._on_trial and (kept := trial.ledger.kept) is not None:
             detector = None if trial.fixations_given else self._study.settings.detector
-            duration_s, size = max(trial.end_s - trial.start_s, 0.0), trial.scene.size
+            size = trial.scene.size
             shown = Shown(
                 self._study.settings.screen, duration_s, trial.scene.aois_at(duration_s), trial.scene.places()
             )

@@ -58,7 +58,7 @@ class Requests:
         else:
             station = self._intakes[subscriber.channel.station].station
             if isinstance(request, Ask):
-                value = answer_to(request, station.engine, station.trials)
+                value = answer_to(request, station.engine, station.trials, station.engine.info)
                 reply = Reply(station.name, perf_counter(), request.id, value=value)
             else:
                 reply = self._do(station, subscriber, request)

@@ -57,7 +57,7 @@ class Station:
         self.session_start_s = -inf
         self.owes_health = False  # whether clients should hear of a new participant before the next heartbeat
         self.last_started: TrialStarted | None = None
-        self.trials = TrialLog(_DRAWN_EVENTS)  # the present session's
+        self.trials = TrialLog(engine, _DRAWN_EVENTS)  # the present session's
         self.accuracy = Accuracy(engine.study.settings.validation)
         self._session, self._names = session, names
         self._is_unclaimed = True  # whether the latest session to be named has neither a participant nor a trial
@@ -127,7 +127,6 @@ class Station:
         if isinstance(command, SetParticipant):
             command, self.owes_health = self._with_session(command), True
             command.seed = randbits(_SEED_BITS) if command.seed is None else command.seed
-        self.trials.before(command, self.engine)
         events = self.engine.feed(command)
         if self.writer and isinstance(command, SetParticipant):
             self.writer.expect(command)
@@ -227,7 +226,8 @@ class Station:
             if starts_session:
                 self._session, self.session_start_s, self.last_started = first.session, first.time_s, None
                 self.channel.begin_history()
-                self.trials, self.accuracy = TrialLog(_DRAWN_EVENTS), Accuracy(self.engine.study.settings.validation)
+                self.trials = TrialLog(self.engine, _DRAWN_EVENTS)
+                self.accuracy = Accuracy(self.engine.study.settings.validation)
         self.channel.publish(events)
         if writer := self.writer:
             file = writer.file

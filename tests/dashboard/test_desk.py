@@ -175,3 +175,35 @@ def test_a_page_lists_the_trials_whose_events_the_service_no_longer_keeps(page, 
         page.goto(f"{site.url}?service=0&station=s0")
         expect(page.locator("#trials th button")).to_have_text([str(n) for n in range(12, 0, -1)])
         expect(page.locator("#trials tbody tr").last).to_contain_text("No gaze was tracked.")
+
+
+def test_a_trial_that_has_ended_shows_its_last_aois_however_briefly_it_had_them(page, desk):
+    def shows(name):
+        expect(page.locator("#trial-facts")).to_contain_text("ended")
+        expect(page.locator("#stage text", has_text="own_")).to_have_text([name])
+
+    with desk.task() as task:
+        page.goto(desk.url)
+        task.set_participant("P1")
+        task.start_trial("a", "matrix", aois=[Aoi("own_early", 0, 0, 50, 50)])
+        expect(page.locator("#stage")).to_contain_text("own_early")
+        task.set_aois([Aoi("own_late", 0, 0, 50, 50)], replace=True)
+        task.end_trial()
+        shows("own_late")
+        task.start_trial("a", "matrix", aois=[Aoi("own_brief", 0, 0, 50, 50)])
+        task.end_trial()
+        shows("own_brief")
+        page.reload()
+        shows("own_brief")
+        recording = task.health.recording
+        task.set_participant("P2")
+        eventually(lambda: task.health.recording != recording)
+
+    with dashboard(recording) as site:
+        page.goto(site.url)
+        page.click("text=Pause")
+        page.select_option("#chapter", index=1)
+        page.click("text=End of trial")
+        shows("own_late")
+        page.press("#position", "End")
+        shows("own_brief")

@@ -2,15 +2,18 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import streamgaze as sg
-from streamgaze.commands import ExcludeTrial
+from streamgaze.commands import EndTrial, ExcludeTrial, SetAois, StartTrial
+from streamgaze.data import Samples
 from streamgaze.engine.trial_log import TrialLog
 from streamgaze.errors import DataWarning, OutputError
 from streamgaze.events import Fixation, ParticipantScore, TrialResult
 from streamgaze.fixtures import MATRICES
 from streamgaze.formats.xdf.amending import add_command
+from streamgaze.settings.aois import Aoi
 
 RECORDING = MATRICES / "drifting.xdf"
 
@@ -24,14 +27,39 @@ def played():
 
 
 def test_every_trial_stays_listed_when_only_the_latest_can_be_drawn(played):
-    results, log = [event for event in played[1] if isinstance(event, TrialResult)], TrialLog(max_events=400)
-    for event in played[1]:
+    engine, events = played
+    results, log = [event for event in events if isinstance(event, TrialResult)], TrialLog(engine, max_events=400)
+    for event in events:
         log.take(event)
     assert [summary.result.key for summary in log.summaries()] == [result.key for result in results]
     first, last = log.detail(results[0].key), log.detail(results[-1].key)
     assert not first.is_whole and first.events[-1] == results[0]
     own = [event for event in last.events if isinstance(event, Fixation) and event.trial == "3"]
     assert last.is_whole and len(own) == results[-1].scan.fixations
+
+
+@pytest.mark.parametrize("commands_first", [True, False], ids=["commands wait for their samples", "in time order"])
+def test_a_trial_keeps_the_aois_that_it_ended_with(commands_first):
+    def named(name):
+        return [Aoi(name, 0, 0, 50, 50)]
+
+    engine = sg.Engine(sg.Study.load(MATRICES / "study.toml"))
+    log, events = TrialLog(engine, max_events=0), engine.push([0.0], [5], [5])
+    commands = [
+        StartTrial(1.0, "a", "own", aois=named("early")),
+        SetAois(2.0, named("late"), replace=True),
+        SetAois(2.999, named("next"), replace=True),  # set just before a start, so it is that trial's
+        StartTrial(3.0, "a", "own"),
+        EndTrial(4.0),
+    ]
+    samples = [Samples(np.array([n / 100]), np.array([5.0]), np.array([5.0])) for n in range(1, 500)]
+    in_order = sorted(commands + samples, key=lambda item: np.min(item.time_s))
+    for item in commands + samples if commands_first else in_order:
+        events += engine.feed(item)
+    for event in events:
+        log.take(event)
+    assert [[aoi.name for aoi in log.aois(summary.result.key)] for summary in log.summaries()] == [["late"], ["next"]]
+    assert engine.keep_final_aois() == {}
 
 
 def test_an_excluded_trial_leaves_the_pooled_scores_and_comes_back(played):

@@ -11,6 +11,7 @@ from streamgaze.aoi.shapes import Place, Shape
 from streamgaze.commands import Idle, MarkTrial, SetAois
 from streamgaze.data import Fixations, TrialFixation
 from streamgaze.engine.queries import answer_to
+from streamgaze.engine.trial_log import TrialLog
 from streamgaze.errors import InputError, ModelMismatchError, StudyError
 from streamgaze.events import TrialResult, Trigger
 from streamgaze.features.regions import Region
@@ -44,7 +45,8 @@ def coverage_of(a_study, *stays, stimulus="scan"):
 
 
 def scanpath_of(engine, **details):
-    return msgspec.json.decode(answer_to(Ask(1, "expert_scanpath", **details), engine), type=list[ExpertFixation])
+    answer = answer_to(Ask(1, "expert_scanpath", **details), engine, TrialLog(engine, 0), engine.info)
+    return msgspec.json.decode(answer, type=list[ExpertFixation])
 
 
 @pytest.mark.parametrize("regions", [(), REGIONS])

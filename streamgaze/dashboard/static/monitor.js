@@ -45,7 +45,7 @@ export class Monitor {
     this.#showRecord(trial);
     if (!isChanged) return;
 
-    // Of a trial that ended before the page opened, only the study's own AOIs are known.
+    // The study's own AOIs stand in for a finished trial's until the service has told those.
     trial.aois ??=
       trial.endS < Infinity ? study.aois.map(withDefaults).filter((aoi) => isStillOn(aoi, trial.stimulus)) : null;
     const aois = trial.aois ?? [];

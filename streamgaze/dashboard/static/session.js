@@ -21,6 +21,7 @@ class Trial {
   matches = new Map(); // each model's latest pattern
   result = null; // the engine's measures, so far or final
   aois = null;
+  hasFinalAois = false;
 
   constructor(name = null, stimulus = null, startS = -Infinity) {
     Object.assign(this, { name, stimulus, startS });
@@ -156,7 +157,7 @@ export class Session {
     // It comes a moment after its end, when the next trial, even one of the same name, may have begun.
     const isOfLatest = result.time_s > trial.startS || result.start_s === trial.startS;
     if (result.trial === trial.name && isOfLatest) Object.assign(trial, { result, endS: result.time_s });
-    this.changed.add("trial");
+    this.changed.add("trial").add("measures");
   }
 
   /** Naming an unnamed participant in a trial, or the same one again, starts nothing. */

@@ -12,6 +12,7 @@ import { Session } from "./session.js";
 import { withDefaults } from "./shapes.js";
 import { Client } from "./streamgaze.js";
 import { showLog } from "./tables.js";
+import { keyOf } from "./trials.js";
 import { ValidationView } from "./validation.js";
 
 const GAZE_HZ = 20;
@@ -145,11 +146,20 @@ class StationPage {
     if (progress) this.#session.takeProgress(progress.so_far);
     const { trial, changed } = this.#session;
     const aois = await answers[1];
-    const json = JSON.stringify(aois);
     const areOfNextTrial = !progress && trial.name !== null;
-    if (areOfNextTrial || (trial.aois && json === this.#aoisJson)) return;
+    if (areOfNextTrial) return this.#askFinalAois(trial, changed);
+    const json = JSON.stringify(aois);
+    if (trial.aois && json === this.#aoisJson) return;
     if (trial.aois) changed.add("measures"); // they move, so ask again soon
     [trial.aois, this.#aoisJson] = [aois.map(withDefaults), json];
+    changed.add("trial");
+  }
+
+  /** A trial may change its AOIs and end between two questions, or be over before the first. */
+  async #askFinalAois(trial, changed) {
+    if (trial.isRunning || trial.hasFinalAois) return;
+    const { value } = await this.#client.request({ type: "Ask", what: "aois", trial: keyOf(trial.result) });
+    [trial.aois, trial.hasFinalAois] = [value?.map(withDefaults) ?? trial.aois, true];
     changed.add("trial");
   }
 
