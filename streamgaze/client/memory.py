@@ -3,7 +3,7 @@
 from math import inf
 from typing import Any
 
-from streamgaze.events import Event, ParticipantSet, TrialResult
+from streamgaze.events import Event, TrialResult
 from streamgaze.protocol import Health, Reply
 
 Command = dict[str, Any]
@@ -21,9 +21,10 @@ class Memory:
         self._latest_aois: Command | None = None
         self._start_s = self._latest_aois_s = -inf
         self._ended = False
+        self._service_knows_participant = False
 
     def commands(self) -> list[Command]:
-        self._ended = False
+        self._ended = self._service_knows_participant = False
         own = {"variables": self._variables} if self._variables else {}
         named = {"type": "SetParticipant", "participant": self.participant, **own} if self.participant else None
         return [each for each in (named, self._start and self._start | {"resumed": True}, self._aois) if each]
@@ -53,20 +54,20 @@ class Memory:
 
     def follow(self, events: list[Event]) -> None:
         for event in events:
-            # A name is taken from the health, which has it at once. Its event may wait for late gaze, and be outdated.
-            if type(event) is ParticipantSet and event.participant is None:
-                self._become(None)
-            elif type(event) is TrialResult and event.started_by == self._client and event.time_s > self._start_s:
+            if type(event) is TrialResult and event.started_by == self._client and event.time_s > self._start_s:
                 self._ended = self._start is not None
 
     def follow_health(self, health: Health) -> None:
         """A trial that ended while the service went on is over. One that ended as it stopped is taken up again."""
         if self._ended and health.state != "stopped":
             self._forget_trial()
-        if health.participant:
+        # The health has a change of participant at once. Its event may wait for late gaze, and be outdated by then.
+        # A service that has just restarted names nobody only because it is yet to be told.
+        if health.participant or self._service_knows_participant:
             self._become(health.participant)
 
     def _become(self, participant: str | None) -> None:
+        self._service_knows_participant = True
         if self._start and self.participant not in (None, participant):
             self._forget_trial()
         if participant != self.participant:

@@ -106,13 +106,14 @@ export class Memory {
   #startS = -Infinity;
   #latestAoisS = -Infinity;
   #hasEnded = false;
+  #serviceKnowsParticipant = false;
 
   constructor(client) {
     this.#client = client;
   }
 
   commands() {
-    this.#hasEnded = false;
+    this.#hasEnded = this.#serviceKnowsParticipant = false;
     const named = this.participant && { type: "SetParticipant", participant: this.participant };
     if (named && this.#variables) named.variables = this.#variables;
     return [named, this.#start && { ...this.#start, resumed: true }, this.#aois].filter(Boolean);
@@ -138,8 +139,6 @@ export class Memory {
   }
 
   follow(event) {
-    // A name is taken from the health, which has it at once. Its event may wait for late gaze, and be out of date.
-    if (event.type === "ParticipantSet" && event.participant === null) this.#become(null);
     if (event.type === "TrialResult" && event.started_by === this.#client && event.time_s > this.#startS) {
       this.#hasEnded = this.#start !== null;
     }
@@ -148,10 +147,13 @@ export class Memory {
   /** A trial that ended while the service went on is over. One that ended as it stopped is taken up again. */
   followHealth(health) {
     if (this.#hasEnded && health.state !== "stopped") this.#forgetTrial();
-    if (health.participant) this.#become(health.participant);
+    // The health has a change of participant at once. Its event may wait for late gaze, and be outdated by then.
+    // A service that has just restarted names nobody only because it is yet to be told.
+    if (health.participant || this.#serviceKnowsParticipant) this.#become(health.participant);
   }
 
   #become(participant) {
+    this.#serviceKnowsParticipant = true;
     if (this.#start && ![null, participant].includes(this.participant)) this.#forgetTrial();
     if (participant !== this.participant) [this.participant, this.#variables] = [participant, null];
   }
