@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.ports import workers_own_address
 
+from streamgaze.client import launch
 from streamgaze.live.private_lsl import private_lsl
 
 ROOT = Path(__file__).parent.parent
@@ -18,6 +20,9 @@ os.environ.update(private_lsl(Path(_lsl_folder.name)))
 # or joblib's processes would only slow them. Without cached bytecode, each process would compile the package again.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# A command that a test starts in another process, such as the demo, still uses the real one.
+launch.free_address = workers_own_address
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

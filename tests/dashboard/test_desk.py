@@ -125,6 +125,7 @@ def test_slips_at_the_controls_record_nothing_wrong(page, browser, study):
         page.dblclick("#start-trial")
         page.fill("#note", "coughed")
         page.dblclick("#note-form button")
+        expect(page.locator("#log .note")).to_contain_text("coughed")
         page.reload()
         expect(page.locator("#trial-name")).to_have_text("Trial 1")
         expect(page.locator("#stimulus")).to_have_value("")

@@ -10,7 +10,7 @@ from support.dashboard_runs import append, dashboard, eventually, rows_of
 from streamgaze._util.subprocesses import child
 from streamgaze.client import Client
 from streamgaze.client.launch import free_address
-from streamgaze.events import Noted, TrialResult, Trigger
+from streamgaze.events import Fixation, Noted, TrialResult, TrialStarted, Trigger
 from streamgaze.fixtures import MATRICES
 from streamgaze.live.private_lsl import private_lsl
 from streamgaze.settings.aois import Aoi
@@ -112,7 +112,10 @@ def test_a_page_opened_mid_trial_shows_all_of_it_and_its_buttons_work(page, gaze
         assert [event.text for event in events if isinstance(event, Noted)] == ["coughed"]
         assert_shows(page, result, [aoi.name for aoi in task.aois()])
         bars = page.eval_on_selector_all("#sequence .looks", "all => all.map(e => e.getAttribute('d')).join('')")
-        assert -2 <= bars.count("M") - result.scan.fixations <= 1  # a fixation may lie across either end of the trial
+        kinds = [type(event) for event in events]
+        during = events[kinds.index(TrialStarted) : kinds.index(TrialResult)]
+        fixations = [e for e in during if isinstance(e, Fixation) and e.time_s + e.duration_s >= result.start_s]
+        assert bars.count("M") == len(fixations) > 0
 
 
 def test_names_that_hold_markup_stay_text(page, gaze_replay, study):

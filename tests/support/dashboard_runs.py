@@ -62,7 +62,11 @@ def dashboard(*arguments, port=0, env={}):  # noqa: B006
         open(Path(folder, "log"), "ab") as log,
         child("dashboard", *arguments, "--port", port, "--no-browser", output=log, env=env) as process,
     ):
-        yield Dashboard(process, Path(log.name))
+        site = Dashboard(process, Path(log.name))
+        try:
+            yield site
+        finally:
+            print(f"The dashboard, with the exit code {process.poll()}, said:\n{site.said()}")
 
 
 @contextmanager

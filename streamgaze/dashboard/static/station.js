@@ -118,7 +118,8 @@ class StationPage {
 
   async #followEdit() {
     this.#askStudy();
-    this.#setup.stimuli = (await fetched("setup")).stimuli;
+    const setup = await fetched("setup").catch((error) => (toast(error.message), this.#setup));
+    this.#setup.stimuli = setup.stimuli;
   }
 
   async #askStudy() {
