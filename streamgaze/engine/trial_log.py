@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from math import inf
 
 from msgspec.structs import replace
 
@@ -41,22 +40,29 @@ class TrialLog:
         self._finished: dict[Key, _Entry] = {}
         self._exclusions: dict[tuple[str, str], str | None] = {}
         self._open: list[_Entry] = []
-        self._last: _Entry | None = None  # the latest to finish
+        # The trials that have finished during the fixation in progress, or None if there is no such fixation. Times
+        # can't tell which trials it runs across, since the clock may have started again.
+        self._crossed: list[_Entry] | None = None
         self._with_events: deque[_Entry] = deque()
 
     def take(self, event: ev.Event) -> None:
         if type(event) in _DRAWN:
             for entry in self._open:
                 self._add(entry, event)
-            # The fixation that runs across a trial's end is reported after its result.
-            if type(event) is ev.Fixation and self._last and event.time_s < _end_s(self._last):
-                self._add(self._last, event)
+            if type(event) is ev.Fixation:
+                for entry in self._crossed or ():
+                    self._add(entry, event)
+                self._crossed = None
+        elif type(event) is ev.FixationStarted:
+            self._crossed = []
         elif type(event) is ev.TrialStarted:
             self._open.append(entry := _Entry(event))
             self._with_events.append(entry)
         elif type(event) is ev.TrialResult and self._open:
-            entry = self._last = self._finished[event.key] = self._open.pop(0)
+            entry = self._finished[event.key] = self._open.pop(0)
             entry.result, entry.aois = event, self._final_aois.pop(event.key, None)
+            if self._crossed is not None:
+                self._crossed.append(entry)
         elif type(event) is ev.TrialExcluded:
             self._exclusions[event.session, event.trial] = event.reason
 
@@ -91,10 +97,6 @@ class TrialLog:
             oldest = self._with_events.popleft()
             self._room += len(oldest.events or ())
             oldest.events = None
-
-
-def _end_s(entry: _Entry) -> float:
-    return entry.result.time_s if entry.result else inf
 
 
 def _slim(result: ev.TrialResult) -> ev.TrialResult:

@@ -5,11 +5,12 @@ from contextlib import ExitStack
 from decimal import ROUND_HALF_UP, Decimal
 
 from playwright.sync_api import expect
-from support.dashboard_runs import append, dashboard, eventually, rows_of
+from support.dashboard_runs import append, dashboard, eventually, n_bars, rows_of
 
 from streamgaze._util.subprocesses import child
 from streamgaze.client import Client
 from streamgaze.client.launch import free_address
+from streamgaze.engine.parts import LEAST_OVERLAP_S
 from streamgaze.events import Fixation, Noted, TrialResult, TrialStarted, Trigger
 from streamgaze.fixtures import MATRICES
 from streamgaze.live.private_lsl import private_lsl
@@ -111,11 +112,10 @@ def test_a_page_opened_mid_trial_shows_all_of_it_and_its_buttons_work(page, gaze
         assert (result.participant, result.stimulus) == ("P1", "matrix")
         assert [event.text for event in events if isinstance(event, Noted)] == ["coughed"]
         assert_shows(page, result, [aoi.name for aoi in task.aois()])
-        bars = page.eval_on_selector_all("#sequence .looks", "all => all.map(e => e.getAttribute('d')).join('')")
-        kinds = [type(event) for event in events]
-        during = events[kinds.index(TrialStarted) : kinds.index(TrialResult)]
-        fixations = [e for e in during if isinstance(e, Fixation) and e.time_s + e.duration_s >= result.start_s]
-        assert bars.count("M") == len(fixations) > 0
+        events += eventually(lambda: [event for event in task.poll() if isinstance(event, Fixation)])
+        later = [e for e in events[[*map(type, events)].index(TrialStarted) :] if isinstance(e, Fixation)]
+        overlaps_s = [min(e.time_s + e.duration_s - result.start_s, result.time_s - e.time_s) for e in later]
+        eventually(lambda: n_bars(page) == sum(overlap_s > LEAST_OVERLAP_S for overlap_s in overlaps_s) > 0)
 
 
 def test_names_that_hold_markup_stay_text(page, gaze_replay, study):

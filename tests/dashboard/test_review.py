@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
-from support.dashboard_runs import dashboard, eventually, rows_of
+from support.dashboard_runs import dashboard, eventually, n_bars, rows_of
+from support.detector_gaze import looking
 
 from streamgaze.analysis.running import Run, events_of
 from streamgaze.dashboard.chapters import chapters_of
@@ -68,6 +69,20 @@ def test_a_table_whose_trials_restart_the_clock_plays_end_to_end(page, tmp_path)
         expect(page.locator("#play")).to_have_text("Replay")
         expect(page.locator("#trials tbody tr")).to_have_count(2)
         assert [row[:4] for row in rows_of(page, "#measures")] == [["a", "", "750", "3"], ["b", "", "500", "2"]]
+        page.locator("#trials tbody tr").last.click()
+        expect(page.locator("#trial-name")).to_have_text("Trial 7")
+        assert n_bars(page) == 5
+
+
+def test_the_fixation_that_runs_across_a_trials_end_is_drawn(page, tmp_path):
+    time_s, x_px, y_px = looking([(-5, 0), (0, 0), (5, 0), (0, 0)], 100)
+    rows = [f"{1000 * t},{x},{y},{'1' if t < 1 else ''}" for t, x, y in zip(time_s, x_px, y_px, strict=True)]
+    (table := tmp_path / "gaze.csv").write_text("\n".join(["time_ms,x_px,y_px,trial", *rows]))
+    with dashboard(table, "--study", MATRICES / "study.toml") as site:
+        page.goto(site.url)
+        expect(page.locator("#play")).to_have_text("Replay")
+        expect(page.locator("#trial-facts")).to_contain_text("3 fixations · ended")
+        assert n_bars(page) == 3
 
 
 def test_a_file_without_times_is_refused(tmp_path):

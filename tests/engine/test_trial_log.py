@@ -1,9 +1,11 @@
 """The list of a session's trials, and excluding one of them."""
 
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from support.detector_gaze import looking
 
 import streamgaze as sg
 from streamgaze.commands import EndTrial, ExcludeTrial, SetAois, StartTrial
@@ -36,6 +38,28 @@ def test_every_trial_stays_listed_when_only_the_latest_can_be_drawn(played):
     assert not first.is_whole and first.events[-1] == results[0]
     own = [event for event in last.events if isinstance(event, Fixation) and event.trial == "3"]
     assert last.is_whole and len(own) == results[-1].scan.fixations
+
+
+@pytest.mark.parametrize("ends_s", [[1.0], [0.5, 0.6], [5.0]], ids=["in a fixation", "two in one", "after the gaze"])
+def test_a_trial_is_drawn_with_the_fixations_that_it_counted_though_the_clock_starts_again(ends_s):
+    engine = sg.Engine(sg.Study.load(MATRICES / "study.toml"))
+    log, events = TrialLog(engine, max_events=1000), []
+    for _ in range(3):
+        for start_s, end_s in pairwise([0.0, *ends_s]):
+            engine.start_trial(start_s)
+            events += engine.end_trial(end_s)
+        events += engine.push(*looking([(-5, 0), (0, 0), (5, 0), (0, 0)], 100)) + engine.finish()
+    for event in events:
+        log.take(event)
+    assert len(log.summaries()) == 3 * len(ends_s)
+    for summary in log.summaries():
+        result, drawn = summary.result, log.detail(summary.result.key).events
+        within = [
+            event
+            for event in drawn
+            if isinstance(event, Fixation) and result.start_s - event.duration_s < event.time_s < result.time_s
+        ]
+        assert len(within) == result.scan.fixations > 0
 
 
 @pytest.mark.parametrize("commands_first", [True, False], ids=["commands wait for their samples", "in time order"])

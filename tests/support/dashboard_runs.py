@@ -92,3 +92,8 @@ def rows_of(page, selector):
     return page.eval_on_selector_all(
         f"{selector} tbody tr", "rows => rows.map(r => [...r.cells].map(c => c.textContent))"
     )
+
+
+def n_bars(page):
+    """How many fixations the chart of AOIs over time shows."""
+    return page.eval_on_selector_all("#sequence .looks", "all => all.map(e => e.getAttribute('d')).join('')").count("M")

@@ -5,6 +5,7 @@ import { counted, fixed } from "./dom.js";
 const MAX_FIXATIONS = 3000; // about a quarter of an hour in one trial
 const MAX_LOG = 100;
 const FREE_VIEW_S = 30;
+const LEAST_OVERLAP_S = 1e-6; // as in the engine
 
 function keep(list, item, limit) {
   list.push(item);
@@ -33,6 +34,10 @@ class Trial {
 
   holds({ time_s: timeS, duration_s: durationS = 0 }) {
     return timeS + durationS >= this.startS && timeS <= this.endS;
+  }
+
+  overlaps({ time_s: timeS, duration_s: durationS }) {
+    return timeS + durationS - this.startS > LEAST_OVERLAP_S && this.endS - timeS > LEAST_OVERLAP_S;
   }
 
   shift(byS) {
@@ -72,7 +77,7 @@ export class Session {
       const earlier = this.trial;
       this.trial = new Trial(soFar.trial, soFar.stimulus, soFar.start_s);
       if (earlier.name === null) {
-        this.trial.fixations = earlier.fixations.filter((fixation) => this.trial.holds(fixation));
+        this.trial.fixations = earlier.fixations.filter((fixation) => this.trial.overlaps(fixation));
         this.trial.scores = earlier.scores;
       }
     }
@@ -102,7 +107,8 @@ export class Session {
         break;
       case "Fixation":
       case "Followed": // drawn like a fixation, as it counts like one
-        if (!trial.holds(event) || trial.endS < Infinity) break;
+        // The one that runs across a trial's end comes after its result. Others may fit it on a clock that began again.
+        if (!trial.overlaps(event) || (trial.endS < Infinity && event.trial !== trial.name)) break;
         keep(trial.fixations, event, MAX_FIXATIONS);
         this.changed.add("trial").add("measures");
         break;
@@ -156,7 +162,11 @@ export class Session {
     const { trial } = this;
     // It comes a moment after its end, when the next trial, even one of the same name, may have begun.
     const isOfLatest = result.time_s > trial.startS || result.start_s === trial.startS;
-    if (result.trial === trial.name && isOfLatest) Object.assign(trial, { result, endS: result.time_s });
+    if (result.trial === trial.name && isOfLatest) {
+      Object.assign(trial, { result, endS: result.time_s });
+      // Its end marker may have come late.
+      trial.fixations = trial.fixations.filter((fixation) => trial.overlaps(fixation));
+    }
     this.changed.add("trial").add("measures");
   }
 
