@@ -9,7 +9,9 @@ from streamgaze.detection.state import MASK, RING, TOLERANCE_S
 RATE_STEPS = 48  # how many steps between stamps the rate is taken from
 _CLUMPED_STEPS = 480  # and how many if the stamps come in clumps, each of which tells no more than one step
 LONGEST_STEP_S = 0.15  # a longer step between stamps is a gap at any rate
-_SHORTEST_STEP_S = 1.9e-4  # no tracker is faster
+_SHORTEST_STEP_S = 1.9e-4  # no tracker's own stamps lie closer together
+_SHORTEST_INTERVAL_S = 4.51e-4  # trackers go up to 2000 Hz, so even steps that are shorter lie within clumps
+_MISJUDGED = 0.749  # an early estimate of the rate was wrong if the next is less than this share of it
 _CATCH_UP = 1.1  # samples of a clump are spaced a little too widely, so that their times never fall far behind
 
 
@@ -41,7 +43,8 @@ def measure_rate(s: Any) -> None:
         close, close_total, _, _ = _summed_steps(s, first, lesser(1.37 * least + TOLERANCE_S, longest_s))
         few_gaps = 16 * close >= 15 * count and least > _SHORTEST_STEP_S
         short_gaps = 5 * close > 2 * count and least > greater(0.41 * total / count, _SHORTEST_STEP_S)
-        if few_gaps or short_gaps:  # a steady clock, perhaps with rows left out
+        if (few_gaps or short_gaps) and close_total > _SHORTEST_INTERVAL_S * close:
+            # A steady clock, perhaps with rows left out.
             s.clumped, s.interval_s = 0, close_total / close
             s.limit_s = 1.7 * s.interval_s
         else:  # stamps jitter, repeat or come in clumps: only the mean says anything, and long steps are normal
@@ -57,6 +60,10 @@ def measure_rate(s: Any) -> None:
             ):  # else it is all one clump so far
                 s.interval_s = greater(total / count, 1e-5)
                 s.limit_s = lesser((2.5 + 2 * s.clumped) * squares / total, LONGEST_STEP_S)
+        if known <= _CLUMPED_STEPS and s.rate_hz * s.interval_s * _MISJUDGED > 1:
+            # The first clump passed for a fast tracker. Windows and their next updates are counted in rows, so at
+            # the real rate they may last for seconds.
+            s.adapt_due = s.watch_due = 0
         s.rate_hz = 1 / s.interval_s
     s.rate_due = s.logged + lesser(known, greater(16, floor(0.5013 * s.rate_hz)))
 

@@ -46,6 +46,17 @@ def test_stamps_in_clumps_give_the_fixations_of_a_steady_clock(rate_hz, size, pr
     assert not only(Quality, found)[-1].problem
 
 
+@pytest.mark.parametrize(
+    ("rate_hz", "size", "apart_s"),
+    [(60, 4, 2e-4), (60, 4, 1e-3), (120, 8, 3e-4), (250, 16, 2e-4), (500, 32, 4e-4), (1200, 4, 4e-4)],
+)
+def test_a_loose_clump_is_not_taken_for_a_fast_tracker(rate_hz, size, apart_s):
+    time_s, x, y = looking([(0, 0), (1.5, 0), (1.5, 2)] * 6, rate_hz, each_s=0.25, noise_deg=0.02, move_s=0.03)
+    found = detect(clumped(time_s, size, apart_s), x, y)
+    assert len(only(Fixation, found)) == 18
+    assert only(Quality, found)[-1].loss < 0.01
+
+
 def test_clumps_too_far_apart_to_tell_from_gaps_are_called_poor_data():
     time_s, x, y = looking(THREE * 3, 60)
     assert all(quality.problem for quality in only(Quality, detect(clumped(time_s, 16), x, y))[1:])

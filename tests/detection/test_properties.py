@@ -60,7 +60,10 @@ def hostile(seed, rate_hz):
 def restamped(clock, time_s, random):
     if clock == "jittery":
         return np.sort(time_s + random.uniform(0, 0.8 * time_s[1], len(time_s)))
-    return clumped(time_s, random.choice([2, 3, 8 if time_s[1] < 0.02 else 4])) if clock == "clumped" else time_s
+    if clock == "clumped":
+        size, apart_s = random.choice([2, 3, 8 if time_s[1] < 0.02 else 4]), random.choice([2e-5, 3e-4, 7e-4])
+        return np.sort(clumped(time_s, size, apart_s))
+    return time_s
 
 
 def two_eyes(xy, random):

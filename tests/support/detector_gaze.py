@@ -70,7 +70,7 @@ def gliding(corners, rate_hz, noise_deg=0.0):
     return time_s, 960 + PX_PER_DEG * x, 540 + PX_PER_DEG * y
 
 
-def clumped(time_s, size):
+def clumped(time_s, size, apart_s=2e-5):
     """Stamps as a link gives them that delivers `size` samples at once."""
     rows = np.arange(len(time_s))
-    return time_s[np.minimum(rows // size * size + size - 1, rows[-1])] + rows % size * 2e-5
+    return time_s[np.minimum(rows // size * size + size - 1, rows[-1])] + rows % size * apart_s

@@ -8,6 +8,7 @@ from support.plain_input import EPSILON_S, PlainClock, PlainEyes
 from support.plain_movements import PlainPursuit, PlainWatch
 
 from streamgaze.detection import ivt, velocity
+from streamgaze.detection.clock import _CLUMPED_STEPS, _MISJUDGED
 from streamgaze.detection.geometry import Geometry
 
 
@@ -242,7 +243,12 @@ class PlainDetector:
             if self.held is not None:
                 self.fill(point)
             self.lost_since_s = None
+        former_s = clock.interval_s
         clock.add(stamp_s)
+        if len(clock.stamps) <= _CLUMPED_STEPS and former_s < _MISJUDGED * clock.interval_s:
+            self.adapt_due = self.watch.due = 0
+            if self.held is not None:  # rows that waited for too wide a window come before this one
+                self.judge(closing=False)
         if point is not None:
             if self.held is None:
                 self.held, self.stretch, self.judged, self.adapt_due = [], len(self.xy), len(self.xy) + 1, 0

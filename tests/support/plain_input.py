@@ -41,7 +41,7 @@ class PlainClock:
         close = steps[steps < 1.37 * steps.min() + EPSILON_S]
         share = len(close) / len(steps)
         is_steady = share >= 15 / 16 or (share > 2 / 5 and steps.min() > 0.41 * steps.mean())
-        if is_steady and steps.min() > clock._SHORTEST_STEP_S:
+        if is_steady and steps.min() > clock._SHORTEST_STEP_S and close.mean() > clock._SHORTEST_INTERVAL_S:
             self.interval_s, self.limit_s, self.clumped = close.mean(), 1.7 * close.mean(), False
             return
         short_s = 0.23 * steps.mean() + clock._SHORTEST_STEP_S
