@@ -9,6 +9,7 @@ from math import inf
 import msgspec
 import numpy as np
 
+from streamgaze._util.interrupts import uninterrupted
 from streamgaze._util.lsl import pylsl
 from streamgaze.commands import EndTrial, Marker, Note, SetParticipant, SetVariables, StartTrial
 from streamgaze.data import Samples
@@ -117,8 +118,9 @@ class Player:
                     due.right_pupil,
                 )
                 rows = np.column_stack([np.full(count, np.nan) if column is None else column for column in columns])
-                self._gaze.push_chunk(rows, self._faults.jumped(due).time_s + began_s)
-                self.sent += count
+                with uninterrupted():  # the service knows the replay's end only by the exact number of its samples
+                    self._gaze.push_chunk(rows, self._faults.jumped(due).time_s + began_s)
+                    self.sent += count
             if count == len(samples):
                 self._samples.popleft()
                 continue

@@ -12,12 +12,15 @@ import aiohttp
 import numpy as np
 import psutil
 import pyxdf
+from click.testing import CliRunner
 from support.lsl_rig import DWELL, PATIENCE_S, frozen, posix, samples_in
 from support.scripted import only
 
 from streamgaze import events as ev
+from streamgaze._util.lsl import pylsl
 from streamgaze._util.subprocesses import child
 from streamgaze.analysis.running import events_of
+from streamgaze.cli import main
 from streamgaze.client.launch import free_address
 from streamgaze.fixtures import MATRICES
 
@@ -205,3 +208,26 @@ def test_a_replay_that_ends_or_is_interrupted_says_so_and_is_no_error(rig):
     rig.status("stalled", "The replay has ended")
     rig.settle(sum(int(line.split()[2]) for line in said.splitlines() if b"Sent" in line))
     assert "re-connecting" not in rig.said()
+
+
+def test_a_replay_counts_the_samples_that_it_was_sending_when_it_was_interrupted(rig, monkeypatch):
+    rig.write_study()
+    rig.start_service()
+    rig.client = rig.connect()
+    push, pushed = pylsl.StreamOutlet.push_chunk, []
+
+    def push_and_be_interrupted(outlet, rows, stamps):
+        push(outlet, rows, stamps)
+        pushed.extend(stamps)
+        if len(pushed) > 20:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(pylsl.StreamOutlet, "push_chunk", push_and_be_interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it ignored
+    try:
+        played = CliRunner().invoke(main, ["replay", str(MATRICES / "constructive.xdf"), "--name", rig.name])
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert played.exit_code == 0 and f"Sent {len(pushed)} samples" in played.output and len(pushed) < 200
+    rig.status("stalled", "The replay has ended")
+    rig.settle(len(pushed))
